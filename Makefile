@@ -1,0 +1,32 @@
+# A thin front for the CMake presets: default, dev and sanitize. For example: make test PRESET=sanitize
+PRESET ?= default
+BUILD := build$(if $(filter-out default,$(PRESET)),-$(PRESET))
+
+.PHONY: all configure run test lint format clean
+
+all: configure
+	cmake --build --preset $(PRESET)
+
+configure:
+	@scripts/setup.sh build
+	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
+
+run: all
+	@scripts/first_run.sh $(BUILD)/bin/gpuvet
+
+test: all
+	@scripts/setup.sh test
+	cmake --preset $(PRESET) -DGPUVET_TESTS=ON
+	cmake --build --preset $(PRESET)
+	ctest --preset $(PRESET) -j 2
+
+lint:
+	@scripts/setup.sh build test lint
+	scripts/lint.sh
+
+format:
+	@scripts/setup.sh lint
+	scripts/lint.sh --fix
+
+clean:
+	rm -rf build build-*

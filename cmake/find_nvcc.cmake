@@ -1,0 +1,13 @@
+# Chooses nvcc as scripts/setup.sh does: CUDACXX, then a fetched toolkit, then the machine's own.
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${CMAKE_SOURCE_DIR}/.deps/cuda/bin PATHS /usr/local/cuda/bin)
+  if(NOT CMAKE_CUDA_COMPILER)
+    message(FATAL_ERROR "nvcc was not found. Run scripts/setup.sh, which fetches it.")
+  endif()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # The PTX serves every newer GPU that has no code of its own here.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120-real 80-virtual
+      CACHE STRING "GPU architectures")
+endif()

@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Installs what is missing for each of: build, test, lint. It says what it installs, and never touches a driver.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly toolkit=.deps/cuda
+# NVIDIA's own wheels of one CUDA release.
+readonly compiler_wheels=(nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88
+  nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-cuda-culibos==13.0.85)
+declare -rA header_wheels=([nvml.h]=nvidia-nvml-dev==13.0.87 [cublasLt.h]=nvidia-cublas==13.1.0.3)
+
+say() { echo "setup: $*" >&2; }
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian or Ubuntu, so see to it yourself that these are installed: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  say "installing with apt-get: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || { say "that needs root, and there is no sudo. Ask an administrator." && exit 1; }
+    say "that needs root, so it will use sudo. No driver package is installed, upgraded or removed."
+    as_root=(sudo)
+  fi
+  local install=(install --yes --no-install-recommends --no-remove "${missing[@]}") plan
+  "${as_root[@]}" apt-get update -qq || say "a package source did not answer; going on with the others"
+  plan=$(LC_ALL=C apt-get --simulate "${install[@]}")
+  if grep -E '^(Inst|Remv|Conf) [^ ]*(nvidia|cuda|nouveau|dkms|linux-(image|modules|headers))' <<<"$plan" >&2; then
+    say "stopping: apt-get would change the driver or kernel packages above. Nothing was installed."
+    exit 1
+  fi
+  # Ubuntu's needrestart would otherwise restart the server's services.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -qq "${install[@]}"
+}
+
+# Unpacks wheels into a scratch folder first, so that a broken download leaves nothing half done.
+fetch_wheels() {
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
+  say "fetching into $toolkit: $*"
+  rm -rf .deps/partial
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+    --target .deps/partial "$@"
+  mkdir -p "$toolkit"
+  cp -rlf .deps/partial/nvidia/cu13/. "$toolkit"
+  rm -rf .deps/partial
+}
+
+find_nvcc() {
+  if [[ -n ${CUDACXX:-} ]]; then
+    echo "$CUDACXX"
+  else
+    PATH=$PWD/$toolkit/bin:$PATH:/usr/local/cuda/bin command -v nvcc
+  fi
+}
+
+install_toolkit() {
+  local nvcc header
+  # The default build has code for sm_120, which came with CUDA 12.8.
+  if ! nvcc=$(find_nvcc) || [[ -z ${CUDACXX:-} && $("$nvcc" --list-gpu-code) != *sm_120* ]]; then
+    say "there is no nvcc of CUDA 12.8 or later"
+    fetch_wheels "${compiler_wheels[@]}"
+    # nvcc and CMake expect the names of an installed toolkit.
+    ln -sfn lib "$toolkit/lib64"
+    ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
+    nvcc=$toolkit/bin/nvcc
+  fi
+  for header in "${!header_wheels[@]}"; do
+    [[ -f $toolkit/include/$header ]] || "$nvcc" -M -x c++ -include "$header" /dev/null >/dev/null 2>&1 ||
+      fetch_wheels "${header_wheels[$header]}"
+  done
+}
+
+install_linters() {
+  install_packages git shellcheck python3-venv clang-format-22 clang-tidy-22
+  [[ -x .deps/lint/bin/ruff && -x .deps/lint/bin/mypy ]] && return
+  say "installing ruff and mypy into .deps/lint"
+  python3 -m venv .deps/lint
+  .deps/lint/bin/pip install --quiet --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*'
+}
+
+for part in "$@"; do
+  case $part in
+    build)
+      install_packages g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwloc-dev
+      install_toolkit
+      ;;
+    test) install_packages libgtest-dev libgmock-dev python3-pytest python3-jsonschema ;;
+    lint) install_linters ;;
+    *) say "usage: $0 build|test|lint..." && exit 2 ;;
+  esac
+done

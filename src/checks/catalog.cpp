@@ -1,0 +1,33 @@
+#include "checks/catalog.hpp"
+
+#include <algorithm>
+
+// Each name is a function `Check name()` in this folder.
+#define GPUVET_CHECKS(CHECK) \
+  CHECK(health)              \
+  CHECK(software)            \
+  CHECK(memory_bandwidth)    \
+  CHECK(memory_integrity)    \
+  CHECK(compute_vector)      \
+  CHECK(compute_tensor)      \
+  CHECK(compute_cores)       \
+  CHECK(link_host)
+
+namespace gpuvet::checks {
+
+#define GPUVET_DECLARE(name) Check name();
+GPUVET_CHECKS(GPUVET_DECLARE)
+
+const std::vector<Check>& catalog() {
+#define GPUVET_CALL(name) name(),
+  static const std::vector<Check> all{GPUVET_CHECKS(GPUVET_CALL)};
+  return all;
+}
+
+std::vector<CheckSpec> specs() {
+  std::vector<CheckSpec> all(catalog().size());
+  std::ranges::transform(catalog(), all.begin(), &Check::spec);
+  return all;
+}
+
+}  // namespace gpuvet::checks

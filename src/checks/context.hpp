@@ -1,0 +1,65 @@
+// What a check works with: its GPU, the timer, and the result that it fills. A check never prints or judges.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+
+#include "gpu/timer.hpp"
+#include "model/protocol.hpp"
+
+namespace gpuvet::checks {
+
+/// Thrown by a check that does not apply, or that lacks an optional library.
+struct Skip : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class Context {
+ public:
+  Context(const CheckSpec& spec, const Command& command, std::function<void()> progress);
+
+  const Command& command() const { return command_; }
+  const Gpu& gpu() const { return command_.gpu; }
+  const CudaFacts& cuda() const { return *command_.gpu.cuda; }
+  Plant plant() const { return command_.request.plant; }
+  const gpu::Stream& stream() const { return stream_; }
+  Result& result() { return result_; }
+
+  /// Tells the supervisor that the check is alive. measure() does so itself.
+  void progress() const { progress_(); }
+
+  /// The free memory, less what a desktop, another user or the host itself must keep.
+  std::size_t usable_memory() const;
+  /// The size for each of `buffers` buffers: `wanted`, or as many whole MiB as fit.
+  std::size_t buffer_bytes(std::size_t wanted, std::size_t buffers) const;
+
+  /// A second attempt gets more rounds.
+  gpu::Timing measure(const gpu::Steps& steps, unsigned rounds = 5) const;
+
+  /// Records a figure that the spec declares. The reference lasts until the next one is recorded.
+  Metric& record(const std::string& name, double value, const gpu::Tally& verified, const Params& params = {});
+  /// Records `amount`, in the metric's unit times seconds, over the time that it took.
+  Metric& record_rate(const std::string& name, double amount, const gpu::Timing& timing, const Params& params = {});
+  /// Records a count that is no result of the GPU's own work, and so has nothing to verify.
+  Metric& record_count(const std::string& name, double value);
+  void record_unknown(const std::string& name, Unknown why, const Params& params = {});
+
+ private:
+  Metric& add_metric(const std::string& name, Real value, const Params& params);
+
+  const CheckSpec& spec_;
+  const Command& command_;
+  std::function<void()> progress_;
+  gpu::Stream stream_;
+  Result result_;
+};
+
+struct Check {
+  CheckSpec spec;
+  /// Null for a check that is judged from the inventory alone.
+  void (*run)(Context&) = nullptr;
+};
+
+inline double gigabytes(std::size_t bytes) { return static_cast<double>(bytes) / 1e9; }
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gpu/tally.hpp"
+
+namespace gpuvet::checks {
+
+void stream_copy(gpu::View to, gpu::View from, cudaStream_t stream);
+
+/// a = b + 3c on floats.
+struct Triad {
+  gpu::View a, b, c;
+
+  void fill_inputs(cudaStream_t stream) const;
+  void run(cudaStream_t stream) const;
+  /// Works from the inputs' seeds, not from their memory.
+  void verify(gpu::Tally* tally, cudaStream_t stream) const;
+};
+
+}  // namespace gpuvet::checks

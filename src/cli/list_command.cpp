@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "checks/catalog.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "model/codec.hpp"
+#include "render/layout.hpp"
+#include "verdict/codes.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+std::string checks_text() {
+  std::string text;
+  for (const auto& spec : checks::specs()) {
+    const auto lead = fmt::format("{:19}{:10}", spec.id, name_of(spec.level));
+    text += render::wrap(lead, spec.summary + (spec.needs.empty() ? "" : fmt::format(" (needs {})", fmt::join(spec.needs, ", "))));
+    std::vector<std::string> metrics;
+    metrics.reserve(spec.metrics.size());
+    for (const auto& metric : spec.metrics) metrics.push_back(fmt::format("{} ({})", metric.name, metric.unit));
+    if (!metrics.empty()) text += render::wrap(std::string(lead.size(), ' '), fmt::format("{}", fmt::join(metrics, ", ")));
+  }
+  return text;
+}
+
+std::string codes_text() {
+  std::string text;
+  for (const auto& code : verdict::codes()) {
+    text += render::wrap(fmt::format("{:26}", code.code), fmt::format("{}. {}", code.meaning, code.action));
+  }
+  return text;
+}
+
+}  // namespace
+
+int list_command(bool findings, const std::string& format) {
+  if (format == "text") {
+    print(findings ? codes_text() : checks_text());
+  } else {
+    const auto codes = verdict::codes();
+    print(dump(findings ? Json{{"findings", encode(std::vector(codes.begin(), codes.end()))}} : Json{{"checks", encode(checks::specs())}}, 2) + "\n");
+  }
+  return 0;
+}
+
+}  // namespace gpuvet::cli

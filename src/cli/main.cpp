@@ -1,0 +1,104 @@
+// The command line. CLI11 is slow to compile, so this is the one file that includes it.
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "model/text.hpp"
+#include "worker/worker.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value, const std::vector<std::string>& choices,
+                        const char* help) {
+  return command.add_option(flag, value, help)->transform(CLI::IsMember(choices, CLI::ignore_case))->capture_default_str();
+}
+
+template <NamedEnum E>
+void add_enum(CLI::App& command, const char* flag, E& value, const char* help) {
+  const std::vector<std::string> names(names_of<E>().begin(), names_of<E>().end());
+  const auto store = [&value, names](const std::string& name) { value = static_cast<E>(std::ranges::find(names, name) - names.begin()); };
+  command.add_option_function<std::string>(flag, store, help)
+      ->transform(CLI::IsMember(names, CLI::ignore_case))
+      ->default_str(std::string(name_of(value)));
+}
+
+void add_list(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* help) {
+  command.add_option(flag, values, help)->delimiter(',')->allow_extra_args(false)->type_name("LIST");
+}
+
+void add_report_flags(CLI::App& command, ReportFlags& flags) {
+  add_choice(command, "--format", flags.format, {"text", "json"}, "What goes to standard output");
+  command.add_flag("--strict", flags.strict, "Exit with 1 on a warning too");
+}
+
+void add_machine_flags(CLI::App& command, MachineFlags& flags) {
+  add_list(command, "--gpus", flags.gpus, "Indices as nvidia-smi shows them, UUIDs or PCI addresses");
+  command.add_option("--timeout", flags.timeout, "The longest that a check may go without progress")->capture_default_str();
+  command.add_option("--sysroot", flags.sysroot, "Read /sys, /proc and /etc under this folder")->check(CLI::ExistingDirectory);
+}
+
+void add_run_flags(CLI::App& command, RunFlags& flags) {
+  add_enum(command, "--level", flags.level, "How much to test");
+  add_list(command, "--only", flags.only, "Run just these checks or groups, such as memory,link.host");
+  add_list(command, "--skip", flags.skip, "Leave out these checks or groups");
+  add_machine_flags(command, flags.machine);
+  command.add_flag("--force", flags.force, "Load a GPU that someone else is using");
+  command.add_option_function<std::string>("--out", [&flags](const std::string& folder) { flags.out = folder; },
+                                           "Keep the report in this folder, up to date after each check")->type_name("DIR");
+  add_report_flags(command, flags.report);
+  add_enum(command, "--plant", flags.plant, "A drill: plant a fault in the checks' own data or timing");
+}
+
+int dispatch(std::vector<std::string> arguments) {
+  CLI::App app("Says what a GPU machine is, and whether it computes correctly and as fast as it should.", "gpuvet");
+  app.set_version_flag("--version", "gpuvet " GPUVET_VERSION);
+  app.footer("With no command, gpuvet does a run. Exit status: 0 pass or warn, 1 fail, 2 bad usage, 3 incomplete.");
+  app.require_subcommand(0, 1);
+  int status = 0;
+
+  RunFlags run;
+  add_run_flags(*app.add_subcommand("run", "Vet this machine")->callback([&] { status = run_command(run); }), run);
+
+  MachineFlags machine;
+  std::string format = "text";
+  auto* info = app.add_subcommand("info", "Show the inventory")->callback([&] { status = info_command(machine, format); });
+  add_choice(*info, "--format", format, {"text", "json", "csv"}, "What goes to standard output");
+  add_machine_flags(*info, machine);
+
+  bool findings = false;
+  auto* list = app.add_subcommand("list", "Show the checks")->callback([&] { status = list_command(findings, format); });
+  list->add_flag("--findings", findings, "Show the codes of findings instead");
+  add_choice(*list, "--format", format, {"text", "json"}, "What goes to standard output");
+
+  std::string file;
+  ReportFlags shown;
+  auto* report = app.add_subcommand("report", "Judge a saved report afresh")->callback([&] { status = report_command(file, shown); });
+  report->add_option("FILE", file, "A report.json; - is standard input")->required();
+  add_report_flags(*report, shown);
+
+  if (arguments.empty() || (arguments[0].starts_with('-') && !contains({"-h", "--help", "--version"}, arguments[0]))) {
+    arguments.insert(arguments.begin(), "run");
+  }
+  std::ranges::reverse(arguments);  // CLI11 takes them from the back
+  try {
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace gpuvet::cli
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (arguments.size() == 1 && arguments[0] == "worker") return gpuvet::worker::serve();
+    return gpuvet::cli::dispatch(arguments);
+  } catch (const std::exception& error) {
+    gpuvet::cli::complain(error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,51 @@
+#include "cli/terminal.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <map>
+
+#include "model/text.hpp"
+#include "os/files.hpp"
+#include "render/layout.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && environment("TERM") != "dumb"; }
+
+}  // namespace
+
+bool use_colour() { return is_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty(); }
+
+void print(std::string_view text) {
+  if (!(std::cout << text << std::flush)) os::throw_errno("standard output");
+}
+
+void complain(std::string_view message) { std::cerr << "gpuvet: " + render::printable(message) + "\n"; }
+
+ProgressLine::ProgressLine() : enabled_(is_terminal(STDERR_FILENO)) {}
+
+void ProgressLine::show(std::string_view text) const {
+  if (enabled_) std::cerr << "\r\x1b[K" + render::printable(text.substr(0, 79)) << std::flush;
+}
+
+double parse_seconds(const std::string& text, std::string_view flag) {
+  const std::map<std::string, double> units{{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  const auto unit = units.find(lower(trim(rest)));
+  if (unit == units.end() || !(number > 0) || number * unit->second > 30 * units.at("d")) {
+    throw InputError(fmt::format("{}: \"{}\" is not a time above 0 and up to 30 days, such as 30s, 10m or 2h", flag, text));
+  }
+  return number * unit->second;
+}
+
+}  // namespace gpuvet::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpuvet::cli {
+
+/// Whether standard output is a terminal that wants colour.
+bool use_colour();
+
+/// Writes to standard output. Throws where that fails, so that a full disk cannot pass for a result.
+void print(std::string_view text);
+
+/// One line on standard error, after the program's name.
+void complain(std::string_view message);
+
+/// A line on standard error that rewrites itself and is gone at the end. It is silent where that is no terminal.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { show(""); }
+  void show(std::string_view text) const;
+
+ private:
+  bool enabled_;
+};
+
+/// "30s", "10m", "1.5h", "500ms" or a number of seconds. Throws InputError, naming `flag`.
+double parse_seconds(const std::string& text, std::string_view flag);
+
+}  // namespace gpuvet::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "gpu/owners.hpp"
+
+namespace gpuvet::gpu {
+
+/// The multiprocessors' mean clock between two points of a stream, from their own cycle counters. NVML's clock lags by
+/// more than a check lasts.
+class ClockMeter {
+ public:
+  explicit ClockMeter(const Stream& stream);
+  void start() const;
+  void stop() const;
+  /// Waits for the stream. Empty where the interval was too short to tell.
+  std::optional<double> megahertz() const;
+
+ private:
+  const Stream& stream_;
+  Buffer stamps_;
+};
+
+/// Keeps a stream busy, for one second at most.
+void spin(double seconds, cudaStream_t stream);
+
+}  // namespace gpuvet::gpu

@@ -1,0 +1,54 @@
+// Helpers for kernels and their launchers.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "gpu/tally.hpp"
+
+namespace gpuvet::gpu {
+
+using Word = unsigned long long;
+
+constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {
+  return static_cast<unsigned>((items + per_block - 1) / per_block);
+}
+
+__device__ inline std::size_t thread_number() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+__device__ inline unsigned multiprocessor_id() {
+  unsigned id = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+__device__ inline Word nanoseconds() {
+  Word now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+/// A bijection, so no two numbers share a value. It is cheap enough to keep up with HBM.
+__host__ __device__ inline Word scramble(Word number) {
+  number *= 0x9e3779b97f4a7c15ULL;
+  return (number ^ (number >> 32U)) * 0xd6e8feb86659fd93ULL;
+}
+
+/// Evenly spread over [-1, 1).
+__host__ __device__ inline double uniform(Word number) {
+  return static_cast<double>(static_cast<long long>(scramble(scramble(number)))) * 0x1p-63;
+}
+
+__device__ inline void note_mismatch(Tally* tally, const void* address, Word expected, Word actual) {
+  const auto order = atomicAdd(&tally->wrong, 1);
+  if (order < Tally::kept) tally->first[order] = {reinterpret_cast<std::uintptr_t>(address), expected, actual};
+}
+
+/// Counts this block's share of `items`, each of which stands for `values` values.
+__device__ inline void note_checked(Tally* tally, std::size_t items, std::size_t per_block, unsigned values = 1) {
+  const std::size_t left = items - blockIdx.x * per_block;
+  if (threadIdx.x == 0) atomicAdd(&tally->checked, (left < per_block ? left : per_block) * values);
+}
+
+}  // namespace gpuvet::gpu

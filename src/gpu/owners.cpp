@@ -1,0 +1,60 @@
+#include "gpu/owners.hpp"
+
+namespace gpuvet::gpu {
+
+Buffer Buffer::device(std::size_t bytes) {
+  void* data = nullptr;
+  check(cudaMalloc(&data, bytes), "allocating GPU memory");
+  return {{data, bytes}, cudaFree};
+}
+
+Buffer Buffer::pinned(std::size_t bytes) {
+  void* data = nullptr;
+  check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "pinning host memory");
+  return {{data, bytes}, cudaFreeHost};
+}
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  owner_.reset(stream);
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(*this), "waiting for the GPU"); }
+
+void Stream::follow(cudaStream_t other) const {
+  const Marker marker;
+  marker.record(other);
+  check(cudaStreamWaitEvent(*this, marker), "ordering two streams");
+}
+
+Marker::Marker() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "creating an event");
+  owner_.reset(event);
+}
+
+void Marker::record(cudaStream_t stream) const { check(cudaEventRecord(*this, stream), "recording an event"); }
+
+double Marker::seconds_since(const Marker& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, earlier, *this), "reading an event");
+  return static_cast<double>(milliseconds) / 1000;
+}
+
+void copy(View to, View from, cudaStream_t stream) {
+  check(cudaMemcpyAsync(to.data, from.data, from.bytes, cudaMemcpyDefault, stream), "copying");
+}
+
+void set_bytes(View view, int value, cudaStream_t stream) {
+  check(cudaMemsetAsync(view.data, value, view.bytes, stream), "filling memory");
+}
+
+std::size_t free_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for free memory");
+  return free;
+}
+
+}  // namespace gpuvet::gpu

@@ -1,0 +1,76 @@
+#include "gpu/pattern.cuh"
+
+namespace gpuvet::gpu {
+namespace {
+
+constexpr unsigned pattern_threads = 256;
+// Enough loads in flight to saturate HBM. Stores need no such help.
+constexpr unsigned verify_loads = 4;
+
+__global__ void fill_kernel(ulonglong2* data, std::size_t count, Pattern pattern) {
+  const auto index = thread_number();
+  if (index < count) data[index] = pattern_at(pattern, index);
+}
+
+__global__ void verify_kernel(const ulonglong2* __restrict__ data, std::size_t count, Pattern pattern, Tally* tally) {
+  constexpr std::size_t per_block = std::size_t{pattern_threads} * verify_loads;
+  const std::size_t first = blockIdx.x * per_block + threadIdx.x;
+  ulonglong2 values[verify_loads] = {};
+#pragma unroll
+  for (std::size_t load = 0; load < verify_loads; ++load) {
+    if (const auto index = first + load * pattern_threads; index < count) values[load] = data[index];
+  }
+#pragma unroll
+  for (std::size_t load = 0; load < verify_loads; ++load) {
+    const auto index = first + load * pattern_threads;
+    if (index < count) expect_equal(tally, data + index, pattern_at(pattern, index), values[load]);
+  }
+  note_checked(tally, count, per_block, 2);
+}
+
+__global__ void compare_kernel(const Word* actual, std::size_t count, const Word* expected, std::size_t period,
+                               Tally* tally) {
+  constexpr std::size_t per_block = std::size_t{pattern_threads} * verify_loads;
+#pragma unroll
+  for (std::size_t load = 0; load < verify_loads; ++load) {
+    const std::size_t index = blockIdx.x * per_block + load * pattern_threads + threadIdx.x;
+    if (index >= count) break;
+    const Word want = expected[index < period ? index : index % period];
+    if (const Word got = actual[index]; got != want) note_mismatch(tally, actual + index, want, got);
+  }
+  note_checked(tally, count, per_block);
+}
+
+__global__ void flip_bit_kernel(unsigned char* byte) { *byte ^= 0x20U; }
+
+}  // namespace
+
+void fill(View view, Pattern pattern, cudaStream_t stream) {
+  const auto count = view.bytes / 16;
+  fill_kernel<<<blocks_for(count, pattern_threads), pattern_threads, 0, stream>>>(view.as<ulonglong2>(), count, pattern);
+  check_launch();
+}
+
+void verify(View view, Pattern pattern, Tally* tally, cudaStream_t stream) {
+  const auto count = view.bytes / 16;
+  const auto blocks = blocks_for(count, std::size_t{pattern_threads} * verify_loads);
+  verify_kernel<<<blocks, pattern_threads, 0, stream>>>(view.as<ulonglong2>(), count, pattern, tally);
+  check_launch();
+}
+
+void compare(View actual, View expected, Tally* tally, cudaStream_t stream) {
+  const auto count = actual.bytes / 8;
+  const auto blocks = blocks_for(count, std::size_t{pattern_threads} * verify_loads);
+  compare_kernel<<<blocks, pattern_threads, 0, stream>>>(actual.as<Word>(), count, expected.as<Word>(),
+                                                         expected.bytes / 8, tally);
+  check_launch();
+}
+
+void flip_bit(View view, cudaStream_t stream) {
+  // The last byte of a word, where a float of any width keeps its exponent.
+  const auto offset = (view.bytes / 2) | 7U;
+  flip_bit_kernel<<<1, 1, 0, stream>>>(view.as<unsigned char>() + (offset < view.bytes ? offset : view.bytes - 1));
+  check_launch();
+}
+
+}  // namespace gpuvet::gpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "inventory/sysfs.hpp"
+#include "model/node.hpp"
+
+namespace gpuvet::inventory {
+
+/// All that needs no driver: the host, the kernel module's version, the PCI tree and the NICs.
+Node read_host(const Path& root);
+
+/// The RAM that this process can take without swapping, within its cgroup's limit.
+Count available_host_memory(const Path& root);
+
+}  // namespace gpuvet::inventory

@@ -1,0 +1,16 @@
+// Processors and NUMA, through hwloc.
+#pragma once
+
+#include "inventory/sysfs.hpp"
+#include "model/node.hpp"
+
+namespace gpuvet::inventory {
+
+/// Fills in the CPU's name, its counts and the NUMA nodes.
+void read_processors(const Path& root, Host& host);
+
+/// Moves the calling thread, and the memory that it allocates from now on, to a NUMA node. False where the node is
+/// outside what this process may use.
+bool bind_to_numa_node(int node);
+
+}  // namespace gpuvet::inventory

@@ -1,0 +1,19 @@
+// The PCI tree and the NICs on it, from sysfs.
+#pragma once
+
+#include "inventory/sysfs.hpp"
+#include "model/node.hpp"
+
+namespace gpuvet::inventory {
+
+std::vector<Nic> read_nics(const Path& root);
+
+/// Every function, in address order.
+Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vector<Nic>& nics);
+
+PcieLink read_pcie_link(const Path& root, const std::string& address);
+
+/// The address as sysfs writes it.
+std::string pci_address(unsigned domain, unsigned bus, unsigned device);
+
+}  // namespace gpuvet::inventory

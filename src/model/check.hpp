@@ -1,0 +1,39 @@
+// How a check describes itself. Help, selection and the report's units all follow from this.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace gpuvet {
+
+GPUVET_ENUM(Level, passive, quick, standard, burn)
+
+/// node and facts: judged from the inventory, once or for each GPU, with no load.
+/// gpu: runs on all GPUs side by side. gpu_in_turn: one GPU at a time, as they share what it measures.
+GPUVET_ENUM(Scope, node, facts, gpu, gpu_in_turn)
+
+GPUVET_ENUM(Better, higher, lower, neither)
+
+struct MetricSpec {
+  std::string name;
+  std::string unit;
+  Better better = Better::higher;
+  GPUVET_FIELDS(name, unit, better)
+};
+
+struct CheckSpec {
+  std::string id;
+  std::string summary;
+  Level level = Level::quick;
+  Scope scope = Scope::gpu;
+  /// Libraries beyond the driver; the check is skipped without them.
+  std::vector<std::string> needs;
+  std::vector<MetricSpec> metrics;
+
+  bool loads_gpu() const { return scope != Scope::node && scope != Scope::facts; }
+  GPUVET_FIELDS(id, summary, level, scope, needs, metrics)
+};
+
+}  // namespace gpuvet

@@ -1,0 +1,49 @@
+// Lets a plain struct list its members once, so that JSON and the inventory listing follow from the struct.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#define GPUVET_FIELDS(...)                                      \
+  static constexpr std::string_view field_names = #__VA_ARGS__; \
+  auto fields() { return std::tie(__VA_ARGS__); }               \
+  auto fields() const { return std::tie(__VA_ARGS__); }
+
+// Declares an enum whose enumerators are stored and printed under their own names.
+#define GPUVET_ENUM(Name, ...)     \
+  enum class Name { __VA_ARGS__ }; \
+  constexpr std::string_view enumerator_names(Name) { return #__VA_ARGS__; }
+
+namespace gpuvet {
+
+template <class T>
+concept Record = requires { T::field_names; };
+
+template <class T>
+concept NamedEnum = requires(T value) { enumerator_names(value); };
+
+/// Splits what the macros above stringified.
+std::vector<std::string_view> split_names(std::string_view list);
+
+template <NamedEnum E>
+const std::vector<std::string_view>& names_of() {
+  static const auto names = split_names(enumerator_names(E{}));
+  return names;
+}
+
+template <NamedEnum E>
+std::string_view name_of(E value) {
+  return names_of<E>().at(static_cast<std::size_t>(value));
+}
+
+/// Calls visit(name, member) for each member, in order.
+template <class T, class Visit>
+void for_each_field(T& record, Visit visit) {
+  static const auto names = split_names(T::field_names);
+  std::size_t index = 0;
+  std::apply([&](auto&... member) { (visit(names[index++], member), ...); }, record.fields());
+}
+
+}  // namespace gpuvet

@@ -1,0 +1,145 @@
+// What is known about one GPU. Member names are the report's field names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/reading.hpp"
+
+namespace gpuvet {
+
+struct Board {
+  Text serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware;
+  GPUVET_FIELDS(serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware)
+};
+
+struct GpuMemory {
+  /// `used_bytes` leaves out what the driver reserves for itself.
+  Count total_bytes, reserved_bytes, used_bytes, bar1_total_bytes, bar1_used_bytes, bus_bits;
+  GPUVET_FIELDS(total_bytes, reserved_bytes, used_bytes, bar1_total_bytes, bar1_used_bytes, bus_bits)
+};
+
+GPUVET_ENUM(ClockEvent, idle, application_clocks, sw_power_cap, hw_slowdown, sync_boost, sw_thermal, hw_thermal,
+            hw_power_brake, display_clock)
+
+struct Clocks {
+  Count sm_mhz, sm_max_mhz, memory_mhz, memory_max_mhz, performance_state;
+  Reading<std::vector<ClockEvent>> events;
+  GPUVET_FIELDS(sm_mhz, sm_max_mhz, memory_mhz, memory_max_mhz, performance_state, events)
+};
+
+struct Power {
+  Real draw_w, limit_w, default_limit_w, max_limit_w;
+  GPUVET_FIELDS(draw_w, limit_w, default_limit_w, max_limit_w)
+};
+
+struct Thermal {
+  Count gpu_c, memory_c, slowdown_c, shutdown_c, fan_percent;
+  GPUVET_FIELDS(gpu_c, memory_c, slowdown_c, shutdown_c, fan_percent)
+};
+
+/// Volatile counts start at the last driver load; lifetime counts are kept on the board.
+struct Ecc {
+  Flag enabled, enabled_after_reset;
+  Count volatile_corrected, volatile_uncorrected, lifetime_corrected, lifetime_uncorrected;
+  Count rows_remapped_corrected, rows_remapped_uncorrected;
+  Flag remap_pending, remap_failed, page_retirement_pending;
+  GPUVET_FIELDS(enabled, enabled_after_reset, volatile_corrected, volatile_uncorrected, lifetime_corrected,
+                lifetime_uncorrected, rows_remapped_corrected, rows_remapped_uncorrected, remap_pending, remap_failed,
+                page_retirement_pending)
+};
+
+struct PcieLink {
+  Count generation, width, max_generation, max_width;
+  GPUVET_FIELDS(generation, width, max_generation, max_width)
+};
+
+struct NvLink {
+  int link = 0;
+  bool active = false;
+  Count version;
+  Flag to_switch;
+  Text remote_pci;
+  GPUVET_FIELDS(link, active, version, to_switch, remote_pci)
+};
+
+/// A process that both draws and computes, such as a browser, counts as graphics.
+GPUVET_ENUM(ProcessKind, compute, graphics, mps_server)
+
+struct GpuProcess {
+  std::int64_t pid = 0;
+  ProcessKind kind = ProcessKind::compute;
+  Text name;
+  Count memory_bytes;
+  GPUVET_FIELDS(pid, kind, name, memory_bytes)
+};
+
+GPUVET_ENUM(ComputeMode, shared, exclusive_thread, prohibited, exclusive_process)
+
+struct Usage {
+  Reading<ComputeMode> compute_mode;
+  Flag persistence, display_active;
+  Count utilization_percent;
+  Reading<std::vector<GpuProcess>> processes;
+  GPUVET_FIELDS(compute_mode, persistence, display_active, utilization_percent, processes)
+};
+
+/// Present where the GPU is a MIG instance. Its other facts, apart from memory and processes, are the card's.
+struct MigSlice {
+  Text card_uuid;
+  Count card_memory_bytes;
+  GPUVET_FIELDS(card_uuid, card_memory_bytes)
+};
+
+struct CudaFacts {
+  int major = 0, minor = 0, multiprocessors = 0;
+  Count cores_per_multiprocessor, cores;
+  std::int64_t clock_mhz = 0, global_memory_bytes = 0, memory_clock_mhz = 0, bus_bits = 0;
+  Real peak_bandwidth_gb_per_s;
+  std::int64_t l2_bytes = 0, shared_per_block_bytes = 0, shared_per_block_optin_bytes = 0, shared_bank_bytes = 0;
+  std::int64_t constant_memory_bytes = 0, registers_per_block = 0, warp_size = 0, max_pitch_bytes = 0;
+  std::int64_t texture_alignment_bytes = 0, max_threads_per_block = 0, max_threads_per_multiprocessor = 0;
+  std::vector<std::int64_t> max_block, max_grid;
+  int copy_engines = 0;
+  bool copy_overlap = false, concurrent_kernels = false, kernel_time_limit = false, integrated = false;
+  bool host_mapping = false, unified_addressing = false, ecc = false, tcc = false;
+
+  /// 90 for compute capability 9.0.
+  int capability() const { return major * 10 + minor; }
+  GPUVET_FIELDS(major, minor, multiprocessors, cores_per_multiprocessor, cores, clock_mhz, global_memory_bytes,
+                memory_clock_mhz, bus_bits, peak_bandwidth_gb_per_s, l2_bytes, shared_per_block_bytes,
+                shared_per_block_optin_bytes, shared_bank_bytes, constant_memory_bytes, registers_per_block, warp_size,
+                max_pitch_bytes, texture_alignment_bytes, max_threads_per_block, max_threads_per_multiprocessor,
+                max_block, max_grid, copy_engines, copy_overlap, concurrent_kernels, kernel_time_limit, integrated,
+                host_mapping, unified_addressing, ecc, tcc)
+};
+
+struct Gpu {
+  /// The number that nvidia-smi shows. MIG instances share their card's.
+  int index = 0;
+  Text uuid, pci, name;
+  /// False for a GPU that --gpus or CUDA_VISIBLE_DEVICES left out.
+  bool selected = true;
+  Count device_minor, numa_node;
+  Text cpu_affinity;
+  Flag mig_enabled, c2c_link, virtual_gpu;
+  std::optional<MigSlice> mig;
+  Board board;
+  GpuMemory memory;
+  Clocks clocks;
+  Power power;
+  Thermal thermal;
+  Ecc ecc;
+  PcieLink pcie;
+  Reading<std::vector<NvLink>> nvlinks;
+  Usage usage;
+  Reading<CudaFacts> cuda;
+
+  /// What results and findings call this GPU: its UUID, or its PCI address where no UUID can be read.
+  std::string id() const { return uuid.value_or(pci.value_or("index " + std::to_string(index))); }
+  GPUVET_FIELDS(index, uuid, pci, name, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
+                virtual_gpu, mig, board, memory, clocks, power, thermal, ecc, pcie, nvlinks, usage, cuda)
+};
+
+}  // namespace gpuvet

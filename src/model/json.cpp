@@ -1,0 +1,55 @@
+#include "model/json.hpp"
+
+#include <fmt/format.h>
+
+#include "model/codec.hpp"
+
+namespace gpuvet {
+namespace {
+
+Json parse_tree(std::string_view text) {
+  const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
+    if (depth > max_report_depth) throw InputError(fmt::format("it nests deeper than {} levels", max_report_depth));
+    return true;
+  };
+  try {
+    return Json::parse(text, limit_depth);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    throw InputError(fmt::format("it is not valid JSON in UTF-8: {}", what.substr(what.find("] ") + 2, 200)));
+  }
+}
+
+template <class T>
+T decoded(const Json& json) {
+  T value;
+  decode(json, value, {});
+  return value;
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) { return dump(encode(report), 2) + "\n"; }
+std::string to_json(const Node& node) { return dump(encode(node), 2) + "\n"; }
+std::string to_json(const Command& command) { return dump(encode(command), -1); }
+std::string to_json(const Event& event) { return dump(encode(event), -1); }
+
+Command parse_command(std::string_view text) { return decoded<Command>(parse_tree(text)); }
+Event parse_event(std::string_view text) { return decoded<Event>(parse_tree(text)); }
+
+Report parse_report(std::string_view text) {
+  const Json json = parse_tree(text);
+  const auto require = [&](const char* field) {
+    if (!json.contains(field)) throw InputError(fmt::format("it is not a gpuvet report: it has no \"{}\"", field));
+  };
+  require("schema");
+  if (json["schema"] != report_schema) {
+    throw InputError(fmt::format("it has schema {}, and this gpuvet reads schema {}; use a newer gpuvet",
+                                 dump(json["schema"], -1), report_schema));
+  }
+  require("node");
+  require("results");
+  return decoded<Report>(json);
+}
+
+}  // namespace gpuvet

@@ -1,0 +1,106 @@
+// What is known about one machine. Member names are the report's field names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/gpu.hpp"
+
+namespace gpuvet {
+
+struct NumaNode {
+  int node = 0;
+  std::string cpus;
+  std::int64_t memory_bytes = 0;
+  GPUVET_FIELDS(node, cpus, memory_bytes)
+};
+
+struct Host {
+  Text os, kernel, architecture, vendor, model, firmware;
+  /// The hypervisor and the container runtime; "none" where there is none.
+  Text virtualization, container;
+  Text cpu;
+  Count sockets, cores, threads, memory_bytes;
+  Reading<std::vector<NumaNode>> numa;
+
+  bool bare_metal() const { return virtualization.value_or("") == "none"; }
+  GPUVET_FIELDS(os, kernel, architecture, vendor, model, firmware, virtualization, container, cpu, sockets, cores,
+                threads, memory_bytes, numa)
+};
+
+struct Software {
+  /// `driver` is the user-space library's version, which must equal `kernel_module`.
+  Text driver, kernel_module, nvml;
+  /// The newest CUDA that the driver runs, and the CUDA that gpuvet was built with.
+  Text cuda_driver, cuda_runtime;
+  Flag confidential_computing;
+  GPUVET_FIELDS(driver, kernel_module, nvml, cuda_driver, cuda_runtime, confidential_computing)
+};
+
+/// Read for NVIDIA's functions, NICs and the bridges above them.
+struct PciDetail {
+  PcieLink link;
+  Count max_payload_bytes, max_read_request_bytes;
+  Flag acs_redirect;
+  Count aer_corrected, aer_nonfatal, aer_fatal;
+  Reading<std::vector<std::int64_t>> bar_bytes;
+  GPUVET_FIELDS(link, max_payload_bytes, max_read_request_bytes, acs_redirect, aer_corrected, aer_nonfatal, aer_fatal,
+                bar_bytes)
+};
+
+struct PciFunction {
+  std::string address;
+  /// The bridge above it, or its root complex, such as "pci0000:16".
+  std::string parent;
+  /// Lower-case hexadecimal, as lspci -n prints them: "10de:2330" and "0302".
+  std::string id, class_code;
+  std::string description;
+  /// "none" where no driver is bound.
+  std::string driver;
+  Count numa_node;
+  Text cpu_affinity;
+  std::optional<PciDetail> detail;
+
+  bool is_nvidia() const { return id.starts_with("10de:"); }
+  bool is_nvidia_gpu() const { return is_nvidia() && class_code.starts_with("03"); }
+  GPUVET_FIELDS(address, parent, id, class_code, description, driver, numa_node, cpu_affinity, detail)
+};
+
+struct Nic {
+  std::string name, pci;
+  bool rdma = false;
+  GPUVET_FIELDS(name, pci, rdma)
+};
+
+/// An S-class enclosure.
+struct Unit {
+  std::string name, id, serial, firmware;
+  GPUVET_FIELDS(name, id, serial, firmware)
+};
+
+/// A row of the connection matrix. Its columns are in the order of the rows.
+struct Connections {
+  std::string device;
+  std::vector<Text> paths;
+  GPUVET_FIELDS(device, paths)
+};
+
+struct Node {
+  Text hostname;
+  Host host;
+  Software software;
+  std::vector<Gpu> gpus;
+  Reading<std::vector<Unit>> units;
+  std::vector<Nic> nics;
+  std::vector<Connections> connections;
+  Reading<std::vector<PciFunction>> pci;
+
+  const Gpu* find_gpu(std::string_view id) const;
+  const PciFunction* find_function(std::string_view address) const;
+  /// "GPU 3", or "GPU 3.1" for its second MIG instance. An id that names no GPU comes back as it is.
+  std::string label(std::string_view id) const;
+  GPUVET_FIELDS(hostname, host, software, gpus, units, nics, connections, pci)
+};
+
+}  // namespace gpuvet

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/result.hpp"
+
+namespace gpuvet {
+
+constexpr int report_schema = 1;
+
+/// In rising order of precedence.
+GPUVET_ENUM(Verdict, pass, warn, incomplete, fail)
+GPUVET_ENUM(Severity, info, warn, fail)
+
+GPUVET_ENUM(Trouble, no_driver, driver_mismatch, driver_too_old, no_access, no_nvml, none_selected, fabric_not_ready,
+            unsupported_gpu, cuda_unavailable, in_use, locked, prohibited, mig_empty, out_of_memory, gpu_lost,
+            gpu_error, library_error, crash, killed, hang)
+
+/// Something that kept gpuvet from reading or testing. It is a fact; the verdict says what it means.
+struct Incident {
+  Trouble kind = Trouble::crash;
+  std::vector<std::string> gpus;
+  /// What was going on: a check's id, "NVML start-up" or "CUDA start-up".
+  std::string stage;
+  std::string detail;
+  GPUVET_FIELDS(kind, gpus, stage, detail)
+};
+
+struct Finding {
+  std::string code;
+  Severity severity = Severity::info;
+  std::vector<std::string> gpus;
+  std::string message, action;
+  /// The check whose result it colours.
+  std::optional<std::string> check;
+  GPUVET_FIELDS(code, severity, gpus, message, action, check)
+};
+
+/// A fault that a drill plants in the checks' own data or timing, to show that they catch it.
+GPUVET_ENUM(Plant, none, wrong, slow)
+
+/// What the user asked for.
+struct Request {
+  Level level = Level::quick;
+  /// Every check that was to run, and those of them that --only named.
+  std::vector<std::string> checks, required;
+  bool force = false;
+  Plant plant = Plant::none;
+  GPUVET_FIELDS(level, checks, required, force, plant)
+};
+
+struct Report {
+  int schema = report_schema;
+  Verdict verdict = Verdict::incomplete;  // judged
+  std::string version, started;
+  double seconds = 0;
+  /// False while the run goes on, and ever after where it was cut short.
+  bool finished = true;
+  Request request;
+  std::vector<Finding> findings;  // judged
+  std::vector<Incident> incidents;
+  std::vector<Result> results;
+  Node node;
+  GPUVET_FIELDS(schema, verdict, version, started, seconds, finished, request, findings, incidents, results, node)
+};
+
+}  // namespace gpuvet

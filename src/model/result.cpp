@@ -1,0 +1,35 @@
+#include "model/result.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace gpuvet {
+
+std::string param_text(const std::string& name, const Param& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* bytes = std::get_if<std::int64_t>(&value); bytes != nullptr && name.ends_with("bytes")) {
+    return byte_size(*bytes);
+  }
+  return std::visit([&](const auto& number) { return fmt::format("{} {}", name, number); }, value);
+}
+
+std::string Metric::title() const {
+  std::string text = name;
+  for (const auto& [key, param] : params) text += ", " + param_text(key, param);
+  return text;
+}
+
+double Telemetry::share(ClockEvent event) const {
+  const auto found = clock_events.find(std::string(name_of(event)));
+  return found == clock_events.end() ? 0 : found->second;
+}
+
+const Metric* Result::find(std::string_view name) const {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  return found == metrics.end() ? nullptr : &*found;
+}
+
+}  // namespace gpuvet

@@ -1,0 +1,118 @@
+// What one check measured. Members marked "judged" are filled in by the verdict, afresh each time.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/check.hpp"
+#include "model/gpu.hpp"
+
+namespace gpuvet {
+
+GPUVET_ENUM(Status, pass, warn, fail, skipped, error)
+
+using Param = std::variant<std::int64_t, double, std::string>;
+using Params = std::map<std::string, Param>;
+
+/// How many values were compared with a reference, and how many differed.
+struct Verification {
+  std::int64_t checked = 0, wrong = 0;
+  GPUVET_FIELDS(checked, wrong)
+};
+
+struct Expectation {
+  /// What the hardware allows, and how that was worked out.
+  double peak = 0;
+  std::string basis;
+  double warn_below = 0;
+  std::optional<double> fail_below;
+  GPUVET_FIELDS(peak, basis, warn_below, fail_below)
+};
+
+struct Metric {
+  std::string name;
+  Real value;
+  std::string unit;
+  Params params;
+  Better better = Better::higher;
+  std::optional<Verification> verification;
+  /// The multiprocessor clock while this figure was timed.
+  std::optional<double> clock_mhz;
+  /// How it was measured, such as a buffer's size. Unlike `params`, this may differ between siblings.
+  std::optional<std::string> note;
+  std::optional<Expectation> expected;  // judged
+  Status status = Status::pass;         // judged
+
+  bool same_figure(const Metric& other) const { return name == other.name && params == other.params; }
+  /// The name, then the values of its parameters.
+  std::string title() const;
+  GPUVET_FIELDS(name, value, unit, params, better, verification, clock_mhz, note, expected, status)
+};
+
+struct Span {
+  double min = 0, mean = 0, max = 0;
+  GPUVET_FIELDS(min, mean, max)
+};
+
+/// What NVML showed while a check ran.
+struct Telemetry {
+  std::int64_t samples = 0;
+  Reading<Span> sm_clock_mhz, memory_clock_mhz, power_w, temperature_c;
+  /// The highest seen: an idle link drops to a lower generation.
+  Count pcie_generation, pcie_width;
+  /// For each clock event that was seen, its share of the samples.
+  std::map<std::string, double> clock_events;
+
+  double share(ClockEvent event) const;
+  GPUVET_FIELDS(samples, sm_clock_mhz, memory_clock_mhz, power_w, temperature_c, pcie_generation, pcie_width,
+                clock_events)
+};
+
+/// The state under load of the link above one function on the path to a GPU.
+struct Hop {
+  std::string address;
+  PcieLink link;
+  GPUVET_FIELDS(address, link)
+};
+
+/// Where a check saw something go wrong: an address and its bits, or a multiprocessor.
+struct Defect {
+  std::string metric;
+  std::string text;
+  Params where;
+  GPUVET_FIELDS(metric, text, where)
+};
+
+/// Values that are kept for drawing and are not judged one by one.
+struct Series {
+  std::string name, unit, x_name;
+  std::vector<double> x, y;
+  GPUVET_FIELDS(name, unit, x_name, x, y)
+};
+
+struct Result {
+  std::string check;
+  std::vector<std::string> gpus;
+  double seconds = 0;
+  /// skipped and error are facts, with a `reason`. pass, warn and fail are judged.
+  Status status = Status::pass;
+  std::optional<std::string> reason;
+  /// 2 where a low figure was measured again; each metric then keeps its better value.
+  int attempts = 1;
+  std::vector<Metric> metrics;
+  std::vector<Defect> defects;
+  std::vector<Series> series;
+  std::vector<Hop> hops;
+  std::optional<Telemetry> telemetry;
+
+  bool ran() const { return status != Status::skipped && status != Status::error; }
+  const Metric* find(std::string_view name) const;
+  GPUVET_FIELDS(check, gpus, seconds, status, reason, attempts, metrics, defects, series, hops, telemetry)
+};
+
+std::string param_text(const std::string& name, const Param& value);
+
+}  // namespace gpuvet

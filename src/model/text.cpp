@@ -1,0 +1,78 @@
+#include "model/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+namespace gpuvet {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
+std::string spaced(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace(result, '_', ' ');
+  return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const auto end = std::min(text.find(separator), text.size());
+    if (const auto piece = trim(text.substr(0, end)); !piece.empty()) pieces.emplace_back(piece);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool contains(const std::vector<std::string>& list, std::string_view item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+std::string figure(double value) {
+  const double size = std::abs(value);
+  if (!(size < 1e15) || (size < 0.1 && size > 0)) return fmt::format("{:.3g}", value);
+  if (size < 99.95 && value != std::round(value)) return fmt::format("{:.{}f}", value, size < 9.995 ? 2 : 1);
+  auto digits = fmt::format("{:.0f}", size);
+  for (auto at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
+  return value < 0 ? "-" + digits : digits;
+}
+
+std::string byte_size(std::int64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  for (const char* unit : {"B", "KiB", "MiB", "GiB"}) {
+    if (size < 1024) return figure(size) + " " + unit;
+    size /= 1024;
+  }
+  return figure(size) + " TiB";
+}
+
+std::string ranges(const std::vector<int>& ascending) {
+  std::string text;
+  for (std::size_t first = 0; first < ascending.size();) {
+    std::size_t last = first;
+    while (last + 1 < ascending.size() && ascending[last + 1] == ascending[last] + 1) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", ascending[first]);
+    if (last > first) text += fmt::format("-{}", ascending[last]);
+    first = last + 1;
+  }
+  return text;
+}
+
+std::string cuda_version_text(int encoded) { return fmt::format("{}.{}", encoded / 1000, encoded % 1000 / 10); }
+
+}  // namespace gpuvet

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <csignal>
+
+#include "os/files.hpp"
+
+namespace gpuvet::os {
+
+/// While it lives, SIGINT, SIGTERM and SIGHUP no longer end the process: they make descriptor() readable.
+/// Make it before any thread.
+class Interrupt {
+ public:
+  Interrupt();
+  Interrupt(const Interrupt&) = delete;
+  Interrupt& operator=(const Interrupt&) = delete;
+  ~Interrupt();
+
+  int descriptor() const { return signals_.get(); }
+  bool happened();
+
+ private:
+  sigset_t before_{};
+  Descriptor signals_;
+  bool happened_ = false;
+};
+
+}  // namespace gpuvet::os

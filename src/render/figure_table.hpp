@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::render {
+
+/// A row for each figure and a column for each GPU, eight GPUs to a table.
+std::string figure_tables(const Report& report, bool colour);
+
+}  // namespace gpuvet::render

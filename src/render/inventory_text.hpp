@@ -1,0 +1,13 @@
+// The whole inventory. A member added to the model appears here by itself.
+#pragma once
+
+#include "model/node.hpp"
+
+namespace gpuvet::render {
+
+std::string inventory_text(const Node& node, bool colour);
+
+/// One fact a line: section, field, value, and the reason where there is no value.
+std::string inventory_csv(const Node& node);
+
+}  // namespace gpuvet::render

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::render {
+
+/// One screen of a judged report: the machine, the figures, the findings and the verdict.
+std::string report_text(const Report& report, bool colour);
+
+std::string findings_text(const Report& report, bool colour);
+
+}  // namespace gpuvet::render

@@ -1,0 +1,26 @@
+#include "run/attempts.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::run {
+
+Result merge_attempts(const Result& first, const Result& second) {
+  Result merged = second;
+  merged.seconds += first.seconds;
+  merged.attempts = 2;
+  for (const auto& earlier : first.metrics) {
+    const auto later = std::ranges::find_if(merged.metrics, [&](const Metric& metric) { return metric.same_figure(earlier); });
+    if (later == merged.metrics.end()) {
+      merged.metrics.push_back(earlier);
+      continue;
+    }
+    if (!earlier.value.known() || later->verification.value_or(Verification{}).wrong > 0) continue;
+    if (!later->value.known() || (earlier.better == Better::higher && *earlier.value > *later->value) ||
+        (earlier.better == Better::lower && *earlier.value < *later->value)) {
+      *later = earlier;
+    }
+  }
+  return merged;
+}
+
+}  // namespace gpuvet::run

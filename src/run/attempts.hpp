@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/result.hpp"
+
+namespace gpuvet::run {
+
+/// Joins a check's two attempts on one GPU. A figure keeps its better value, as noise only ever slows; a wrong result
+/// or an error from the second is never lost. The first has none, or it would not have been repeated.
+Result merge_attempts(const Result& first, const Result& second);
+
+}  // namespace gpuvet::run

@@ -1,0 +1,149 @@
+#include "run/probe.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "model/occupancy.hpp"
+#include "model/text.hpp"
+#include "model/topology.hpp"
+#include "run/selection.hpp"
+
+namespace gpuvet::run {
+namespace {
+
+std::vector<Worker*> addresses_of(std::vector<Worker>& workers) {
+  std::vector<Worker*> addresses(workers.size());
+  std::ranges::transform(workers, addresses.begin(), [](Worker& worker) { return &worker; });
+  return addresses;
+}
+
+/// A job that has just ended leaves the process list before its memory is free.
+bool may_be_draining(const Worker& reader) {
+  return !reader.reply.incident && std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}), [](const Gpu& gpu) {
+    return gpu.usage.processes.value_or({}).empty() && other_user(gpu);
+  });
+}
+
+/// NVML numbers GPUs by address, so one that did not answer is the function that stands in its place.
+void infer_address(const Node& node, std::size_t cards, Gpu& gpu) {
+  if (gpu.pci.known() || !node.pci.known()) return;
+  std::vector<std::string> addresses;
+  for (const auto& function : *node.pci) {
+    if (function.is_nvidia_gpu() && function.driver == "nvidia") addresses.push_back(function.address);
+  }
+  if (addresses.size() == cards) gpu.pci = addresses.at(static_cast<std::size_t>(gpu.index));
+}
+
+/// One worker for each card, so that one that hangs costs only its own facts.
+void read_gpus(Supervisor& supervisor, Report& report) {
+  auto& node = report.node;
+  std::vector<Worker> readers(node.gpus.size());
+  for (std::size_t index = 0; index < readers.size(); ++index) {
+    readers[index].command = {.task = Task::read_gpu, .gpu = node.gpus[index]};
+  }
+  auto asked = addresses_of(readers);
+  supervisor.ask(asked);
+  std::erase_if(asked, [](const Worker* reader) { return !may_be_draining(*reader); });
+  if (!asked.empty() && report.request.level != Level::passive) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    supervisor.ask(asked);
+  }
+  Supervisor::dismiss(addresses_of(readers));
+
+  node.gpus.clear();
+  for (auto& reader : readers) {
+    for (auto& gpu : reader.reply.gpus.value_or(std::vector{reader.command.gpu})) {
+      infer_address(node, readers.size(), gpu);
+      if (auto incident = reader.reply.incident) {
+        incident->gpus = {gpu.id()};
+        gpu.selected = incident->kind != Trouble::no_access;
+        report.incidents.push_back(*incident);
+      }
+      node.gpus.push_back(std::move(gpu));
+    }
+  }
+}
+
+Event list_cuda(Supervisor& supervisor) {
+  Worker lister{.command = {.task = Task::list_cuda}};
+  supervisor.ask({&lister});
+  return lister.reply;
+}
+
+void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool listed_by_cuda, Report& report) {
+  auto& gpus = report.node.gpus;
+  if (gpus.empty()) return;
+  if (options.visible_devices && !listed_by_cuda) {
+    // CUDA would hang on a GPU that has already failed to answer.
+    const bool ask_cuda = report.incidents.empty() && needs_cuda_order(gpus, *options.visible_devices);
+    if (const auto listed = ask_cuda ? list_cuda(supervisor).gpus : std::nullopt) {
+      keep_listed(gpus, *listed);
+    } else {
+      keep_visible(gpus, *options.visible_devices);
+    }
+  }
+  if (std::ranges::none_of(gpus, &Gpu::selected)) {
+    const auto why = options.visible_devices ? "CUDA_VISIBLE_DEVICES=\"" + *options.visible_devices + "\" selects no GPU"
+                                             : "this process may open none of the GPUs";
+    report.incidents.push_back({.kind = Trouble::none_selected, .stage = "selection", .detail = why});
+  } else if (!options.gpus.empty()) {
+    keep_named(gpus, options.gpus);
+  }
+}
+
+}  // namespace
+
+void probe_node(Supervisor& supervisor, Worker& keeper, const ProbeOptions& options, Report& report) {
+  keeper.command = {.task = Task::read_node, .root = options.root};
+  supervisor.ask({&keeper});
+  auto& node = report.node;
+  node = keeper.reply.node.value_or(Node{});
+
+  const auto& incident = keeper.reply.incident;
+  if (incident) report.incidents.push_back(*incident);
+  // Some containers and embedded boards have CUDA without NVML.
+  const bool listed_by_cuda = incident && incident->kind == Trouble::no_nvml;
+  if (listed_by_cuda) {
+    const auto listed = list_cuda(supervisor);
+    node.gpus = listed.gpus.value_or(std::vector<Gpu>{});
+    if (listed.incident && listed.incident->kind != Trouble::cuda_unavailable) report.incidents.push_back(*listed.incident);
+  } else {
+    read_gpus(supervisor, report);
+  }
+
+  for (auto& gpu : node.gpus) {
+    const auto* function = node.find_function(gpu.pci.value_or(""));
+    const Unknown unseen{Absence::not_supported, "the PCI tree does not show this GPU"};
+    gpu.numa_node = function != nullptr ? function->numa_node : unseen;
+    gpu.cpu_affinity = function != nullptr ? function->cpu_affinity : unseen;
+  }
+  node.connections = connection_matrix(node);
+  select_gpus(supervisor, options, listed_by_cuda, report);
+}
+
+bool responds(const Report& report, const Gpu& gpu) {
+  return std::ranges::none_of(report.incidents, [&](const Incident& incident) { return contains(incident.gpus, gpu.id()); });
+}
+
+void keep_cuda_facts(const Worker& worker, Gpu& gpu) {
+  if (worker.reply.gpus && !worker.reply.gpus->empty()) {
+    gpu.cuda = worker.reply.gpus->front().cuda;
+  } else if (worker.reply.incident && !gpu.cuda.known()) {
+    gpu.cuda = Unknown{Absence::error, worker.reply.incident->detail};
+  }
+}
+
+void probe_cuda(Supervisor& supervisor, const std::string& root, Report& report) {
+  std::vector<Gpu*> gpus;
+  std::vector<Worker> workers;
+  for (auto& gpu : report.node.gpus) {
+    if (!gpu.selected || !responds(report, gpu)) continue;
+    gpus.push_back(&gpu);
+    workers.push_back({.command = {.task = Task::open_gpu, .root = root, .gpu = gpu, .request = {.level = Level::passive}}});
+  }
+  supervisor.ask(addresses_of(workers));
+  Supervisor::dismiss(addresses_of(workers));
+  for (std::size_t index = 0; index < gpus.size(); ++index) keep_cuda_facts(workers[index], *gpus[index]);
+}
+
+}  // namespace gpuvet::run

@@ -1,0 +1,235 @@
+#include "run/runner.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "model/occupancy.hpp"
+#include "model/text.hpp"
+#include "model/topology.hpp"
+#include "run/attempts.hpp"
+#include "verdict/judge.hpp"
+
+namespace gpuvet::run {
+namespace {
+
+/// One selected GPU, and the worker that serves it.
+struct Lane {
+  Gpu* gpu;
+  Worker worker;
+  /// Why it gets no more load.
+  std::optional<std::string> stopped;
+};
+using Lanes = std::vector<Lane*>;
+
+std::vector<Worker*> workers_of(const Lanes& lanes) {
+  std::vector<Worker*> workers(lanes.size());
+  std::ranges::transform(lanes, workers.begin(), [](Lane* lane) { return &lane->worker; });
+  return workers;
+}
+
+std::optional<Incident> reason_not_to_load(const Gpu& gpu, bool force) {
+  if (gpu.usage.compute_mode.value_or(ComputeMode::shared) == ComputeMode::prohibited) {
+    return Incident{.kind = Trouble::prohibited, .detail = "its compute mode is prohibited"};
+  }
+  if (gpu.mig_enabled.value_or(false) && !gpu.mig) {
+    return Incident{.kind = Trouble::mig_empty, .detail = "MIG is on, and no instance can be seen"};
+  }
+  if (const auto user = other_user(gpu); user && !force) return Incident{.kind = Trouble::in_use, .detail = *user};
+  return std::nullopt;
+}
+
+class Run {
+ public:
+  explicit Run(const RunOptions& options)
+      : options_(options), supervisor_(options.worker_program, options.timeout_seconds) {
+    report_.version = GPUVET_VERSION;
+    report_.started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
+    report_.request = options.request;
+    report_.finished = false;
+  }
+
+  Report vet(const std::vector<CheckSpec>& catalog) {
+    return guarded([&] {
+      checkpoint();
+      for (const auto& spec : catalog) {
+        if (!contains(report_.request.checks, spec.id)) continue;
+        if (spec.loads_gpu() && !lanes_.empty()) {
+          measure(spec);
+        } else {
+          note_passive(spec);
+        }
+        checkpoint();
+      }
+    });
+  }
+
+  Report inventory() {
+    return guarded([&] { probe_cuda(supervisor_, options_.probe.root, report_); });
+  }
+
+ private:
+  Report guarded(const std::function<void()>& after_probe) {
+    try {
+      options_.on_progress("reading the machine");
+      probe_node(supervisor_, keeper_, options_.probe, report_);
+      for (auto& gpu : report_.node.gpus) {
+        if (gpu.selected) lanes_.push_back({.gpu = &gpu});
+      }
+      after_probe();
+      report_.finished = true;
+    } catch (const Interrupted&) {
+      report_.finished = false;
+    }
+    auto workers = workers_of(lanes_where([](const Lane&) { return true; }));
+    workers.push_back(&keeper_);
+    Supervisor::dismiss(workers);
+    report_.seconds = clock_.seconds();
+    return report_;
+  }
+
+  void checkpoint() {
+    report_.seconds = clock_.seconds();
+    options_.on_checkpoint(report_);
+  }
+
+  Lanes lanes_where(const std::function<bool(const Lane&)>& keep) {
+    Lanes kept;
+    for (auto& lane : lanes_) {
+      if (keep(lane)) kept.push_back(&lane);
+    }
+    return kept;
+  }
+
+  void note_passive(const CheckSpec& spec) {
+    if (spec.scope == Scope::node) return report_.results.push_back({.check = spec.id});
+    if (lanes_.empty()) report_.results.push_back({.check = spec.id, .status = Status::skipped, .reason = "no GPU to test"});
+    const bool no_nvml = std::ranges::count(report_.incidents, Trouble::no_nvml, &Incident::kind) > 0;
+    for (const auto& lane : lanes_) {
+      auto& result = report_.results.emplace_back(Result{.check = spec.id, .gpus = {lane.gpu->id()}});
+      if (no_nvml || !responds(report_, *lane.gpu)) {
+        result.status = no_nvml ? Status::skipped : Status::error;
+        result.reason = no_nvml ? "NVML is missing" : "the GPU did not answer NVML";
+      }
+    }
+  }
+
+  void note_incident(const Lane& lane, Incident incident) {
+    incident.gpus = {lane.gpu->id()};
+    report_.incidents.push_back(std::move(incident));
+  }
+
+  /// Decides, from the facts read before any load of ours, which GPUs may be loaded.
+  void admit() {
+    admitted_ = true;
+    for (auto& lane : lanes_) {
+      if (!responds(report_, *lane.gpu)) {
+        lane.stopped = "the GPU did not answer NVML";
+      } else if (auto incident = reason_not_to_load(*lane.gpu, report_.request.force)) {
+        incident->stage = "admission";
+        lane.stopped = incident->detail;
+        note_incident(lane, *incident);
+      }
+      lane.worker.command = {.root = options_.probe.root, .gpu = *lane.gpu, .request = report_.request};
+      for (const auto* hop : path_to_root(report_.node, lane.gpu->pci.value_or(""))) {
+        lane.worker.command.pci_path.push_back(hop->address);
+      }
+    }
+  }
+
+  /// Gives each GPU a worker with a CUDA context: at first, and again after a fault.
+  void open_gpus() {
+    if (!admitted_) admit();
+    const auto closed = lanes_where([](const Lane& lane) { return !lane.stopped && !lane.worker.process; });
+    if (closed.empty()) return;
+    options_.on_progress("starting CUDA");
+    for (Lane* lane : closed) lane->worker.command.task = Task::open_gpu;
+    supervisor_.ask(workers_of(closed));
+    for (Lane* lane : closed) {
+      keep_cuda_facts(lane->worker, *lane->gpu);
+      lane->worker.command.gpu = *lane->gpu;
+      if (const auto& incident = lane->worker.reply.incident) {
+        lane->stopped = incident->detail;
+        note_incident(*lane, *incident);
+      }
+    }
+  }
+
+  Result collect(const CheckSpec& spec, Lane& lane) {
+    const auto& reply = lane.worker.reply;
+    auto result = reply.result.value_or(Result{});
+    result.check = spec.id;
+    result.gpus = {lane.gpu->id()};
+    result.seconds = lane.worker.seconds;
+    if (reply.incident) {
+      result.status = Status::error;
+      result.reason = reply.incident->detail;
+      note_incident(lane, *reply.incident);
+      // A GPU that hung once would cost the timeout again in every later check.
+      if (reply.incident->kind == Trouble::hang) lane.stopped = "the GPU hung in " + spec.id;
+    }
+    return result;
+  }
+
+  Result* result_of(const CheckSpec& spec, const Lane& lane) {
+    const auto found = std::ranges::find_if(report_.results, [&](const Result& result) {
+      return result.check == spec.id && contains(result.gpus, lane.gpu->id());
+    });
+    return found == report_.results.end() ? nullptr : &*found;
+  }
+
+  void attempt(const CheckSpec& spec, const Lanes& lanes, int number) {
+    const std::size_t at_once = spec.scope == Scope::gpu_in_turn ? 1 : lanes.size();
+    for (auto next = lanes.begin(); next != lanes.end();) {
+      const Lanes batch(next, next + static_cast<std::ptrdiff_t>(at_once));
+      next += std::ssize(batch);
+      const auto which = batch.size() < lanes_.size() && batch.size() == 1 ? ", " + report_.node.label(batch[0]->gpu->id()) : "";
+      options_.on_progress(spec.id + which + (number > 1 ? ", again" : ""));
+      for (Lane* lane : batch) {
+        lane->worker.command.task = Task::run_check;
+        lane->worker.command.check = spec.id;
+        lane->worker.command.attempt = number;
+      }
+      supervisor_.ask(workers_of(batch));
+      for (Lane* lane : batch) {
+        auto result = collect(spec, *lane);
+        if (Result* first = result_of(spec, *lane)) {
+          *first = merge_attempts(*first, result);
+        } else {
+          report_.results.push_back(std::move(result));
+        }
+      }
+    }
+  }
+
+  void measure(const CheckSpec& spec) {
+    open_gpus();
+    attempt(spec, lanes_where([](const Lane& lane) { return !lane.stopped; }), 1);
+    attempt(spec, lanes_where([&](const Lane& lane) {
+              const Result* result = result_of(spec, lane);
+              return result != nullptr && verdict::deserves_second_attempt(report_, *result);
+            }),
+            2);
+    for (const Lane* lane : lanes_where([&](const Lane& lane) { return result_of(spec, lane) == nullptr; })) {
+      report_.results.push_back({.check = spec.id, .gpus = {lane->gpu->id()}, .status = Status::skipped, .reason = lane->stopped});
+    }
+  }
+
+  const RunOptions& options_;
+  os::Stopwatch clock_;
+  Supervisor supervisor_;
+  Report report_;
+  Worker keeper_;
+  std::vector<Lane> lanes_;
+  bool admitted_ = false;
+};
+
+}  // namespace
+
+Report run_checks(const std::vector<CheckSpec>& catalog, const RunOptions& options) { return Run(options).vet(catalog); }
+
+Report take_inventory(const RunOptions& options) { return Run(options).inventory(); }
+
+}  // namespace gpuvet::run

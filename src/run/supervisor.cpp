@@ -1,0 +1,117 @@
+#include "run/supervisor.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "model/json.hpp"
+#include "model/text.hpp"
+
+namespace gpuvet::run {
+namespace {
+
+// For each of TERM and KILL, which keeps a finding within the timeout plus 5 s.
+constexpr std::chrono::milliseconds signal_patience{1500};
+
+void absorb(Event& reply, Event event) {
+  reply.done = event.done;
+  if (event.stage) reply.stage = std::move(event.stage);
+  if (event.node) reply.node = std::move(event.node);
+  if (event.gpus) reply.gpus = std::move(event.gpus);
+  if (event.result) reply.result = std::move(event.result);
+  if (event.incident) reply.incident = std::move(event.incident);
+}
+
+Incident describe_death(os::Child& process) {
+  os::Child::stop({&process}, signal_patience);
+  const int status = process.ended().value_or(0);
+  if (!WIFSIGNALED(status)) {
+    return {.kind = Trouble::crash, .detail = fmt::format("the worker left with status {}", WEXITSTATUS(status))};
+  }
+  // These come from a person, a scheduler or the kernel's out-of-memory killer, and never from the GPU.
+  const int signal = WTERMSIG(status);
+  const bool from_outside = signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+  return {.kind = from_outside ? Trouble::killed : Trouble::crash,
+          .detail = fmt::format("the worker got signal {} ({})", signal, strsignal(signal))};
+}
+
+void listen_to(Worker& worker) {
+  auto& channel = worker.process->channel();
+  if (!channel.receive()) return absorb(worker.reply, {.done = true, .incident = describe_death(*worker.process)});
+  try {
+    while (const auto line = channel.next_line()) absorb(worker.reply, parse_event(*line));
+  } catch (const InputError& error) {
+    const Incident garbled{.kind = Trouble::crash, .detail = std::string("a garbled message: ") + error.what()};
+    absorb(worker.reply, {.done = true, .incident = garbled});
+  }
+}
+
+}  // namespace
+
+Supervisor::Supervisor(std::vector<std::string> worker_program, double timeout_seconds)
+    : program_(std::move(worker_program)), timeout_seconds_(timeout_seconds) {}
+
+void Supervisor::ask(const std::vector<Worker*>& workers) {
+  std::vector<Pending> pending;
+  for (Worker* worker : workers) {
+    if (!worker->process) worker->process = std::make_unique<os::Child>(program_, worker_descriptor);
+    worker->reply = {};
+    worker->process->channel().send(to_json(worker->command));
+    pending.push_back({worker, {}, {}});
+  }
+  while (!pending.empty()) {
+    wait_for_any(pending);
+    if (interrupt_.happened()) {
+      dismiss(workers);
+      throw Interrupted();
+    }
+    // After an incident a CUDA context may be poisoned, so the process is never used again.
+    std::vector<Worker*> faulty;
+    for (const auto& [worker, asked, heard] : pending) {
+      worker->seconds = asked.seconds();
+      auto& incident = worker->reply.incident;
+      if (!worker->reply.done || !incident) continue;
+      if (incident->stage.empty()) incident->stage = worker->reply.stage.value_or("start-up");
+      faulty.push_back(worker);
+    }
+    dismiss(faulty);
+    std::erase_if(pending, [](const Pending& entry) { return entry.worker->reply.done; });
+  }
+}
+
+void Supervisor::wait_for_any(std::vector<Pending>& pending) {
+  std::vector<pollfd> sockets;
+  double longest_silence = 0;
+  for (const auto& entry : pending) {
+    sockets.push_back({entry.worker->process->channel().descriptor(), POLLIN, 0});
+    longest_silence = std::max(longest_silence, entry.heard.seconds());
+  }
+  sockets.push_back({interrupt_.descriptor(), POLLIN, 0});
+  poll(sockets.data(), sockets.size(), 1 + static_cast<int>(1000 * std::clamp(timeout_seconds_ - longest_silence, 0.0, 60.0)));
+
+  // Silence is judged before any worker is listened to, as burying a dead one takes time.
+  for (std::size_t index = 0; index < pending.size(); ++index) {
+    if (sockets[index].revents != 0 || pending[index].heard.seconds() < timeout_seconds_) continue;
+    const Incident hang{.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", timeout_seconds_)};
+    absorb(pending[index].worker->reply, {.done = true, .incident = hang});
+  }
+  for (std::size_t index = 0; index < pending.size(); ++index) {
+    if (sockets[index].revents == 0) continue;
+    listen_to(*pending[index].worker);
+    pending[index].heard = {};
+  }
+}
+
+void Supervisor::dismiss(const std::vector<Worker*>& workers) {
+  std::vector<os::Child*> processes;
+  for (Worker* worker : workers) {
+    if (worker->process) processes.push_back(worker->process.get());
+  }
+  os::Child::stop(processes, signal_patience);
+  for (Worker* worker : workers) worker->process.reset();
+}
+
+}  // namespace gpuvet::run

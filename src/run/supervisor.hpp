@@ -1,0 +1,48 @@
+// Runs workers under a deadline. It calls neither CUDA nor NVML, as both hang on sick machines.
+#pragma once
+
+#include <memory>
+
+#include "model/protocol.hpp"
+#include "os/child.hpp"
+#include "os/interrupt.hpp"
+#include "os/stopwatch.hpp"
+
+namespace gpuvet::run {
+
+/// The place of one worker. Its process starts with the first command, and again with the next one after a fault.
+struct Worker {
+  Command command;
+  /// All that the worker said to the last command. A crash or a hang is its incident.
+  Event reply;
+  double seconds = 0;
+  std::unique_ptr<os::Child> process;
+};
+
+/// Thrown by Supervisor::ask after Ctrl-C or SIGTERM.
+struct Interrupted : std::exception {};
+
+class Supervisor {
+ public:
+  /// `timeout_seconds` is the longest that a worker may stay silent.
+  Supervisor(std::vector<std::string> worker_program, double timeout_seconds);
+
+  /// Sends each worker its command, and waits until each has answered, crashed or been stopped for hanging.
+  void ask(const std::vector<Worker*>& workers);
+
+  /// Ends the workers' processes, all at once.
+  static void dismiss(const std::vector<Worker*>& workers);
+
+ private:
+  struct Pending {
+    Worker* worker;
+    os::Stopwatch asked, heard;
+  };
+  void wait_for_any(std::vector<Pending>& pending);
+
+  std::vector<std::string> program_;
+  double timeout_seconds_;
+  os::Interrupt interrupt_;
+};
+
+}  // namespace gpuvet::run

@@ -1,0 +1,125 @@
+#include "verdict/expectations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/architecture.hpp"
+#include "verdict/pcie.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+constexpr Tolerance memory_floors{0.75, 0.65};
+constexpr Tolerance vector_floors{0.85, 0.70};
+constexpr Tolerance tensor_floors{0.55, 0.40};
+constexpr Tolerance int8_floors{0.35, 0.25};
+constexpr Tolerance pcie_floors{0.62, 0.50};
+
+/// The share of the peak that a model reaches when healthy.
+struct MeasuredShare {
+  std::string_view model, check, metric;
+  double share;
+};
+
+// Source: examples/h100.json.
+constexpr auto measured_shares = std::to_array<MeasuredShare>({
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "read", 0.965},
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "write", 0.985},
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "copy", 0.905},
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "triad", 0.925},
+    {"NVIDIA H100 80GB HBM3", "compute.vector", "fp64", 0.99},
+    {"NVIDIA H100 80GB HBM3", "compute.vector", "fp32", 0.98},
+});
+// Clear of the noise, and of a 10% loss.
+constexpr double measured_floor = 0.94;
+
+Expectation with_floors(double peak, std::string basis, Tolerance floors, bool confirmed = true) {
+  return {peak, std::move(basis), peak * floors.warn_below, confirmed ? std::optional(peak * floors.fail_below) : std::nullopt};
+}
+
+std::optional<Expectation> expect_memory(const Gpu& gpu) {
+  const auto& cuda = *gpu.cuda;
+  if (!cuda.peak_bandwidth_gb_per_s.known()) return std::nullopt;
+  // Early drivers gave the B200 an 8192-bit bus.
+  const auto bits = cuda.bus_bits == 8192 && product_is(gpu.name.value_or(""), "B200") ? 7680 : cuda.bus_bits;
+  auto peak = *cuda.peak_bandwidth_gb_per_s * static_cast<double>(bits) / static_cast<double>(cuda.bus_bits);
+  auto basis = fmt::format("{} MHz x {} bits", cuda.memory_clock_mhz, bits);
+  if (gpu.mig && cuda.bus_bits >= gpu.memory.bus_bits.value_or(0)) {
+    // CUDA gave the whole card's bus, or that cannot be told. A slice has the same share of it as of the memory.
+    if (gpu.mig->card_memory_bytes.value_or(0) <= 0 || !gpu.memory.bus_bits.known()) return std::nullopt;
+    peak *= static_cast<double>(cuda.global_memory_bytes) / static_cast<double>(*gpu.mig->card_memory_bytes);
+    basis += ", the slice's share";
+  }
+  // HBM has pins of its own for ECC. GDDR, on a bus of 512 bits at most, spends bandwidth on it.
+  if (cuda.ecc && cuda.bus_bits <= 512 && !gpu.mig) {
+    peak *= 0.875;
+    basis += ", less ECC";
+  }
+  return with_floors(peak, basis, memory_floors, !gpu.mig);
+}
+
+std::optional<Expectation> expect_compute(const Gpu& gpu, const Result& result, const Metric& metric, bool tensor) {
+  const auto rate = (tensor ? tensor_rate : vector_rate)(gpu.cuda->capability(), gpu.name.value_or(""), metric.name);
+  const auto clock = clock_under_load(result, metric);
+  if (!rate || !clock) return std::nullopt;
+  const auto floors = !tensor ? vector_floors : metric.name == "int8" ? int8_floors : tensor_floors;
+  return with_floors(rate->operations * gpu.cuda->multiprocessors * *clock / 1e6,
+                     fmt::format("{} a clock x {} SMs x {:.0f} MHz", rate->operations, gpu.cuda->multiprocessors, *clock),
+                     floors, rate->confirmed);
+}
+
+std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric) {
+  // Two-way rates vary too much between healthy hosts.
+  if (metric.name == "both" || !has_plain_pcie(node, gpu)) return std::nullopt;
+  const auto link = narrowest_link(node, result);
+  if (!link) return std::nullopt;
+  return with_floors(link->gb_per_s(), "PCIe " + link->text(), pcie_floors);
+}
+
+}  // namespace
+
+bool knows_architecture(const Gpu& gpu) {
+  return gpu.cuda.known() && vector_rate(gpu.cuda->capability(), gpu.name.value_or(""), "fp32");
+}
+
+std::optional<double> clock_under_load(const Result& result, const Metric& metric) {
+  if (metric.clock_mhz) return metric.clock_mhz;
+  if (result.telemetry && result.telemetry->sm_clock_mhz.known()) return result.telemetry->sm_clock_mhz->mean;
+  return std::nullopt;
+}
+
+std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric) {
+  // A virtual GPU gets a share of the card's time that nothing here can see.
+  if (!knows_architecture(gpu) || gpu.virtual_gpu.value_or(false) || !metric.params.empty()) return std::nullopt;
+  std::optional<Expectation> expected;
+  if (result.check == "memory.bandwidth") expected = expect_memory(gpu);
+  if (result.check == "compute.vector") expected = expect_compute(gpu, result, metric, false);
+  if (result.check == "compute.tensor") expected = expect_compute(gpu, result, metric, true);
+  if (result.check == "link.host") expected = expect_host_link(node, gpu, result, metric);
+
+  for (const auto& row : measured_shares) {
+    if (expected && !gpu.mig && row.model == gpu.name.value_or("") && row.check == result.check && row.metric == metric.name) {
+      expected->warn_below = std::max(expected->warn_below, measured_floor * row.share * expected->peak);
+    }
+  }
+  return expected;
+}
+
+Tolerance sibling_tolerance(const Result& result, const Metric& metric) {
+  constexpr Tolerance tight{0.93, 0.85};
+  constexpr Tolerance power_bound{0.90, 0.75};
+  constexpr Tolerance host_link{0.75, 0.60};
+  constexpr Tolerance noisy{0.33, 0};
+  if (!metric.params.empty()) return noisy;
+  if (result.check == "memory.bandwidth") return tight;
+  if (result.check == "compute.vector") {
+    return result.telemetry && result.telemetry->share(ClockEvent::sw_power_cap) > 0 ? power_bound : tight;
+  }
+  if (result.check == "compute.tensor") return power_bound;
+  if (result.check == "link.host" && metric.name != "both") return host_link;
+  return noisy;
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,22 @@
+// What a healthy GPU should reach, from its own attributes. docs/verdicts.md gives the reason for each threshold.
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::verdict {
+
+/// Empty where the figure has no physical expectation, or the hardware's rate is not known.
+std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric);
+
+/// The shares of the siblings' figure under which a GPU warns and fails.
+struct Tolerance {
+  double warn_below = 0, fail_below = 0;
+};
+Tolerance sibling_tolerance(const Result& result, const Metric& metric);
+
+bool knows_architecture(const Gpu& gpu);
+
+/// The clock while a figure was timed: the GPU's own count, or else NVML's.
+std::optional<double> clock_under_load(const Result& result, const Metric& metric);
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "model/occupancy.hpp"
+#include "model/statistics.hpp"
+#include "model/text.hpp"
+#include "verdict/expectations.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+// Shares of the highest clock. A power-capped card may sit far lower, and is exempt.
+constexpr Tolerance clock_floors{0.60, 0.40};
+
+std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
+  std::vector<double> values;
+  for (const auto& other : report.results) {
+    if (other.check != result.check || other.gpus.size() != 1) continue;
+    const Gpu* sibling = report.node.find_gpu(other.gpus.front());
+    if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
+    for (const auto& theirs : other.metrics) {
+      if (theirs.same_figure(metric) && theirs.value.value_or(0) > 0) values.push_back(*theirs.value);
+    }
+  }
+  if (values.empty()) return std::nullopt;
+  return median(values);
+}
+
+Status status_for(double value, double warn_below, double fail_below) {
+  if (value < fail_below) return Status::fail;
+  return value < warn_below ? Status::warn : Status::pass;
+}
+
+/// Sets the metric's status, and returns the evidence where it is low.
+std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const Result& result, Metric& metric) {
+  const double value = *metric.value;
+  auto evidence = fmt::format("{} {} {}", metric.title(), figure(value), metric.unit);
+  // No work done is never a pass, whatever is known of the hardware.
+  auto status = value <= 0 && metric.better == Better::higher ? Status::fail : Status::pass;
+  if (const auto& expected = metric.expected) {
+    status = std::max(status, status_for(value, expected->warn_below, expected->fail_below.value_or(0)));
+    if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
+  }
+  if (const auto theirs = siblings_figure(report, gpu, result, metric)) {
+    const auto tolerance = sibling_tolerance(result, metric);
+    const double share = metric.better == Better::higher ? value / *theirs : *theirs / value;
+    const auto beside_siblings = status_for(share, tolerance.warn_below, tolerance.fail_below);
+    if (beside_siblings != Status::pass) evidence += fmt::format(", siblings {}", figure(*theirs));
+    status = std::max(status, beside_siblings);
+  }
+  if (status == Status::pass) return std::nullopt;
+  // Under --force the other user's load slows ours.
+  if (other_user(gpu)) status = Status::warn;
+  metric.status = std::max(metric.status, status);
+  return evidence;
+}
+
+std::string_view slow_code(const std::string& check) {
+  if (check == "memory.bandwidth") return "memory.slow";
+  if (check == "compute.vector" || check == "compute.tensor") return "compute.slow";
+  return check.starts_with("link.") ? "link.slow" : "figure.odd";
+}
+
+/// Work per clock is judged by the expectations. This judges the clock itself.
+void judge_clock(const Gpu& gpu, Result& result, Findings& findings) {
+  const auto fp32 = std::ranges::find(result.metrics, "fp32", &Metric::name);
+  if (result.check != "compute.vector" || fp32 == result.metrics.end() || !knows_architecture(gpu)) return;
+  // Without NVML a power cap cannot be ruled out.
+  if (!result.telemetry || result.telemetry->share(ClockEvent::sw_power_cap) > 0) return;
+  const auto clock = clock_under_load(result, *fp32);
+  const auto highest = static_cast<double>(gpu.clocks.sm_max_mhz.value_or(gpu.cuda->clock_mhz));
+  if (!clock || highest <= 0) return;
+  const auto status = status_for(*clock / highest, clock_floors.warn_below, clock_floors.fail_below);
+  if (status == Status::pass) return;
+  fp32->status = std::max(fp32->status, status);
+  findings.add("clock.low", status == Status::fail ? Severity::fail : Severity::warn,
+               fmt::format("under load its clock is {:.0f} MHz of {:.0f}", *clock, highest));
+}
+
+}  // namespace
+
+void judge_figures(const Report& report, Result& result, Findings& findings) {
+  const Gpu* gpu = result.gpus.size() == 1 ? report.node.find_gpu(result.gpus.front()) : nullptr;
+  if (gpu == nullptr) return;
+  findings.about(result.check, result.gpus);
+  std::vector<std::string> evidence;
+  auto severity = Severity::warn;
+  for (auto& metric : result.metrics) {
+    // The speed of a wrong result means nothing.
+    if (!metric.value.known() || metric.better == Better::neither || metric.status == Status::fail) continue;
+    metric.expected = expect(report.node, *gpu, result, metric);
+    if (auto low = judge_figure(report, *gpu, result, metric)) evidence.push_back(std::move(*low));
+    if (metric.status == Status::fail) severity = Severity::fail;
+  }
+  if (!evidence.empty()) {
+    findings.add(slow_code(result.check), severity, fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
+  }
+  judge_clock(*gpu, result, findings);
+  if (gpu->cuda.known() && !knows_architecture(*gpu)) {
+    findings.about({}, result.gpus).add("gpu.unknown_architecture", Severity::info,
+        fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only", gpu->cuda->major, gpu->cuda->minor));
+  }
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,27 @@
+// The state of a GPU's PCIe path under load.
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::verdict {
+
+struct LinkState {
+  std::int64_t generation = 0, width = 0;
+  /// The bridge, where it is not the GPU's own link.
+  std::optional<std::string> bridge;
+
+  double gb_per_s() const;
+  /// "gen4 x8", or "gen4 x8 at bridge 0000:17:00.0".
+  std::string text() const;
+};
+
+/// False where the host link is NVLink-C2C or shared memory, is encrypted, or is a virtual GPU's.
+bool has_plain_pcie(const Node& node, const Gpu& gpu);
+
+/// The GPU's own link while a check ran.
+std::optional<LinkState> own_link(const Result& result);
+
+/// The slowest link on the path. A virtual machine's bridges are made up, so there it is the GPU's own.
+std::optional<LinkState> narrowest_link(const Node& node, const Result& result);
+
+}  // namespace gpuvet::verdict

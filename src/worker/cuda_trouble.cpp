@@ -1,0 +1,48 @@
+#include "worker/cuda_trouble.hpp"
+
+#include <fmt/format.h>
+
+#include "model/text.hpp"
+
+namespace gpuvet::worker {
+namespace {
+
+Trouble cuda_trouble(cudaError_t code, bool starting) {
+  switch (code) {
+    case cudaErrorSystemNotReady: return Trouble::fabric_not_ready;
+    case cudaErrorSystemDriverMismatch: return Trouble::driver_mismatch;
+    case cudaErrorDevicesUnavailable: return Trouble::in_use;
+    case cudaErrorMemoryAllocation: return Trouble::out_of_memory;
+    case cudaErrorNoKernelImageForDevice: return Trouble::unsupported_gpu;
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorCallRequiresNewerDriver: return Trouble::driver_too_old;
+    case cudaErrorECCUncorrectable:
+    case cudaErrorNvlinkUncorrectable:
+    case cudaErrorIllegalAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorHardwareStackError:
+    case cudaErrorLaunchFailure:
+    case cudaErrorLaunchTimeout: return Trouble::gpu_error;
+    // At start-up this mostly means that the nvidia_uvm module or its device file is missing.
+    case cudaErrorUnknown: return starting ? Trouble::cuda_unavailable : Trouble::gpu_error;
+    default: return starting ? Trouble::cuda_unavailable : Trouble::library_error;
+  }
+}
+
+}  // namespace
+
+Incident cuda_incident(const gpu::CudaError& error, bool starting) {
+  if (error.code != cudaErrorInsufficientDriver) return {.kind = cuda_trouble(error.code, starting), .detail = error.what()};
+  // The runtime gives this one code for a driver that is old and for none at all.
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return {.kind = Trouble::cuda_unavailable, .detail = "libcuda.so.1 cannot be loaded"};
+  return {.kind = Trouble::driver_too_old,
+          .detail = fmt::format("the driver runs CUDA {}, and this gpuvet was built with CUDA {}", cuda_version_text(driver),
+                                cuda_version_text(CUDART_VERSION))};
+}
+
+}  // namespace gpuvet::worker

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <thread>
+
+#include "inventory/nvml_gpu.hpp"
+
+namespace gpuvet::worker {
+
+/// Samples a GPU's clocks, power, temperature and link on a thread of its own, in constant memory.
+class Sampler {
+ public:
+  explicit Sampler(const inventory::NvmlGpu& gpu);
+  Telemetry finish();
+
+ private:
+  void sample();
+
+  const inventory::NvmlGpu& gpu_;
+  Telemetry telemetry_;
+  std::jthread thread_;
+};
+
+}  // namespace gpuvet::worker

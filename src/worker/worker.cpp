@@ -1,0 +1,163 @@
+#include "worker/worker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "checks/catalog.hpp"
+#include "gpu/clock.hpp"
+#include "inventory/cuda_facts.hpp"
+#include "inventory/host.hpp"
+#include "inventory/numa.hpp"
+#include "model/json.hpp"
+#include "os/channel.hpp"
+#include "os/lock.hpp"
+#include "worker/cuda_trouble.hpp"
+#include "worker/sampler.hpp"
+
+namespace gpuvet::worker {
+namespace {
+
+class Server {
+ public:
+  explicit Server(const os::Channel& channel) : channel_(channel) {}
+
+  void handle(const Command& command) {
+    Event reply;
+    try {
+      switch (command.task) {
+        case Task::read_node: reply = read_node(command); break;
+        case Task::read_gpu: reply = read_gpu(command.gpu); break;
+        case Task::list_cuda: reply = list_cuda(); break;
+        case Task::open_gpu: reply = open_gpu(command); break;
+        case Task::run_check: reply = run_check(command); break;
+      }
+    } catch (const gpu::CudaError& error) {
+      reply.incident = cuda_incident(error, command.task != Task::run_check);
+    } catch (const std::exception& error) {
+      reply.incident = Incident{.kind = Trouble::library_error, .detail = error.what()};
+    }
+    reply.done = true;
+    tell(reply);
+  }
+
+ private:
+  void tell(const Event& event) const { channel_.send(to_json(event)); }
+
+  const inventory::Nvml& nvml() {
+    if (!nvml_) {
+      tell({.stage = "NVML start-up"});
+      nvml_.emplace();
+    }
+    return *nvml_;
+  }
+
+  Event read_node(const Command& command) {
+    tell({.stage = "reading the host"});
+    auto node = inventory::read_host(command.root);
+    node.software.cuda_runtime = inventory::cuda_runtime_version();
+    tell({.node = node});
+    inventory::read_driver(nvml(), node);
+    return {.node = node, .incident = nvml().failure()};
+  }
+
+  Event read_gpu(Gpu blank) {
+    if (nvml().failure()) return {.incident = nvml().failure()};
+    tell({.stage = "NVML queries"});
+    const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByIndex_v2), static_cast<unsigned>(blank.index));
+    if (!device.known()) {
+      blank.uuid = blank.pci = blank.name = device.why();
+      // A scheduler hides a GPU by refusing its device file. One that NVML counts and cannot reach otherwise is lost.
+      const auto kind = device.why().kind == Absence::no_permission ? Trouble::no_access : Trouble::gpu_lost;
+      return {.gpus = std::vector{blank}, .incident = Incident{.kind = kind, .detail = device.why().text()}};
+    }
+    const inventory::NvmlGpu reader(nvml(), *device);
+    const auto identity = reader.identity(blank.index);
+    tell({.gpus = std::vector{identity}});
+    Event reply{.gpus = reader.complete(identity)};
+    const auto& read = reply.gpus->front();
+    for (const auto& why : {read.uuid.why(), read.memory.total_bytes.why(), read.thermal.gpu_c.why()}) {
+      if (why.kind == Absence::gpu_lost) reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = why.detail};
+    }
+    return reply;
+  }
+
+  Event list_cuda() const {
+    tell({.stage = "CUDA start-up"});
+    return {.gpus = inventory::list_cuda_gpus()};
+  }
+
+  /// The name keeps out other runs on this host. The device file keeps out those in other containers, but MIG
+  /// instances share theirs.
+  bool lock(const Command& command) {
+    const auto& gpu = command.gpu;
+    name_lock_ = os::lock_name("gpuvet/" + gpu.id());
+    if (!name_lock_ || gpu.mig || !gpu.device_minor.known()) return name_lock_.has_value();
+    file_lock_ = os::lock_file(inventory::Path(command.root) / fmt::format("dev/nvidia{}", *gpu.device_minor));
+    return file_lock_.has_value();
+  }
+
+  Event open_gpu(const Command& command) {
+    const auto& gpu = command.gpu;
+    const bool load = command.request.level != Level::passive;
+    tell({.stage = "CUDA start-up"});
+    if (load && !lock(command)) {
+      return {.incident = Incident{.kind = Trouble::locked, .detail = "another gpuvet run is loading it"}};
+    }
+    if (load && gpu.numa_node.known()) inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
+    // Seeing this GPU alone, CUDA starts faster, and a sick neighbour cannot stop it.
+    setenv("CUDA_VISIBLE_DEVICES", gpu.id().c_str(), 1);
+    tell(list_cuda());
+    if (!load) return {};
+
+    const gpu::Stream stream;
+    gpu::spin(0, stream);  // finds out now whether this build has code for the GPU
+    stream.wait();
+    const auto card = gpu.mig ? gpu.mig->card_uuid.value_or("") : gpu.id();
+    const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByUUID), card.c_str());
+    if (device.known()) sampled_.emplace(nvml(), *device);
+    return {};
+  }
+
+  Event run_check(const Command& command) {
+    const auto& all = checks::catalog();
+    const auto check = std::ranges::find(all, command.check, [](const auto& entry) { return entry.spec.id; });
+    if (check == all.end() || check->run == nullptr) throw std::logic_error("no such check: " + command.check);
+    tell({.stage = command.check});
+
+    checks::Context context(check->spec, command, [this] { tell({}); });
+    std::optional<Sampler> sampler;
+    if (sampled_) sampler.emplace(*sampled_);
+    auto& result = context.result();
+    try {
+      check->run(context);
+    } catch (const checks::Skip& skip) {
+      result.status = Status::skipped;
+      result.reason = skip.what();
+    } catch (...) {
+      tell({.result = result});  // a wrong value that was seen before the error still counts
+      throw;
+    }
+    if (sampler) result.telemetry = sampler->finish();
+    return {.result = result};
+  }
+
+  const os::Channel& channel_;
+  std::optional<inventory::Nvml> nvml_;
+  std::optional<inventory::NvmlGpu> sampled_;
+  std::optional<os::Descriptor> name_lock_, file_lock_;
+};
+
+}  // namespace
+
+int serve() {
+  os::Channel channel{os::Descriptor(worker_descriptor)};
+  Server server(channel);
+  while (channel.receive()) {
+    while (const auto line = channel.next_line()) server.handle(parse_command(*line));
+  }
+  return 0;
+}
+
+}  // namespace gpuvet::worker
