@@ -63,7 +63,8 @@ template <class Chain>
 __device__ gpu::Word run_chains(unsigned thread, unsigned steps) {
   typename Chain::Value values[chains_per_thread];
 #pragma unroll
-  for (unsigned chain = 0; chain < chains_per_thread; ++chain) values[chain] = Chain::start((thread + chain) % chain_seeds);
+  for (unsigned chain = 0; chain < chains_per_thread; ++chain)
+    values[chain] = Chain::start((thread + chain) % chain_seeds);
 #pragma unroll 1
   for (unsigned done = 0; done < steps; done += chain_unroll) {
 #pragma unroll

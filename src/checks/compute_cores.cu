@@ -55,7 +55,8 @@ __device__ bool tensor_is_wrong(const CoreWork& work, void* shared) {
   for (unsigned step = 0; step < core_steps; ++step) wmma::mma_sync(sum, a, b, sum);
 
   bool wrong = false;
-  for (int index = 0; index < decltype(sum)::num_elements; ++index) wrong |= sum.x[index] != product.x[index] * core_steps;
+  for (int index = 0; index < decltype(sum)::num_elements; ++index)
+    wrong |= sum.x[index] != product.x[index] * core_steps;
   return wrong;
 }
 
@@ -85,7 +86,8 @@ __global__ void __launch_bounds__(core_threads) core_kernel(CoreWork work) {
 }  // namespace
 
 void launch_core_test(const CoreWork& work, unsigned blocks, cudaStream_t stream) {
-  gpu::check(cudaFuncSetAttribute(core_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(work.shared_bytes)),
+  gpu::check(cudaFuncSetAttribute(core_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(work.shared_bytes)),
              "raising a kernel's shared memory");
   core_kernel<<<blocks, core_threads, work.shared_bytes, stream>>>(work);
   gpu::check_launch();

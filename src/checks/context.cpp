@@ -14,9 +14,10 @@ Defect describe_mismatch(const std::string& metric, const gpu::Mismatch& mismatc
   const auto hex = [](unsigned long long word) { return fmt::format("{:#018x}", word); };
   const auto address = fmt::format("{:#x}", mismatch.address);
   const auto bits = hex(mismatch.expected ^ mismatch.actual);
-  return {metric,
-          fmt::format("address {}, bits {}", address, bits),
-          {{"address", address}, {"bits", bits}, {"expected", hex(mismatch.expected)}, {"actual", hex(mismatch.actual)}}};
+  return {
+      metric,
+      fmt::format("address {}, bits {}", address, bits),
+      {{"address", address}, {"bits", bits}, {"expected", hex(mismatch.expected)}, {"actual", hex(mismatch.actual)}}};
 }
 
 }  // namespace
@@ -56,8 +57,8 @@ gpu::Timing Context::measure(const gpu::Steps& steps, unsigned rounds) const {
 Metric& Context::add_metric(const std::string& name, Real value, const Params& params) {
   const auto declared = std::ranges::find(spec_.metrics, name, &MetricSpec::name);
   if (declared == spec_.metrics.end()) throw std::logic_error(spec_.id + " does not declare the metric " + name);
-  return result_.metrics.emplace_back(
-      Metric{.name = name, .value = std::move(value), .unit = declared->unit, .params = params, .better = declared->better});
+  return result_.metrics.emplace_back(Metric{
+      .name = name, .value = std::move(value), .unit = declared->unit, .params = params, .better = declared->better});
 }
 
 Metric& Context::record(const std::string& name, double value, const gpu::Tally& verified, const Params& params) {

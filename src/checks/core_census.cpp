@@ -53,7 +53,8 @@ CoreCensus take_census(const std::vector<CoreRecord>& records) {
     const Params where{{"multiprocessor", std::int64_t{id}}};
     if (!wrong_units.empty()) {
       ++census.wrong;
-      census.defects.push_back({"wrong", fmt::format("multiprocessor {} ({})", id, fmt::join(wrong_units, ", ")), where});
+      census.defects.push_back(
+          {"wrong", fmt::format("multiprocessor {} ({})", id, fmt::join(wrong_units, ", ")), where});
     }
     if (*slowest > slow_core_ratio) {
       ++census.slow;

@@ -29,7 +29,8 @@ void check_cublas(cublasStatus_t status, const char* doing) {
 }
 
 template <class Handle, class... Parameters, class... Args>
-LtOwner<Handle> create_lt(cublasStatus_t (*create)(Handle*, Parameters...), cublasStatus_t (*destroy)(Handle), Args... args) {
+LtOwner<Handle> create_lt(cublasStatus_t (*create)(Handle*, Parameters...), cublasStatus_t (*destroy)(Handle),
+                          Args... args) {
   Handle handle = nullptr;
   check_cublas(create(&handle, args...), "setting up cuBLASLt");
   return {handle, destroy};
@@ -84,19 +85,22 @@ std::string CublasLt::version() const {
 LtGemm::LtGemm(const CublasLt& blas, const GemmProblem& problem) : blas_(blas), problem_(problem) {
   const auto& lt = blas.library_;
   const auto types = lt_types(problem.type);
-  operation_ = create_lt(CUBLAS(lt, cublasLtMatmulDescCreate), CUBLAS(lt, cublasLtMatmulDescDestroy), types.compute, types.scale);
+  operation_ = create_lt(CUBLAS(lt, cublasLtMatmulDescCreate), CUBLAS(lt, cublasLtMatmulDescDestroy), types.compute,
+                         types.scale);
   // A transposed and B not is the one layout that every type has a fast kernel for.
   const auto transposed = CUBLAS_OP_T;
-  check_cublas(CUBLAS(lt, cublasLtMatmulDescSetAttribute)(operation_.get(), CUBLASLT_MATMUL_DESC_TRANSA, &transposed, sizeof(transposed)),
+  check_cublas(CUBLAS(lt, cublasLtMatmulDescSetAttribute)(operation_.get(), CUBLASLT_MATMUL_DESC_TRANSA, &transposed,
+                                                          sizeof(transposed)),
                "describing a product");
   const auto layout = [&](cudaDataType type) {
-    return create_lt(CUBLAS(lt, cublasLtMatrixLayoutCreate), CUBLAS(lt, cublasLtMatrixLayoutDestroy), type, problem.size,
-                     problem.size, problem.size);
+    return create_lt(CUBLAS(lt, cublasLtMatrixLayoutCreate), CUBLAS(lt, cublasLtMatrixLayoutDestroy), type,
+                     problem.size, problem.size, problem.size);
   };
   input_ = layout(types.input);
   output_ = layout(types.output);
 
-  const auto preference = create_lt(CUBLAS(lt, cublasLtMatmulPreferenceCreate), CUBLAS(lt, cublasLtMatmulPreferenceDestroy));
+  const auto preference =
+      create_lt(CUBLAS(lt, cublasLtMatmulPreferenceCreate), CUBLAS(lt, cublasLtMatmulPreferenceDestroy));
   const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
     check_cublas(CUBLAS(lt, cublasLtMatmulPreferenceSetAttribute)(preference.get(), attribute, &value, sizeof(value)),
                  "choosing an algorithm");
@@ -107,9 +111,10 @@ LtGemm::LtGemm(const CublasLt& blas, const GemmProblem& problem) : blas_(blas), 
 
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
-  check_cublas(CUBLAS(lt, cublasLtMatmulAlgoGetHeuristic)(blas.handle_.get(), operation_.get(), input_.get(), input_.get(),
-                                                          output_.get(), output_.get(), preference.get(), 1, &best, &found),
-               "choosing an algorithm");
+  check_cublas(
+      CUBLAS(lt, cublasLtMatmulAlgoGetHeuristic)(blas.handle_.get(), operation_.get(), input_.get(), input_.get(),
+                                                 output_.get(), output_.get(), preference.get(), 1, &best, &found),
+      "choosing an algorithm");
   check_cublas(found > 0 ? best.state : CUBLAS_STATUS_NOT_SUPPORTED, "choosing an algorithm");
   algorithm_ = best.algo;
 }
@@ -117,9 +122,9 @@ LtGemm::LtGemm(const CublasLt& blas, const GemmProblem& problem) : blas_(blas), 
 void LtGemm::run(cudaStream_t stream) const {
   constexpr double zero = 0;  // all zero bits, and so zero in every type
   check_cublas(CUBLAS(blas_.library_, cublasLtMatmul)(
-                   blas_.handle_.get(), operation_.get(), lt_one(lt_types(problem_.type).scale), problem_.a.data, input_.get(),
-                   problem_.b.data, input_.get(), &zero, problem_.c.data, output_.get(), problem_.c.data, output_.get(),
-                   &algorithm_, blas_.workspace_.data, blas_.workspace_.bytes, stream),
+                   blas_.handle_.get(), operation_.get(), lt_one(lt_types(problem_.type).scale), problem_.a.data,
+                   input_.get(), problem_.b.data, input_.get(), &zero, problem_.c.data, output_.get(), problem_.c.data,
+                   output_.get(), &algorithm_, blas_.workspace_.data, blas_.workspace_.bytes, stream),
                "multiplying matrices");
 }
 

@@ -97,7 +97,7 @@ __global__ void gemm_verify_kernel(const T* c, unsigned size, const double* refe
     const bool close = fabs(as_double(*element) - expected) <= relative * fabs(expected) + absolute;
     if (!close) gpu::note_mismatch(tally, element, bits_of(from_double<T>(expected)), bits_of(*element));
   }
-  gpu::note_checked(tally, std::size_t{size} * size, size);
+  gpu::note_checked(tally, std::size_t{size} * size);
 }
 
 }  // namespace
@@ -132,9 +132,9 @@ GemmProblem::GemmProblem(GemmType type, unsigned size, cudaStream_t stream)
 void GemmProblem::verify(gpu::Tally* tally, cudaStream_t stream) const {
   const double typical = std::sqrt(size) / 3;
   with_format(type, [&](auto format) {
-    gemm_verify_kernel<<<size, gemm_data_threads, 0, stream>>>(static_cast<typename decltype(format)::Output*>(c.data), size,
-                                                               static_cast<double*>(reference_.data), format.relative,
-                                                               format.absolute * typical, tally);
+    gemm_verify_kernel<<<size, gemm_data_threads, 0, stream>>>(static_cast<typename decltype(format)::Output*>(c.data),
+                                                               size, static_cast<double*>(reference_.data),
+                                                               format.relative, format.absolute * typical, tally);
   });
   gpu::check_launch();
 }

@@ -1,4 +1,5 @@
-// Each round moves a new pattern, so stale data cannot pass. What reaches the host is copied back to be verified.
+// Stale data cannot pass: the device is poisoned before each copy to it, and each copy to the host has a new pattern.
+// What reaches the host is copied back to be verified.
 #include "checks/context.hpp"
 #include "gpu/pattern.hpp"
 #include "inventory/pci.hpp"
@@ -10,14 +11,16 @@ namespace {
 struct HostTransfer {
   gpu::View host, device;
   bool to_device;
-  gpu::Pattern pattern{};
+  gpu::Pattern pattern;
 
-  void prepare(unsigned seed, cudaStream_t stream) {
-    pattern.seed = seed;
-    gpu::fill(device, pattern, stream);
-    if (!to_device) return;
-    gpu::copy(host, device, stream);
-    gpu::poison(device, stream);
+  void prepare(unsigned round, cudaStream_t stream) {
+    // The source on the host is written once: lines that a device has just written sit in one socket's cache.
+    if (!to_device || round == 0) {
+      ++pattern.seed;
+      gpu::fill(device, pattern, stream);
+      if (to_device) gpu::copy(host, device, stream);
+    }
+    if (to_device) gpu::poison(device, stream);
   }
   void run(cudaStream_t stream) const { gpu::copy(to_device ? device : host, to_device ? host : device, stream); }
   void verify(gpu::Tally* tally, cudaStream_t stream) const {
@@ -43,8 +46,8 @@ gpu::Timing time_both_ways(const Context& context, HostTransfer in, HostTransfer
   const gpu::Stream second;
   return context.measure({.prepare =
                               [&](unsigned round) {
-                                in.prepare(100 + round, stream);
-                                out.prepare(200 + round, stream);
+                                in.prepare(round, stream);
+                                out.prepare(round, stream);
                               },
                           .work =
                               [&](gpu::Tally*) {
@@ -66,11 +69,11 @@ void run_link_host(Context& context) {
   // The worker has bound itself to the GPU's NUMA node, so these pages are local.
   const auto host = gpu::Buffer::pinned(2 * bytes);
   const auto device = gpu::Buffer::device(2 * bytes);
-  const HostTransfer in{host.first(bytes), device.first(bytes), true};
-  const HostTransfer out{host.part(bytes, bytes), device.part(bytes, bytes), false};
+  const HostTransfer in{host.first(bytes), device.first(bytes), true, {300}};
+  const HostTransfer out{host.part(bytes, bytes), device.part(bytes, bytes), false, {400}};
 
-  context.record_rate("to_device", gigabytes(bytes), time_one_way(context, in));
-  context.record_rate("to_host", gigabytes(bytes), time_one_way(context, out));
+  context.record_rate("to_device", gigabytes(host.bytes), time_one_way(context, {host, device, true, {100}}));
+  context.record_rate("to_host", gigabytes(host.bytes), time_one_way(context, {host, device, false, {200}}));
   context.record_rate("both", gigabytes(2 * bytes), time_both_ways(context, in, out));
 
   // An idle link drops its speed, so the hops are read while copies run.

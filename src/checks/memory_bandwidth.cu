@@ -6,7 +6,7 @@
 namespace gpuvet::checks {
 namespace {
 
-constexpr unsigned stream_threads = 256;
+constexpr unsigned stream_threads = 128;
 constexpr unsigned seed_of_b = 11;
 constexpr unsigned seed_of_c = 12;
 
@@ -44,7 +44,7 @@ __global__ void triad_verify_kernel(const ulonglong2* a, std::size_t count, gpu:
     memcpy(&expected, &floats, sizeof(expected));
     gpu::expect_equal(tally, a + index, expected, a[index]);
   }
-  gpu::note_checked(tally, count, stream_threads, 2);
+  gpu::note_checked(tally, 2 * count);
 }
 
 unsigned stream_blocks(gpu::View view) { return gpu::blocks_for(view.bytes / 16, stream_threads); }
@@ -52,7 +52,8 @@ unsigned stream_blocks(gpu::View view) { return gpu::blocks_for(view.bytes / 16,
 }  // namespace
 
 void stream_copy(gpu::View to, gpu::View from, cudaStream_t stream) {
-  stream_copy_kernel<<<stream_blocks(from), stream_threads, 0, stream>>>(to.as<uint4>(), from.as<uint4>(), from.bytes / 16);
+  stream_copy_kernel<<<stream_blocks(from), stream_threads, 0, stream>>>(to.as<uint4>(), from.as<uint4>(),
+                                                                         from.bytes / 16);
   gpu::check_launch();
 }
 
@@ -62,7 +63,8 @@ void Triad::fill_inputs(cudaStream_t stream) const {
 }
 
 void Triad::run(cudaStream_t stream) const {
-  triad_kernel<<<stream_blocks(a), stream_threads, 0, stream>>>(a.as<float4>(), b.as<float4>(), c.as<float4>(), a.bytes / 16);
+  triad_kernel<<<stream_blocks(a), stream_threads, 0, stream>>>(a.as<float4>(), b.as<float4>(), c.as<float4>(),
+                                                                a.bytes / 16);
   gpu::check_launch();
 }
 

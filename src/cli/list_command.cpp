@@ -15,11 +15,13 @@ std::string checks_text() {
   std::string text;
   for (const auto& spec : checks::specs()) {
     const auto lead = fmt::format("{:19}{:10}", spec.id, name_of(spec.level));
-    text += render::wrap(lead, spec.summary + (spec.needs.empty() ? "" : fmt::format(" (needs {})", fmt::join(spec.needs, ", "))));
+    text += render::wrap(
+        lead, spec.summary + (spec.needs.empty() ? "" : fmt::format(" (needs {})", fmt::join(spec.needs, ", "))));
     std::vector<std::string> metrics;
     metrics.reserve(spec.metrics.size());
     for (const auto& metric : spec.metrics) metrics.push_back(fmt::format("{} ({})", metric.name, metric.unit));
-    if (!metrics.empty()) text += render::wrap(std::string(lead.size(), ' '), fmt::format("{}", fmt::join(metrics, ", ")));
+    if (!metrics.empty())
+      text += render::wrap(std::string(lead.size(), ' '), fmt::format("{}", fmt::join(metrics, ", ")));
   }
   return text;
 }
@@ -39,7 +41,10 @@ int list_command(bool findings, const std::string& format) {
     print(findings ? codes_text() : checks_text());
   } else {
     const auto codes = verdict::codes();
-    print(dump(findings ? Json{{"findings", encode(std::vector(codes.begin(), codes.end()))}} : Json{{"checks", encode(checks::specs())}}, 2) + "\n");
+    print(dump(findings ? Json{{"findings", encode(std::vector(codes.begin(), codes.end()))}}
+                        : Json{{"checks", encode(checks::specs())}},
+               2) +
+          "\n");
   }
   return 0;
 }

@@ -9,15 +9,19 @@
 namespace gpuvet::cli {
 namespace {
 
-CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value, const std::vector<std::string>& choices,
-                        const char* help) {
-  return command.add_option(flag, value, help)->transform(CLI::IsMember(choices, CLI::ignore_case))->capture_default_str();
+CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value,
+                        const std::vector<std::string>& choices, const char* help) {
+  return command.add_option(flag, value, help)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case))
+      ->capture_default_str();
 }
 
 template <NamedEnum E>
 void add_enum(CLI::App& command, const char* flag, E& value, const char* help) {
   const std::vector<std::string> names(names_of<E>().begin(), names_of<E>().end());
-  const auto store = [&value, names](const std::string& name) { value = static_cast<E>(std::ranges::find(names, name) - names.begin()); };
+  const auto store = [&value, names](const std::string& name) {
+    value = static_cast<E>(std::ranges::find(names, name) - names.begin());
+  };
   command.add_option_function<std::string>(flag, store, help)
       ->transform(CLI::IsMember(names, CLI::ignore_case))
       ->default_str(std::string(name_of(value)));
@@ -34,8 +38,10 @@ void add_report_flags(CLI::App& command, ReportFlags& flags) {
 
 void add_machine_flags(CLI::App& command, MachineFlags& flags) {
   add_list(command, "--gpus", flags.gpus, "Indices as nvidia-smi shows them, UUIDs or PCI addresses");
-  command.add_option("--timeout", flags.timeout, "The longest that a check may go without progress")->capture_default_str();
-  command.add_option("--sysroot", flags.sysroot, "Read /sys, /proc and /etc under this folder")->check(CLI::ExistingDirectory);
+  command.add_option("--timeout", flags.timeout, "The longest that a check may go without progress")
+      ->capture_default_str();
+  command.add_option("--sysroot", flags.sysroot, "Read /sys, /proc and /etc under this folder")
+      ->check(CLI::ExistingDirectory);
 }
 
 void add_run_flags(CLI::App& command, RunFlags& flags) {
@@ -44,8 +50,11 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_list(command, "--skip", flags.skip, "Leave out these checks or groups");
   add_machine_flags(command, flags.machine);
   command.add_flag("--force", flags.force, "Load a GPU that someone else is using");
-  command.add_option_function<std::string>("--out", [&flags](const std::string& folder) { flags.out = folder; },
-                                           "Keep the report in this folder, up to date after each check")->type_name("DIR");
+  command
+      .add_option_function<std::string>(
+          "--out", [&flags](const std::string& folder) { flags.out = folder; },
+          "Keep the report in this folder, up to date after each check")
+      ->type_name("DIR");
   add_report_flags(command, flags.report);
   add_enum(command, "--plant", flags.plant, "A drill: plant a fault in the checks' own data or timing");
 }
@@ -62,18 +71,22 @@ int dispatch(std::vector<std::string> arguments) {
 
   MachineFlags machine;
   std::string format = "text";
-  auto* info = app.add_subcommand("info", "Show the inventory")->callback([&] { status = info_command(machine, format); });
+  auto* info =
+      app.add_subcommand("info", "Show the inventory")->callback([&] { status = info_command(machine, format); });
   add_choice(*info, "--format", format, {"text", "json", "csv"}, "What goes to standard output");
   add_machine_flags(*info, machine);
 
   bool findings = false;
-  auto* list = app.add_subcommand("list", "Show the checks")->callback([&] { status = list_command(findings, format); });
+  auto* list =
+      app.add_subcommand("list", "Show the checks")->callback([&] { status = list_command(findings, format); });
   list->add_flag("--findings", findings, "Show the codes of findings instead");
   add_choice(*list, "--format", format, {"text", "json"}, "What goes to standard output");
 
   std::string file;
   ReportFlags shown;
-  auto* report = app.add_subcommand("report", "Judge a saved report afresh")->callback([&] { status = report_command(file, shown); });
+  auto* report = app.add_subcommand("report", "Judge a saved report afresh")->callback([&] {
+    status = report_command(file, shown);
+  });
   report->add_option("FILE", file, "A report.json; - is standard input")->required();
   add_report_flags(*report, shown);
 

@@ -29,7 +29,8 @@ int show_report(const Report& report, const ReportFlags& flags) {
 int report_command(const std::string& file, const ReportFlags& flags) {
   const auto report = verdict::judge(load_report(file));
   if (flags.format == "text") {
-    print(render::wrap("Recorded ", fmt::format("{} by gpuvet {}. This is a recording, not a new run.", report.started, report.version)));
+    print(render::wrap("Recorded ", fmt::format("{} by gpuvet {}. This is a recording, not a new run.", report.started,
+                                                report.version)));
   }
   return show_report(report, flags);
 }

@@ -66,7 +66,9 @@ int run_command(const RunFlags& flags) {
   {
     const ProgressLine progress;
     const os::Stopwatch clock;
-    options.on_progress = [&](const std::string& step) { progress.show(fmt::format("{:5.1f} s  {} ...", clock.seconds(), step)); };
+    options.on_progress = [&](const std::string& step) {
+      progress.show(fmt::format("{:5.1f} s  {} ...", clock.seconds(), step));
+    };
     report = run::run_checks(catalog, options);
   }
   output.save(report);

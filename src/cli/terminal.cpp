@@ -38,12 +38,14 @@ void ProgressLine::show(std::string_view text) const {
 }
 
 double parse_seconds(const std::string& text, std::string_view flag) {
-  const std::map<std::string, double> units{{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  const std::map<std::string, double> units{{"", 1},     {"ms", 0.001}, {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600},   {"d", 86400}};
   char* rest = nullptr;
   const double number = std::strtod(text.c_str(), &rest);
   const auto unit = units.find(lower(trim(rest)));
   if (unit == units.end() || !(number > 0) || number * unit->second > 30 * units.at("d")) {
-    throw InputError(fmt::format("{}: \"{}\" is not a time above 0 and up to 30 days, such as 30s, 10m or 2h", flag, text));
+    throw InputError(
+        fmt::format("{}: \"{}\" is not a time above 0 and up to 30 days, such as 30s, 10m or 2h", flag, text));
   }
   return number * unit->second;
 }

@@ -45,10 +45,9 @@ __device__ inline void note_mismatch(Tally* tally, const void* address, Word exp
   if (order < Tally::kept) tally->first[order] = {reinterpret_cast<std::uintptr_t>(address), expected, actual};
 }
 
-/// Counts this block's share of `items`, each of which stands for `values` values.
-__device__ inline void note_checked(Tally* tally, std::size_t items, std::size_t per_block, unsigned values = 1) {
-  const std::size_t left = items - blockIdx.x * per_block;
-  if (threadIdx.x == 0) atomicAdd(&tally->checked, (left < per_block ? left : per_block) * values);
+/// The last block counts for the whole grid: an atomic in every block would slow a kernel that runs at HBM's rate.
+__device__ inline void note_checked(Tally* tally, std::size_t values) {
+  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) atomicAdd(&tally->checked, values);
 }
 
 }  // namespace gpuvet::gpu

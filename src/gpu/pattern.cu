@@ -12,20 +12,35 @@ __global__ void fill_kernel(ulonglong2* data, std::size_t count, Pattern pattern
   if (index < count) data[index] = pattern_at(pattern, index);
 }
 
-__global__ void verify_kernel(const ulonglong2* __restrict__ data, std::size_t count, Pattern pattern, Tally* tally) {
+__global__ void __launch_bounds__(pattern_threads, 4)
+    verify_kernel(const ulonglong2* __restrict__ data, std::size_t count, Pattern pattern, Tally* tally) {
   constexpr std::size_t per_block = std::size_t{pattern_threads} * verify_loads;
   const std::size_t first = blockIdx.x * per_block + threadIdx.x;
-  ulonglong2 values[verify_loads] = {};
+  if (blockIdx.x == gridDim.x - 1) {
+    for (auto index = first; index < count; index += pattern_threads) {
+      expect_equal(tally, data + index, pattern_at(pattern, index), data[index]);
+    }
+    return note_checked(tally, 2 * count);
+  }
+  ulonglong2 values[verify_loads];
+  Word differences = 0;
+#pragma unroll
+  for (std::size_t load = 0; load < verify_loads; ++load) values[load] = data[first + load * pattern_threads];
 #pragma unroll
   for (std::size_t load = 0; load < verify_loads; ++load) {
-    if (const auto index = first + load * pattern_threads; index < count) values[load] = data[index];
+    const auto expected = pattern_at(pattern, first + load * pattern_threads);
+    values[load].x ^= expected.x;
+    values[load].y ^= expected.y;
+    differences |= values[load].x | values[load].y;
   }
+  if (differences == 0) return;
+  // From the values already read: a second read could come back right, and hide a passing fault.
 #pragma unroll
   for (std::size_t load = 0; load < verify_loads; ++load) {
     const auto index = first + load * pattern_threads;
-    if (index < count) expect_equal(tally, data + index, pattern_at(pattern, index), values[load]);
+    const auto expected = pattern_at(pattern, index);
+    expect_equal(tally, data + index, expected, {expected.x ^ values[load].x, expected.y ^ values[load].y});
   }
-  note_checked(tally, count, per_block, 2);
 }
 
 __global__ void compare_kernel(const Word* actual, std::size_t count, const Word* expected, std::size_t period,
@@ -38,7 +53,7 @@ __global__ void compare_kernel(const Word* actual, std::size_t count, const Word
     const Word want = expected[index < period ? index : index % period];
     if (const Word got = actual[index]; got != want) note_mismatch(tally, actual + index, want, got);
   }
-  note_checked(tally, count, per_block);
+  note_checked(tally, count);
 }
 
 __global__ void flip_bit_kernel(unsigned char* byte) { *byte ^= 0x20U; }
@@ -47,7 +62,8 @@ __global__ void flip_bit_kernel(unsigned char* byte) { *byte ^= 0x20U; }
 
 void fill(View view, Pattern pattern, cudaStream_t stream) {
   const auto count = view.bytes / 16;
-  fill_kernel<<<blocks_for(count, pattern_threads), pattern_threads, 0, stream>>>(view.as<ulonglong2>(), count, pattern);
+  fill_kernel<<<blocks_for(count, pattern_threads), pattern_threads, 0, stream>>>(view.as<ulonglong2>(), count,
+                                                                                  pattern);
   check_launch();
 }
 

@@ -36,7 +36,8 @@ Timing time_steps(const Stream& stream, const Steps& steps, const TimerOptions& 
 
   Timing timing{.clock_mhz = clock.megahertz(), .tally = tally.read()};
   std::vector<double> seconds(options.rounds);
-  for (unsigned round = 1; round <= options.rounds; ++round) seconds[round - 1] = stops[round].seconds_since(starts[round]);
+  for (unsigned round = 1; round <= options.rounds; ++round)
+    seconds[round - 1] = stops[round].seconds_since(starts[round]);
   std::ranges::sort(seconds);
   timing.seconds = seconds[seconds.size() / 2];
   return timing;

@@ -63,7 +63,8 @@ Node read_host(const Path& root) {
   host.firmware = read_text(dmi / "bios_version");
   host.virtualization = read_virtualization(root, host);
   host.container = read_container(root);
-  host.memory_bytes = parse_count(read_keyed(root / "proc/meminfo", "MemTotal:")).map([](auto kib) { return kib << 10; });
+  host.memory_bytes =
+      parse_count(read_keyed(root / "proc/meminfo", "MemTotal:")).map([](auto kib) { return kib << 10; });
   read_processors(root, host);
 
   node.software.kernel_module = read_module_version(root);

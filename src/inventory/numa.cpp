@@ -43,7 +43,8 @@ void read_processors(const Path& root, Host& host) {
   host.sockets = count(HWLOC_OBJ_PACKAGE);
   host.cores = count(HWLOC_OBJ_CORE);
   host.threads = count(HWLOC_OBJ_PU);
-  for (auto* object : {hwloc_get_root_obj(topology.get()), hwloc_get_obj_by_type(topology.get(), HWLOC_OBJ_PACKAGE, 0)}) {
+  for (auto* object :
+       {hwloc_get_root_obj(topology.get()), hwloc_get_obj_by_type(topology.get(), HWLOC_OBJ_PACKAGE, 0)}) {
     const char* name = object == nullptr ? nullptr : hwloc_obj_get_info_by_name(object, "CPUModel");
     if (name != nullptr) host.cpu = std::string(name);
   }

@@ -190,7 +190,8 @@ Ecc NvmlGpu::ecc() const {
   unsigned uncorrected = 0;
   unsigned pending = 0;
   unsigned failed = 0;
-  const auto no_rows = nvml_.call(NVML(nvmlDeviceGetRemappedRows), device_, &corrected, &uncorrected, &pending, &failed);
+  const auto no_rows =
+      nvml_.call(NVML(nvmlDeviceGetRemappedRows), device_, &corrected, &uncorrected, &pending, &failed);
   ecc.rows_remapped_corrected = unless<std::int64_t>(no_rows, corrected);
   ecc.rows_remapped_uncorrected = unless<std::int64_t>(no_rows, uncorrected);
   ecc.remap_pending = unless<bool>(no_rows, pending != 0);
@@ -214,7 +215,8 @@ Reading<std::vector<NvLink>> NvmlGpu::nvlinks() const {
     link.version = nvml_.count(NVML(nvmlDeviceGetNvLinkVersion), device_, number);
     link.to_switch = nvml_.get<nvmlIntNvLinkDeviceType_t>(NVML(nvmlDeviceGetNvLinkRemoteDeviceType), device_, number)
                          .map([](auto type) { return type == NVML_NVLINK_DEVICE_TYPE_SWITCH; });
-    link.remote_pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetNvLinkRemotePciInfo_v2), device_, number).map(address_of);
+    link.remote_pci =
+        nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetNvLinkRemotePciInfo_v2), device_, number).map(address_of);
   }
   if (links.empty()) return why;
   return links;

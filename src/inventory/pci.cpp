@@ -80,7 +80,8 @@ PciFunction read_function(const Path& root, const std::string& address) {
   function.driver = std::filesystem::read_symlink(folder / "driver", unbound).filename();
   if (unbound) function.driver = "none";
   function.numa_node = read_count(folder / "numa_node");
-  if (function.numa_node.value_or(0) < 0) function.numa_node = Unknown{Absence::not_supported, "the firmware names none"};
+  if (function.numa_node.value_or(0) < 0)
+    function.numa_node = Unknown{Absence::not_supported, "the firmware names none"};
   function.cpu_affinity = read_text(folder / "local_cpulist");
   return function;
 }

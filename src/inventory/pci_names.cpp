@@ -9,10 +9,19 @@ namespace gpuvet::inventory {
 namespace {
 
 std::string_view class_name(std::string_view code) {
-  constexpr auto names = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"0108", "NVMe"}, {"01", "storage"}, {"0207", "InfiniBand"}, {"02", "network"}, {"03", "GPU"},
-       {"04", "multimedia"}, {"05", "memory"}, {"0600", "host bridge"}, {"06", "bridge"}, {"08", "system"},
-       {"0c03", "USB"}, {"0c", "serial bus"}, {"12", "accelerator"}});
+  constexpr auto names = std::to_array<std::pair<std::string_view, std::string_view>>({{"0108", "NVMe"},
+                                                                                       {"01", "storage"},
+                                                                                       {"0207", "InfiniBand"},
+                                                                                       {"02", "network"},
+                                                                                       {"03", "GPU"},
+                                                                                       {"04", "multimedia"},
+                                                                                       {"05", "memory"},
+                                                                                       {"0600", "host bridge"},
+                                                                                       {"06", "bridge"},
+                                                                                       {"08", "system"},
+                                                                                       {"0c03", "USB"},
+                                                                                       {"0c", "serial bus"},
+                                                                                       {"12", "accelerator"}});
   for (const auto& [prefix, name] : names) {
     if (code.starts_with(prefix)) return name;
   }

@@ -76,7 +76,8 @@ class FigureTable {
       for (const auto& metric : result->metrics) {
         if (!metric.same_figure(wanted)) continue;
         values.back() = value_cell(metric);
-        if (metric.expected && (lenient == nullptr || metric.expected->warn_below < lenient->expected->warn_below)) lenient = &metric;
+        if (metric.expected && (lenient == nullptr || metric.expected->warn_below < lenient->expected->warn_below))
+          lenient = &metric;
       }
     }
     Row row{check, wanted.title(), {wanted.unit == "count" ? "" : wanted.unit, Tone::dim}};

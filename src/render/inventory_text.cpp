@@ -22,7 +22,8 @@ void flatten(const std::string& field, const Json& json, const std::string& reas
       if (!key.ends_with("_reason")) flatten(below(key), value, json.value(key + "_reason", ""), facts);
     }
   } else if (json.is_array() && !json.empty() && json.front().is_object()) {
-    for (std::size_t index = 0; index < json.size(); ++index) flatten(below(std::to_string(index)), json[index], "", facts);
+    for (std::size_t index = 0; index < json.size(); ++index)
+      flatten(below(std::to_string(index)), json[index], "", facts);
   } else {
     facts.push_back({field, json, reason});
   }
@@ -43,16 +44,28 @@ std::string plain_value(const Json& value) {
   return text;
 }
 
+/// Of one number or a list of them.
+std::string sizes_text(const Json& bytes) {
+  std::string text;
+  for (const auto& item : bytes) text += (text.empty() ? "" : ", ") + byte_size(item.get<std::int64_t>());
+  return text;
+}
+
 /// The unit moves from the field's name to its value.
 Row fact_row(const Fact& fact) {
-  constexpr auto units = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"_bytes", ""}, {"_mhz", " MHz"}, {"_w", " W"}, {"_c", " C"}, {"_percent", " %"}, {"_gb_per_s", " GB/s"}, {"_bits", " bits"}});
+  constexpr auto units = std::to_array<std::pair<std::string_view, std::string_view>>({{"_bytes", ""},
+                                                                                       {"_mhz", " MHz"},
+                                                                                       {"_w", " W"},
+                                                                                       {"_c", " C"},
+                                                                                       {"_percent", " %"},
+                                                                                       {"_gb_per_s", " GB/s"},
+                                                                                       {"_bits", " bits"}});
   auto label = fact.field;
   auto value = fact.value.is_number_float() ? figure(fact.value.get<double>()) : plain_value(fact.value);
   for (const auto& [suffix, unit] : units) {
     if (!fact.field.ends_with(suffix)) continue;
     label.resize(label.size() - suffix.size());
-    value = unit.empty() && fact.value.is_number() ? byte_size(fact.value.get<std::int64_t>()) : value + std::string(unit);
+    value = unit.empty() ? sizes_text(fact.value) : value + std::string(unit);
   }
   std::ranges::replace(label, '.', ' ');
   label = "  " + spaced(label);
@@ -71,7 +84,8 @@ std::string section(const std::string& title, const Json& json, bool colour) {
 Json gpu_summary(const Gpu& gpu) {
   auto json = encode(gpu);
   if (gpu.nvlinks.known()) {
-    json["nvlinks"] = fmt::format("{} of {} active", std::ranges::count_if(*gpu.nvlinks, &NvLink::active), gpu.nvlinks->size());
+    json["nvlinks"] =
+        fmt::format("{} of {} active", std::ranges::count_if(*gpu.nvlinks, &NvLink::active), gpu.nvlinks->size());
   }
   return json;
 }
@@ -96,7 +110,8 @@ std::string inventory_text(const Node& node, bool colour) {
     if (function.is_nvidia()) text += section("PCI function " + function.address, encode(function), colour);
   }
   text += paint("PCI tree", Tone::bold, colour) + "\n" + pci_tree_text(node);
-  if (!node.gpus.empty()) text += "\n" + paint("Connections", Tone::bold, colour) + "\n" + connections_text(node, colour);
+  if (!node.gpus.empty())
+    text += "\n" + paint("Connections", Tone::bold, colour) + "\n" + connections_text(node, colour);
   return text;
 }
 

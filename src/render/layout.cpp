@@ -11,7 +11,8 @@ namespace {
 
 /// Counts UTF-8 characters.
 std::size_t columns_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
 }
 
 bool is_plain_number(const std::string& text) {
@@ -59,7 +60,8 @@ std::string table(const std::vector<Row>& rows, std::size_t left_columns, bool c
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], columns_of(printable(row[at].text)));
+    for (std::size_t at = 0; at < row.size(); ++at)
+      widths[at] = std::max(widths[at], columns_of(printable(row[at].text)));
   }
   std::string text;
   for (const auto& row : rows) {

@@ -69,24 +69,34 @@ std::string describe_gpu(const Gpu& gpu) {
       .add("{}", gpu.memory.total_bytes.map(byte_size))
       .add("{} SMs", gpu.cuda.map([](const CudaFacts& cuda) { return cuda.multiprocessors; }))
       .add("{:.0f} W", gpu.power.limit_w)
-      .add("PCIe gen{}", gpu.pcie.max_generation.map([&](auto generation) { return std::to_string(generation) + width; }))
+      .add("PCIe gen{}",
+           gpu.pcie.max_generation.map([&](auto generation) { return std::to_string(generation) + width; }))
       .add("ECC {}", gpu.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }))
       .text();
 }
 
 std::string machine_lines(const Node& node) {
   const auto& host = node.host;
-  auto text = wrap("Host     ", Phrase().add("{}", node.hostname).add("{}", host.model).add("{}", host.os)
-                                   .add("{}", unless_none(host.virtualization)).add("{}", unless_none(host.container)).text());
-  text += wrap("CPU      ", Phrase().add("{}", host.cpu).add("{} threads", host.threads).add("{}", host.memory_bytes.map(byte_size)).text());
+  auto text = wrap("Host     ", Phrase()
+                                    .add("{}", node.hostname)
+                                    .add("{}", host.model)
+                                    .add("{}", host.os)
+                                    .add("{}", unless_none(host.virtualization))
+                                    .add("{}", unless_none(host.container))
+                                    .text());
+  text += wrap(
+      "CPU      ",
+      Phrase().add("{}", host.cpu).add("{} threads", host.threads).add("{}", host.memory_bytes.map(byte_size)).text());
   if (node.software.driver.known()) {
-    text += wrap("Driver   ", Phrase().add("{}", node.software.driver).add("CUDA {}", node.software.cuda_driver).text());
+    text +=
+        wrap("Driver   ", Phrase().add("{}", node.software.driver).add("CUDA {}", node.software.cuda_driver).text());
   }
   Groups models;
   for (const auto& gpu : node.gpus) models.add(gpu.selected ? describe_gpu(gpu) : "not selected", {gpu.id()});
   for (const auto& [model, ids] : models) {
     const auto which = gpu_list(node, ids);
-    text += which.size() <= 8 ? wrap(fmt::format("{:9}", which), model) : wrap("GPUs     ", fmt::format("{}: {}", which, model));
+    text += which.size() <= 8 ? wrap(fmt::format("{:9}", which), model)
+                              : wrap("GPUs     ", fmt::format("{}: {}", which, model));
   }
   return text;
 }
@@ -101,15 +111,18 @@ std::string conditions_line(const Report& report) {
     return found;
   };
   if (!highest(&Telemetry::sm_clock_mhz).known()) return "";
-  return wrap("Load     ", "up to " + Phrase().add("{:.0f} MHz", highest(&Telemetry::sm_clock_mhz))
-                                         .add("{:.0f} W", highest(&Telemetry::power_w))
-                                         .add("{:.0f} C", highest(&Telemetry::temperature_c)).text());
+  return wrap("Load     ", "up to " + Phrase()
+                                          .add("{:.0f} MHz", highest(&Telemetry::sm_clock_mhz))
+                                          .add("{:.0f} W", highest(&Telemetry::power_w))
+                                          .add("{:.0f} C", highest(&Telemetry::temperature_c))
+                                          .text());
 }
 
 std::string skipped_lines(const Report& report) {
   Groups checks_by_reason;
   for (const auto& result : report.results) {
-    if (result.status == Status::skipped) checks_by_reason.add(result.reason.value_or("no reason given"), {result.check});
+    if (result.status == Status::skipped)
+      checks_by_reason.add(result.reason.value_or("no reason given"), {result.check});
     for (const auto& metric : result.metrics) {
       if (!metric.value.known()) checks_by_reason.add(metric.value.why().text(), {result.check + " " + metric.name});
     }
@@ -128,7 +141,8 @@ std::string verdict_line(const Report& report, bool colour) {
   constexpr std::array tones{Tone::good, Tone::warn, Tone::warn, Tone::bad};
   const auto index = static_cast<std::size_t>(report.verdict);
   return fmt::format("Verdict  {}{} ({} level, {:.1f} s)\n", paint(words.at(index), tones.at(index), colour),
-                     report.request.plant == Plant::none ? "" : " in a drill", name_of(report.request.level), report.seconds);
+                     report.request.plant == Plant::none ? "" : " in a drill", name_of(report.request.level),
+                     report.seconds);
 }
 
 }  // namespace

@@ -14,12 +14,14 @@ std::string known_or_mark(const Count& count) { return count.known() ? std::to_s
 
 std::string hop_text(const PciDetail& detail) {
   const auto& link = detail.link;
-  auto text = !link.width.known() && !link.max_width.known()
-                  ? "link unknown (" + link.width.why().text() + ")"
-                  : fmt::format("link gen{} x{}, capable of gen{} x{}", known_or_mark(link.generation), known_or_mark(link.width),
-                                known_or_mark(link.max_generation), known_or_mark(link.max_width));
+  auto text =
+      !link.width.known() && !link.max_width.known()
+          ? "link unknown (" + link.width.why().text() + ")"
+          : fmt::format("link gen{} x{}, capable of gen{} x{}", known_or_mark(link.generation),
+                        known_or_mark(link.width), known_or_mark(link.max_generation), known_or_mark(link.max_width));
   if (detail.acs_redirect.value_or(false)) text += ", ACS redirect on";
-  if (const auto errors = detail.aer_corrected.value_or(0) + detail.aer_nonfatal.value_or(0) + detail.aer_fatal.value_or(0)) {
+  if (const auto errors =
+          detail.aer_corrected.value_or(0) + detail.aer_nonfatal.value_or(0) + detail.aer_fatal.value_or(0)) {
     text += fmt::format(", {} AER errors", errors);
   }
   return text;
@@ -32,7 +34,8 @@ void append_subtree(const Node& node, const std::string& parent, std::size_t dep
     if (function.parent != parent || depth > deepest) continue;
     const auto driver = function.driver == "none" ? "" : " (" + function.driver + ")";
     text += wrap(indent + function.address + " ", fmt::format("[{}] {}{}", function.id, function.description, driver));
-    if (function.detail) text += wrap(indent + std::string(function.address.size() + 1, ' '), hop_text(*function.detail));
+    if (function.detail)
+      text += wrap(indent + std::string(function.address.size() + 1, ' '), hop_text(*function.detail));
     append_subtree(node, function.address, depth + 1, text);
   }
 }
@@ -65,16 +68,20 @@ std::string connections_text(const Node& node, bool colour) {
     auto& row = rows.emplace_back(Row{"  " + name});
     for (const auto& path : device.paths) row.emplace_back(path.value_or("?"));
 
-    const auto gpu = std::ranges::find(node.gpus, name, [](const Gpu& each) { return fmt::format("GPU{}", each.index); });
-    const auto address = index >= first_nic ? node.nics[index - first_nic].pci : gpu != node.gpus.end() ? gpu->pci.value_or("?") : "?";
+    const auto gpu =
+        std::ranges::find(node.gpus, name, [](const Gpu& each) { return fmt::format("GPU{}", each.index); });
+    const auto address = index >= first_nic       ? node.nics[index - first_nic].pci
+                         : gpu != node.gpus.end() ? gpu->pci.value_or("?")
+                                                  : "?";
     const auto* found = node.find_function(address);
     const auto function = found != nullptr ? *found : PciFunction{};
     affinity.push_back({"  " + name, address, known_or_mark(function.numa_node), function.cpu_affinity.value_or("?"),
                         index < first_nic ? "" : device.device});
   }
   return table(rows, 1, colour, 1) + "\n" + table(affinity, 5, colour) + "\n" +
-         wrap("  ", "NV#: that many NVLinks. PIX: one PCIe switch. PXB: several switches. PHB: one host bridge. NODE: one "
-                    "NUMA node. SYS: across NUMA nodes. ?: the PCI tree or the firmware does not say.");
+         wrap("  ",
+              "NV#: that many NVLinks. PIX: one PCIe switch. PXB: several switches. PHB: one host bridge. NODE: one "
+              "NUMA node. SYS: across NUMA nodes. ?: the PCI tree or the firmware does not say.");
 }
 
 }  // namespace gpuvet::render

@@ -9,7 +9,8 @@ Result merge_attempts(const Result& first, const Result& second) {
   merged.seconds += first.seconds;
   merged.attempts = 2;
   for (const auto& earlier : first.metrics) {
-    const auto later = std::ranges::find_if(merged.metrics, [&](const Metric& metric) { return metric.same_figure(earlier); });
+    const auto later =
+        std::ranges::find_if(merged.metrics, [&](const Metric& metric) { return metric.same_figure(earlier); });
     if (later == merged.metrics.end()) {
       merged.metrics.push_back(earlier);
       continue;

@@ -19,9 +19,10 @@ std::vector<Worker*> addresses_of(std::vector<Worker>& workers) {
 
 /// A job that has just ended leaves the process list before its memory is free.
 bool may_be_draining(const Worker& reader) {
-  return !reader.reply.incident && std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}), [](const Gpu& gpu) {
-    return gpu.usage.processes.value_or({}).empty() && other_user(gpu);
-  });
+  return !reader.reply.incident &&
+         std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}), [](const Gpu& gpu) {
+           return gpu.usage.processes.value_or({}).empty() && other_user(gpu);
+         });
 }
 
 /// NVML numbers GPUs by address, so one that did not answer is the function that stands in its place.
@@ -83,8 +84,9 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
     }
   }
   if (std::ranges::none_of(gpus, &Gpu::selected)) {
-    const auto why = options.visible_devices ? "CUDA_VISIBLE_DEVICES=\"" + *options.visible_devices + "\" selects no GPU"
-                                             : "this process may open none of the GPUs";
+    const auto why = options.visible_devices
+                         ? "CUDA_VISIBLE_DEVICES=\"" + *options.visible_devices + "\" selects no GPU"
+                         : "this process may open none of the GPUs";
     report.incidents.push_back({.kind = Trouble::none_selected, .stage = "selection", .detail = why});
   } else if (!options.gpus.empty()) {
     keep_named(gpus, options.gpus);
@@ -106,7 +108,8 @@ void probe_node(Supervisor& supervisor, Worker& keeper, const ProbeOptions& opti
   if (listed_by_cuda) {
     const auto listed = list_cuda(supervisor);
     node.gpus = listed.gpus.value_or(std::vector<Gpu>{});
-    if (listed.incident && listed.incident->kind != Trouble::cuda_unavailable) report.incidents.push_back(*listed.incident);
+    if (listed.incident && listed.incident->kind != Trouble::cuda_unavailable)
+      report.incidents.push_back(*listed.incident);
   } else {
     read_gpus(supervisor, report);
   }
@@ -122,7 +125,8 @@ void probe_node(Supervisor& supervisor, Worker& keeper, const ProbeOptions& opti
 }
 
 bool responds(const Report& report, const Gpu& gpu) {
-  return std::ranges::none_of(report.incidents, [&](const Incident& incident) { return contains(incident.gpus, gpu.id()); });
+  return std::ranges::none_of(report.incidents,
+                              [&](const Incident& incident) { return contains(incident.gpus, gpu.id()); });
 }
 
 void keep_cuda_facts(const Worker& worker, Gpu& gpu) {
@@ -139,7 +143,8 @@ void probe_cuda(Supervisor& supervisor, const std::string& root, Report& report)
   for (auto& gpu : report.node.gpus) {
     if (!gpu.selected || !responds(report, gpu)) continue;
     gpus.push_back(&gpu);
-    workers.push_back({.command = {.task = Task::open_gpu, .root = root, .gpu = gpu, .request = {.level = Level::passive}}});
+    workers.push_back(
+        {.command = {.task = Task::open_gpu, .root = root, .gpu = gpu, .request = {.level = Level::passive}}});
   }
   supervisor.ask(addresses_of(workers));
   Supervisor::dismiss(addresses_of(workers));

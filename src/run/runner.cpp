@@ -105,7 +105,8 @@ class Run {
 
   void note_passive(const CheckSpec& spec) {
     if (spec.scope == Scope::node) return report_.results.push_back({.check = spec.id});
-    if (lanes_.empty()) report_.results.push_back({.check = spec.id, .status = Status::skipped, .reason = "no GPU to test"});
+    if (lanes_.empty())
+      report_.results.push_back({.check = spec.id, .status = Status::skipped, .reason = "no GPU to test"});
     const bool no_nvml = std::ranges::count(report_.incidents, Trouble::no_nvml, &Incident::kind) > 0;
     for (const auto& lane : lanes_) {
       auto& result = report_.results.emplace_back(Result{.check = spec.id, .gpus = {lane.gpu->id()}});
@@ -185,7 +186,8 @@ class Run {
     for (auto next = lanes.begin(); next != lanes.end();) {
       const Lanes batch(next, next + static_cast<std::ptrdiff_t>(at_once));
       next += std::ssize(batch);
-      const auto which = batch.size() < lanes_.size() && batch.size() == 1 ? ", " + report_.node.label(batch[0]->gpu->id()) : "";
+      const auto which =
+          batch.size() < lanes_.size() && batch.size() == 1 ? ", " + report_.node.label(batch[0]->gpu->id()) : "";
       options_.on_progress(spec.id + which + (number > 1 ? ", again" : ""));
       for (Lane* lane : batch) {
         lane->worker.command.task = Task::run_check;
@@ -213,7 +215,8 @@ class Run {
             }),
             2);
     for (const Lane* lane : lanes_where([&](const Lane& lane) { return result_of(spec, lane) == nullptr; })) {
-      report_.results.push_back({.check = spec.id, .gpus = {lane->gpu->id()}, .status = Status::skipped, .reason = lane->stopped});
+      report_.results.push_back(
+          {.check = spec.id, .gpus = {lane->gpu->id()}, .status = Status::skipped, .reason = lane->stopped});
     }
   }
 
@@ -228,7 +231,9 @@ class Run {
 
 }  // namespace
 
-Report run_checks(const std::vector<CheckSpec>& catalog, const RunOptions& options) { return Run(options).vet(catalog); }
+Report run_checks(const std::vector<CheckSpec>& catalog, const RunOptions& options) {
+  return Run(options).vet(catalog);
+}
 
 Report take_inventory(const RunOptions& options) { return Run(options).inventory(); }
 

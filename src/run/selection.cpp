@@ -22,7 +22,9 @@ bool any_names_check(const std::vector<std::string>& names, const std::string& i
 /// The GPUs of one card that a name stands for; none where it fits no card, or several.
 std::vector<const Gpu*> gpus_named(const std::vector<Gpu>& gpus, std::string_view name) {
   const auto wanted = lower(trim(name));
-  const auto begins = [&](const Text& uuid) { return wanted.size() > 4 && lower(uuid.value_or("")).starts_with(wanted); };
+  const auto begins = [&](const Text& uuid) {
+    return wanted.size() > 4 && lower(uuid.value_or("")).starts_with(wanted);
+  };
   std::vector<const Gpu*> found;
   for (const auto& gpu : gpus) {
     // nvidia-smi writes the PCI domain with eight digits, and lspci with none.
@@ -53,7 +55,8 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
   }
   Request request{.level = level};
   for (const auto& spec : catalog) {
-    if (any_names_check(skip, spec.id) || (only.empty() ? spec.level > level : !any_names_check(only, spec.id))) continue;
+    if (any_names_check(skip, spec.id) || (only.empty() ? spec.level > level : !any_names_check(only, spec.id)))
+      continue;
     if (level == Level::passive && spec.loads_gpu()) {
       throw InputError(fmt::format("{} loads the GPU, which --level passive rules out", spec.id));
     }
@@ -67,7 +70,9 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
 bool needs_cuda_order(const std::vector<Gpu>& gpus, std::string_view visible_devices) {
   const auto entries = split(visible_devices, ',');
   const auto is_number = [](const auto& entry) { return entry.find_first_not_of("0123456789") == std::string::npos; };
-  const auto is_odd = [&](const Gpu& gpu) { return gpu.mig || gpu.name.value_or("") != gpus.front().name.value_or(""); };
+  const auto is_odd = [&](const Gpu& gpu) {
+    return gpu.mig || gpu.name.value_or("") != gpus.front().name.value_or("");
+  };
   return std::ranges::any_of(entries, is_number) && std::ranges::any_of(gpus, is_odd);
 }
 

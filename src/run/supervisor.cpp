@@ -90,7 +90,8 @@ void Supervisor::wait_for_any(std::vector<Pending>& pending) {
     longest_silence = std::max(longest_silence, entry.heard.seconds());
   }
   sockets.push_back({interrupt_.descriptor(), POLLIN, 0});
-  poll(sockets.data(), sockets.size(), 1 + static_cast<int>(1000 * std::clamp(timeout_seconds_ - longest_silence, 0.0, 60.0)));
+  poll(sockets.data(), sockets.size(),
+       1 + static_cast<int>(1000 * std::clamp(timeout_seconds_ - longest_silence, 0.0, 60.0)));
 
   // Silence is judged before any worker is listened to, as burying a dead one takes time.
   for (std::size_t index = 0; index < pending.size(); ++index) {

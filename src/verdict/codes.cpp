@@ -16,16 +16,19 @@ constexpr auto all_codes = std::to_array<Code>({
      "Unset CUDA_VISIBLE_DEVICES, or set it to an index or UUID from gpuvet info."},
     {"gpu.no_access", true, "NVML refused to start, or to open a GPU",
      "Check the permissions of /dev/nvidia*. Restart a container that has lost its GPUs."},
-    {"gpu.hidden", false, "The machine has GPUs that this process cannot see", "To vet them too, run gpuvet on the host."},
+    {"gpu.hidden", false, "The machine has GPUs that this process cannot see",
+     "To vet them too, run gpuvet on the host."},
     {"gpu.unbound", false, "A GPU is on the PCI bus, and the driver has not taken it",
      "Look for NVRM lines in dmesg. Power-cycle the host; if it stays so, reseat or replace the card."},
     {"gpu.lost", false, "A GPU no longer answers the driver",
      "Power-cycle the host. If it happens again, check the card's power and seating, or replace it."},
-    {"gpu.in_use", true, "Someone else is using a GPU", "Run gpuvet when the job has ended, or load the GPU anyway with --force."},
+    {"gpu.in_use", true, "Someone else is using a GPU",
+     "Run gpuvet when the job has ended, or load the GPU anyway with --force."},
     {"gpu.locked", true, "Another gpuvet run is loading a GPU", "Wait for that run to end."},
     {"gpu.prohibited", true, "The compute mode lets nobody use a GPU", "As root: nvidia-smi -c DEFAULT."},
     {"gpu.mig_empty", true, "MIG is on, and there is no instance to test", "Create an instance, or turn MIG off."},
-    {"gpu.unsupported", true, "This build has no code for a GPU", "Build gpuvet with a CUDA toolkit that supports this GPU."},
+    {"gpu.unsupported", true, "This build has no code for a GPU",
+     "Build gpuvet with a CUDA toolkit that supports this GPU."},
     {"gpu.unknown_architecture", false, "A GPU's rates are not known to this gpuvet",
      "Its results were verified. Compare its figures with the data sheet."},
     {"gpu.error", false, "A GPU reported an error while it ran a check",
@@ -46,22 +49,30 @@ constexpr auto all_codes = std::to_array<Code>({
     // The run itself
     {"run.hang", false, "A worker made no progress within the timeout",
      "Look for Xid lines in dmesg, then reset the GPU or reboot. On a very slow host, raise --timeout."},
-    {"run.crash", false, "A worker crashed", "Look for Xid lines in dmesg, and run again. If dmesg is clean, report it to gpuvet."},
-    {"run.killed", true, "Something outside gpuvet killed a worker", "Check the job's memory and time limits, and run again."},
-    {"run.out_of_memory", true, "There was too little free memory for a check", "Free GPU and host memory, and run again."},
-    {"run.error", true, "A check ended in an error that is not the GPU's", "Run again. If it returns, report it to gpuvet."},
+    {"run.crash", false, "A worker crashed",
+     "Look for Xid lines in dmesg, and run again. If dmesg is clean, report it to gpuvet."},
+    {"run.killed", true, "Something outside gpuvet killed a worker",
+     "Check the job's memory and time limits, and run again."},
+    {"run.out_of_memory", true, "There was too little free memory for a check",
+     "Free GPU and host memory, and run again."},
+    {"run.error", true, "A check ended in an error that is not the GPU's",
+     "Run again. If it returns, report it to gpuvet."},
     {"run.interrupted", true, "The run was cut short", "Run again, and let it finish."},
-    {"run.not_tested", true, "Something that was asked for was not tested", "Remove the cause that the message names, and run again."},
+    {"run.not_tested", true, "Something that was asked for was not tested",
+     "Remove the cause that the message names, and run again."},
     {"run.drill", false, "Faults were planted on purpose", "Do not judge this machine by this report."},
     // Health
     {"ecc.uncorrected", false, "Memory had uncorrectable errors since the driver was loaded",
      "Drain and reset the GPU, then run again. Replace it if the errors return."},
-    {"ecc.history", false, "Memory had uncorrectable errors earlier in the card's life", "Nothing now. Watch that the counts do not grow."},
+    {"ecc.history", false, "Memory had uncorrectable errors earlier in the card's life",
+     "Nothing now. Watch that the counts do not grow."},
     {"memory.remap_failed", false, "A bad memory row could not be replaced", "Replace the GPU."},
     {"memory.repair_pending", false, "Bad memory stays in use until the next reset", "Reset the GPU, then run again."},
-    {"clock.power_brake", false, "The board's power brake slows a GPU", "Check the power supplies, the power cables and the BMC's power policy."},
+    {"clock.power_brake", false, "The board's power brake slows a GPU",
+     "Check the power supplies, the power cables and the BMC's power policy."},
     {"clock.hw_slowdown", false, "The hardware slows a GPU for heat or power", "Check the GPU's cooling and power."},
-    {"clock.thermal", false, "The driver slows a GPU for heat", "Check the fans, the airflow and the inlet temperature."},
+    {"clock.thermal", false, "The driver slows a GPU for heat",
+     "Check the fans, the airflow and the inlet temperature."},
     {"clock.low", false, "A GPU runs far below its clock under load, with no power cap to explain it",
      "Look for locked clocks (nvidia-smi -q -d CLOCK; nvidia-smi -rgc resets them). Otherwise reset the GPU."},
     {"link.width", false, "A PCIe link has fewer lanes than it could",
@@ -73,17 +84,21 @@ constexpr auto all_codes = std::to_array<Code>({
     // Measurements
     {"result.wrong", false, "A GPU gave wrong results",
      "Take the GPU out of service. Undo any overclock; if it still fails, replace it."},
-    {"memory.errors", false, "Memory did not keep what was written to it", "Take the GPU out of service, and replace it."},
+    {"memory.errors", false, "Memory did not keep what was written to it",
+     "Take the GPU out of service, and replace it."},
     {"cores.wrong", false, "A multiprocessor computes wrongly", "Take the GPU out of service, and replace it."},
-    {"cores.slow", false, "A multiprocessor needs more cycles than the others", "Reset the GPU and run again. Replace it if it stays slow."},
-    {"cores.missed", false, "Some multiprocessors were not reached", "This is normal under MPS. To test them all, run without it."},
+    {"cores.slow", false, "A multiprocessor needs more cycles than the others",
+     "Reset the GPU and run again. Replace it if it stays slow."},
+    {"cores.missed", false, "Some multiprocessors were not reached",
+     "This is normal under MPS. To test them all, run without it."},
     {"memory.slow", false, "Device memory is slower than it should be",
      "Check the memory's clock and temperature (gpuvet info). If both are normal, reset the GPU, or replace it."},
     {"compute.slow", false, "A GPU computes more slowly than it should",
      "Check its power limit and cooling, and that nothing else uses it. Then reset the GPU, or replace it."},
     {"link.slow", false, "A link is slower than it should be",
      "Check for other traffic, and the IOMMU and ACS settings. Then reseat the card, or try another slot."},
-    {"figure.odd", false, "A figure with no physical expectation is far from its siblings'", "Run again on an idle host."},
+    {"figure.odd", false, "A figure with no physical expectation is far from its siblings'",
+     "Run again on an idle host."},
 });
 
 }  // namespace
@@ -104,10 +119,12 @@ Findings& Findings::about(std::optional<std::string> check, std::vector<std::str
 
 void Findings::add(std::string_view code, Severity severity, std::string message) {
   const auto same = std::ranges::find_if(findings_, [&](const Finding& finding) {
-    return finding.code == code && finding.severity == severity && finding.message == message && finding.check == check_;
+    return finding.code == code && finding.severity == severity && finding.message == message &&
+           finding.check == check_;
   });
   if (same == findings_.end()) {
-    findings_.push_back({std::string(code), severity, gpus_, std::move(message), std::string(code_named(code).action), check_});
+    findings_.push_back(
+        {std::string(code), severity, gpus_, std::move(message), std::string(code_named(code).action), check_});
     return;
   }
   for (const auto& gpu : gpus_) {

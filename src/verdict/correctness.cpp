@@ -43,7 +43,8 @@ void judge_correctness(const Report& report, Result& result, Findings& findings)
   findings.about(result.check, result.gpus);
   std::vector<std::string> evidence;
   for (auto& metric : result.metrics) {
-    if (judge_fault_counts(result, metric, findings) || metric.verification.value_or(Verification{}).wrong <= 0) continue;
+    if (judge_fault_counts(result, metric, findings) || metric.verification.value_or(Verification{}).wrong <= 0)
+      continue;
     metric.status = Status::fail;
     evidence.push_back(fmt::format("{} has {} wrong value(s){}", metric.title(), metric.verification->wrong,
                                    evidence.empty() ? places_of(result, metric) : ""));
@@ -55,9 +56,11 @@ void judge_correctness(const Report& report, Result& result, Findings& findings)
 
   const Metric* tested = result.check == "compute.cores" ? result.find("tested") : nullptr;
   const Gpu* gpu = result.gpus.empty() ? nullptr : report.node.find_gpu(result.gpus.front());
-  if (tested != nullptr && gpu != nullptr && gpu->cuda.known() && tested->value.value_or(0) < gpu->cuda->multiprocessors) {
+  if (tested != nullptr && gpu != nullptr && gpu->cuda.known() &&
+      tested->value.value_or(0) < gpu->cuda->multiprocessors) {
     findings.add("cores.missed", Severity::info,
-                 fmt::format("{} of {} multiprocessors were tested", figure(tested->value.value_or(0)), gpu->cuda->multiprocessors));
+                 fmt::format("{} of {} multiprocessors were tested", figure(tested->value.value_or(0)),
+                             gpu->cuda->multiprocessors));
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "model/architecture.hpp"
 #include "verdict/pcie.hpp"
+#include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
 namespace {
@@ -25,18 +26,21 @@ struct MeasuredShare {
 
 // Source: examples/h100.json.
 constexpr auto measured_shares = std::to_array<MeasuredShare>({
-    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "read", 0.965},
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "read", 0.957},
     {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "write", 0.985},
     {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "copy", 0.905},
-    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "triad", 0.925},
+    {"NVIDIA H100 80GB HBM3", "memory.bandwidth", "triad", 0.917},
     {"NVIDIA H100 80GB HBM3", "compute.vector", "fp64", 0.99},
-    {"NVIDIA H100 80GB HBM3", "compute.vector", "fp32", 0.98},
+    {"NVIDIA H100 80GB HBM3", "compute.vector", "fp32", 0.99},
+    {"NVIDIA H100 80GB HBM3", "compute.vector", "fp16", 0.985},
+    {"NVIDIA H100 80GB HBM3", "compute.vector", "int32", 0.99},
 });
 // Clear of the noise, and of a 10% loss.
 constexpr double measured_floor = 0.94;
 
 Expectation with_floors(double peak, std::string basis, Tolerance floors, bool confirmed = true) {
-  return {peak, std::move(basis), peak * floors.warn_below, confirmed ? std::optional(peak * floors.fail_below) : std::nullopt};
+  return {peak, std::move(basis), peak * floors.warn_below,
+          confirmed ? std::optional(peak * floors.fail_below) : std::nullopt};
 }
 
 std::optional<Expectation> expect_memory(const Gpu& gpu) {
@@ -65,12 +69,14 @@ std::optional<Expectation> expect_compute(const Gpu& gpu, const Result& result, 
   const auto clock = clock_under_load(result, metric);
   if (!rate || !clock) return std::nullopt;
   const auto floors = !tensor ? vector_floors : metric.name == "int8" ? int8_floors : tensor_floors;
-  return with_floors(rate->operations * gpu.cuda->multiprocessors * *clock / 1e6,
-                     fmt::format("{} a clock x {} SMs x {:.0f} MHz", rate->operations, gpu.cuda->multiprocessors, *clock),
-                     floors, rate->confirmed);
+  return with_floors(
+      rate->operations * gpu.cuda->multiprocessors * *clock / 1e6,
+      fmt::format("{} a clock x {} SMs x {:.0f} MHz", rate->operations, gpu.cuda->multiprocessors, *clock), floors,
+      rate->confirmed);
 }
 
-std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric) {
+std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, const Result& result,
+                                            const Metric& metric) {
   // Two-way rates vary too much between healthy hosts.
   if (metric.name == "both" || !has_plain_pcie(node, gpu)) return std::nullopt;
   const auto link = narrowest_link(node, result);
@@ -100,23 +106,36 @@ std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result
   if (result.check == "link.host") expected = expect_host_link(node, gpu, result, metric);
 
   for (const auto& row : measured_shares) {
-    if (expected && !gpu.mig && row.model == gpu.name.value_or("") && row.check == result.check && row.metric == metric.name) {
+    if (expected && !gpu.mig && row.model == gpu.name.value_or("") && row.check == result.check &&
+        row.metric == metric.name) {
       expected->warn_below = std::max(expected->warn_below, measured_floor * row.share * expected->peak);
     }
   }
   return expected;
 }
 
-Tolerance sibling_tolerance(const Result& result, const Metric& metric) {
+double highest_clock(const Gpu& gpu) {
+  return static_cast<double>(gpu.clocks.sm_max_mhz.value_or(gpu.cuda.known() ? gpu.cuda->clock_mhz : 0));
+}
+
+bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
+  if (!result.telemetry || result.telemetry->share(ClockEvent::sw_power_cap) == 0) return false;
+  if (clock_under_load(result, metric).value_or(0) > 0.97 * highest_clock(gpu)) return false;
+  // Power readings lag too, so any check may show that the limit was in reach.
+  return std::ranges::any_of(results_of(report, gpu), [&](const Result* any) {
+    return any->telemetry &&
+           (!any->telemetry->power_w.known() || any->telemetry->power_w->max >= 0.7 * gpu.power.limit_w.value_or(0));
+  });
+}
+
+Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
   constexpr Tolerance tight{0.93, 0.85};
   constexpr Tolerance power_bound{0.90, 0.75};
   constexpr Tolerance host_link{0.75, 0.60};
   constexpr Tolerance noisy{0.33, 0};
   if (!metric.params.empty()) return noisy;
   if (result.check == "memory.bandwidth") return tight;
-  if (result.check == "compute.vector") {
-    return result.telemetry && result.telemetry->share(ClockEvent::sw_power_cap) > 0 ? power_bound : tight;
-  }
+  if (result.check == "compute.vector") return is_power_bound(report, gpu, result, metric) ? power_bound : tight;
   if (result.check == "compute.tensor") return power_bound;
   if (result.check == "link.host" && metric.name != "both") return host_link;
   return noisy;

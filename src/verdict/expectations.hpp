@@ -12,9 +12,13 @@ std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result
 struct Tolerance {
   double warn_below = 0, fail_below = 0;
 };
-Tolerance sibling_tolerance(const Result& result, const Metric& metric);
+Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
+
+/// Whether the power cap held the clock down. Its flag alone does not say so: it stays on long after a burst.
+bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
 
 bool knows_architecture(const Gpu& gpu);
+double highest_clock(const Gpu& gpu);
 
 /// The clock while a figure was timed: the GPU's own count, or else NVML's.
 std::optional<double> clock_under_load(const Result& result, const Metric& metric);

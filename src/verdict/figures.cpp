@@ -15,7 +15,8 @@ namespace {
 // Shares of the highest clock. A power-capped card may sit far lower, and is exempt.
 constexpr Tolerance clock_floors{0.60, 0.40};
 
-std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
+std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
+                                      const Metric& metric) {
   std::vector<double> values;
   for (const auto& other : report.results) {
     if (other.check != result.check || other.gpus.size() != 1) continue;
@@ -45,7 +46,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
     if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
   }
   if (const auto theirs = siblings_figure(report, gpu, result, metric)) {
-    const auto tolerance = sibling_tolerance(result, metric);
+    const auto tolerance = sibling_tolerance(report, gpu, result, metric);
     const double share = metric.better == Better::higher ? value / *theirs : *theirs / value;
     const auto beside_siblings = status_for(share, tolerance.warn_below, tolerance.fail_below);
     if (beside_siblings != Status::pass) evidence += fmt::format(", siblings {}", figure(*theirs));
@@ -65,13 +66,13 @@ std::string_view slow_code(const std::string& check) {
 }
 
 /// Work per clock is judged by the expectations. This judges the clock itself.
-void judge_clock(const Gpu& gpu, Result& result, Findings& findings) {
+void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings& findings) {
   const auto fp32 = std::ranges::find(result.metrics, "fp32", &Metric::name);
   if (result.check != "compute.vector" || fp32 == result.metrics.end() || !knows_architecture(gpu)) return;
   // Without NVML a power cap cannot be ruled out.
-  if (!result.telemetry || result.telemetry->share(ClockEvent::sw_power_cap) > 0) return;
+  if (!result.telemetry || is_power_bound(report, gpu, result, *fp32)) return;
   const auto clock = clock_under_load(result, *fp32);
-  const auto highest = static_cast<double>(gpu.clocks.sm_max_mhz.value_or(gpu.cuda->clock_mhz));
+  const auto highest = highest_clock(gpu);
   if (!clock || highest <= 0) return;
   const auto status = status_for(*clock / highest, clock_floors.warn_below, clock_floors.fail_below);
   if (status == Status::pass) return;
@@ -98,10 +99,12 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
   if (!evidence.empty()) {
     findings.add(slow_code(result.check), severity, fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
   }
-  judge_clock(*gpu, result, findings);
+  judge_clock(report, *gpu, result, findings);
   if (gpu->cuda.known() && !knows_architecture(*gpu)) {
-    findings.about({}, result.gpus).add("gpu.unknown_architecture", Severity::info,
-        fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only", gpu->cuda->major, gpu->cuda->minor));
+    findings.about({}, result.gpus)
+        .add("gpu.unknown_architecture", Severity::info,
+             fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only",
+                         gpu->cuda->major, gpu->cuda->minor));
   }
 }
 

@@ -50,10 +50,12 @@ void explain_no_gpus(const Report& report, Findings& findings) {
                  fmt::format("the PCI bus has {} NVIDIA GPU(s), the first at {} with driver {}, but {}", on_bus,
                              first->address, first->driver, report.incidents.front().detail));
   } else if (on_bus > 0) {
-    findings.add("gpu.none", Severity::warn, fmt::format("the driver shows none of the {} NVIDIA GPU(s) on the PCI bus", on_bus));
+    findings.add("gpu.none", Severity::warn,
+                 fmt::format("the driver shows none of the {} NVIDIA GPU(s) on the PCI bus", on_bus));
   } else {
     findings.add("gpu.none", Severity::warn,
-                 fmt::format("no NVIDIA GPU was found: {}, and {}", node.pci.known() ? "the PCI bus has none" : "the PCI bus cannot be seen",
+                 fmt::format("no NVIDIA GPU was found: {}, and {}",
+                             node.pci.known() ? "the PCI bus has none" : "the PCI bus cannot be seen",
                              report.incidents.empty() ? "the driver shows none" : "no driver is running"));
   }
 }
@@ -79,7 +81,8 @@ std::optional<std::string> gap_in(const Result& result, bool required) {
   const auto known = [](const Metric& metric) { return metric.value.known(); };
   if (required && !result.metrics.empty() && std::ranges::none_of(result.metrics, known)) return "it measured nothing";
   for (const char* extent : {"covered", "tested"}) {
-    if (const auto* metric = result.find(extent); metric != nullptr && metric->value.value_or(0) <= 0) return "it covered nothing";
+    if (const auto* metric = result.find(extent); metric != nullptr && metric->value.value_or(0) <= 0)
+      return "it covered nothing";
   }
   return std::nullopt;
 }
@@ -88,25 +91,32 @@ std::optional<std::string> gap_in(const Result& result, bool required) {
 
 void judge_incidents(const Report& report, Findings& findings) {
   const auto& node = report.node;
-  if (!report.finished) findings.about({}, {}).add("run.interrupted", Severity::warn, "the run ended before all checks had run");
+  if (!report.finished)
+    findings.about({}, {}).add("run.interrupted", Severity::warn, "the run ended before all checks had run");
   if (report.request.plant != Plant::none) {
-    findings.about({}, {}).add("run.drill", Severity::info, fmt::format("this is a drill: --plant {}", name_of(report.request.plant)));
+    findings.about({}, {}).add("run.drill", Severity::info,
+                               fmt::format("this is a drill: --plant {}", name_of(report.request.plant)));
   }
   if (node.gpus.empty() && report.finished && std::ranges::all_of(report.incidents, is_absent_driver)) {
     return explain_no_gpus(report, findings);
   }
   for (const auto& incident : report.incidents) {
-    const auto left_out = [&](const std::string& id) { return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected; };
+    const auto left_out = [&](const std::string& id) {
+      return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
+    };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
     const auto [code, severity] = meaning_of(incident.kind);
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
-    findings.about(software ? std::optional<std::string>("software") : std::nullopt, software ? std::vector<std::string>{} : incident.gpus)
+    findings
+        .about(software ? std::optional<std::string>("software") : std::nullopt,
+               software ? std::vector<std::string>{} : incident.gpus)
         .add(code, severity, incident_message(node, incident));
   }
 }
 
 void judge_coverage(const Report& report, Findings& findings) {
-  if (report.finished && report.results.empty()) findings.about({}, {}).add("run.not_tested", Severity::warn, "no check has a result");
+  if (report.finished && report.results.empty())
+    findings.about({}, {}).add("run.not_tested", Severity::warn, "no check has a result");
   for (const auto& gpu : report.node.gpus) {
     if (!gpu.selected || is_explained(report, gpu.id())) continue;
     findings.about({}, {gpu.id()});

@@ -34,7 +34,8 @@ void colour_results(Report& report) {
     if (finding.severity == Severity::info) continue;
     for (auto& result : report.results) {
       const auto blamed = [&](const std::string& gpu) { return contains(finding.gpus, gpu); };
-      if (result.ran() && finding.check == result.check && (finding.gpus.empty() || std::ranges::any_of(result.gpus, blamed))) {
+      if (result.ran() && finding.check == result.check &&
+          (finding.gpus.empty() || std::ranges::any_of(result.gpus, blamed))) {
         result.status = std::max(result.status, finding.severity == Severity::fail ? Status::fail : Status::warn);
       }
     }

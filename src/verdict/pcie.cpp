@@ -40,7 +40,8 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto possible = lanes_possible(report.node, gpu);
   const bool sold_so = lanes == 8 && product_is(gpu.name.value_or(""), "T4");
   if (lanes < most) {
-    findings.add("link.width", Severity::fail, fmt::format("its PCIe link is x{}, where a sibling has x{}", lanes, most));
+    findings.add("link.width", Severity::fail,
+                 fmt::format("its PCIe link is x{}, where a sibling has x{}", lanes, most));
   } else if (lanes < possible && !sold_so) {
     findings.add("link.width", Severity::warn, fmt::format("its PCIe link is x{} of x{}", lanes, possible));
   }
@@ -55,8 +56,8 @@ std::string LinkState::text() const {
 }
 
 bool has_plain_pcie(const Node& node, const Gpu& gpu) {
-  return !gpu.c2c_link.value_or(false) && !gpu.virtual_gpu.value_or(false) && !(gpu.cuda.known() && gpu.cuda->integrated) &&
-         !node.software.confidential_computing.value_or(false);
+  return !gpu.c2c_link.value_or(false) && !gpu.virtual_gpu.value_or(false) &&
+         !(gpu.cuda.known() && gpu.cuda->integrated) && !node.software.confidential_computing.value_or(false);
 }
 
 std::optional<LinkState> own_link(const Result& result) {

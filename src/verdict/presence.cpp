@@ -16,14 +16,16 @@ void judge_presence(const Node& node, Findings& findings) {
     // A sandbox may show the bus and none of its drivers. A working GPU that seems to have none gives that away.
     const bool drivers_shown = std::ranges::count(*node.pci, "nvidia", &PciFunction::driver) > 0;
     if (function.driver == "none" && drivers_shown) {
-      findings.about("health", {function.address}).add("gpu.unbound", Severity::fail, "it is on the PCI bus, and no driver has taken it");
+      findings.about("health", {function.address})
+          .add("gpu.unbound", Severity::fail, "it is on the PCI bus, and no driver has taken it");
     } else {
       ++hidden;
     }
   }
   if (hidden > 0) {
-    findings.about("health", {}).add("gpu.hidden", Severity::info,
-        fmt::format("{} more GPU(s) on the PCI bus belong to another job, container or virtual machine", hidden));
+    findings.about("health", {})
+        .add("gpu.hidden", Severity::info,
+             fmt::format("{} more GPU(s) on the PCI bus belong to another job, container or virtual machine", hidden));
   }
 }
 

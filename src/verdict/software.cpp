@@ -9,7 +9,8 @@ namespace gpuvet::verdict {
 
 std::string mismatch_message(const Node& node) {
   return fmt::format("the kernel module is {}, and the driver's libraries are {}",
-                     node.software.kernel_module.value_or("of an unknown version"), node.software.driver.value_or("of another"));
+                     node.software.kernel_module.value_or("of an unknown version"),
+                     node.software.driver.value_or("of another"));
 }
 
 void judge_software(const Node& node, Findings& findings) {
@@ -20,12 +21,14 @@ void judge_software(const Node& node, Findings& findings) {
   }
   // A program runs on any driver of its CUDA's major version. Where CUDA was tried, its own answer says more.
   const auto major = [](const Text& version) { return std::strtol(version->c_str(), nullptr, 10); };
-  const bool tried = std::ranges::any_of(node.gpus, [](const Gpu& gpu) { return gpu.cuda.known() || gpu.cuda.why().kind != Absence::not_read; });
+  const bool tried = std::ranges::any_of(
+      node.gpus, [](const Gpu& gpu) { return gpu.cuda.known() || gpu.cuda.why().kind != Absence::not_read; });
   if (!tried && software.cuda_driver.known() && software.cuda_runtime.known() &&
       major(software.cuda_driver) < major(software.cuda_runtime)) {
-    findings.add("driver.too_old", Severity::info,
-                 fmt::format("the driver runs CUDA {}, so this gpuvet, built with CUDA {}, can run only its passive checks",
-                             *software.cuda_driver, *software.cuda_runtime));
+    findings.add(
+        "driver.too_old", Severity::info,
+        fmt::format("the driver runs CUDA {}, so this gpuvet, built with CUDA {}, can run only its passive checks",
+                    *software.cuda_driver, *software.cuda_runtime));
   }
 }
 

@@ -35,14 +35,15 @@ Trouble cuda_trouble(cudaError_t code, bool starting) {
 }  // namespace
 
 Incident cuda_incident(const gpu::CudaError& error, bool starting) {
-  if (error.code != cudaErrorInsufficientDriver) return {.kind = cuda_trouble(error.code, starting), .detail = error.what()};
+  if (error.code != cudaErrorInsufficientDriver)
+    return {.kind = cuda_trouble(error.code, starting), .detail = error.what()};
   // The runtime gives this one code for a driver that is old and for none at all.
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) return {.kind = Trouble::cuda_unavailable, .detail = "libcuda.so.1 cannot be loaded"};
   return {.kind = Trouble::driver_too_old,
-          .detail = fmt::format("the driver runs CUDA {}, and this gpuvet was built with CUDA {}", cuda_version_text(driver),
-                                cuda_version_text(CUDART_VERSION))};
+          .detail = fmt::format("the driver runs CUDA {}, and this gpuvet was built with CUDA {}",
+                                cuda_version_text(driver), cuda_version_text(CUDART_VERSION))};
 }
 
 }  // namespace gpuvet::worker

@@ -15,7 +15,8 @@ void widen(Reading<Span>& span, const Reading<T>& reading, std::int64_t samples)
   }
   const auto value = static_cast<double>(*reading);
   const auto old = span.value_or({value, value, value});
-  span = Span{std::min(old.min, value), old.mean + (value - old.mean) / static_cast<double>(samples), std::max(old.max, value)};
+  span = Span{std::min(old.min, value), old.mean + (value - old.mean) / static_cast<double>(samples),
+              std::max(old.max, value)};
 }
 
 void keep_highest(Count& highest, const Count& reading) {

@@ -65,7 +65,8 @@ class Server {
   Event read_gpu(Gpu blank) {
     if (nvml().failure()) return {.incident = nvml().failure()};
     tell({.stage = "NVML queries"});
-    const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByIndex_v2), static_cast<unsigned>(blank.index));
+    const auto device =
+        nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByIndex_v2), static_cast<unsigned>(blank.index));
     if (!device.known()) {
       blank.uuid = blank.pci = blank.name = device.why();
       // A scheduler hides a GPU by refusing its device file. One that NVML counts and cannot reach otherwise is lost.

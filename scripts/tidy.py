@@ -1,0 +1,45 @@
+"""Runs clang-tidy on every unit of a build, CUDA included.
+
+usage: python3 scripts/tidy.py BUILD_FOLDER
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def clang_flags(command: str, source: str) -> list[str]:
+    """What clang needs of a g++ or nvcc command line."""
+    words = shlex.split(re.sub(r"-isystem[ =]", "-isystem", command))
+    flags = ["-std=c11" if source.endswith(".c") else "-std=c++20"]
+    flags += [word for word in words if word.startswith(("-I", "-D", "-isystem"))]
+    if source.endswith(".cu"):
+        toolkit = next(path.parent for word in flags if (path := Path(word[8:])).joinpath("cuda.h").exists())
+        flags += ["-xcuda", "--cuda-host-only", "--cuda-gpu-arch=sm_90", "-nocudalib", "-Wno-unknown-cuda-version"]
+        flags += [f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"]
+    return flags
+
+
+def tidy(unit: dict[str, str]) -> bool:
+    command = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", unit["file"], "--"]
+    done = subprocess.run(command + clang_flags(unit["command"], unit["file"]), capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    units = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        clean = list(pool.map(tidy, units))
+    print(f"clang-tidy: {sum(clean)} of {len(clean)} units are clean")
+    return 0 if all(clean) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+# The distribution's Python, which has the pytest that scripts/setup.sh installs.
+find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+# Tests spend their time compiling, not running.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+add_library(fake_nvml SHARED support/fake_nvml.cpp)
+target_link_libraries(fake_nvml PRIVATE cuda_headers nlohmann_json::nlohmann_json)
+add_library(fake_cuda SHARED support/fake_cuda.cpp)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda)
+set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE .)
+target_compile_definitions(test_support INTERFACE GPUVET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support INTERFACE gpuvet_model gpuvet_os)
+
+add_executable(scripted_worker support/scripted_worker.cpp)
+target_link_libraries(scripted_worker PRIVATE test_support)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE test_support gpuvet_cli GTest::gmock_main)
+target_compile_definitions(unit_tests PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>")
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+
+file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py gpu/test_*.py)
+foreach(module ${modules})
+  add_test(NAME ${module} COMMAND ${TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${module} PROPERTIES ENVIRONMENT GPUVET_BUILD=${PROJECT_BINARY_DIR}
+                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+  # Runs lock a GPU by its UUID, and the synthetic ones share theirs.
+  get_filename_component(kind ${module} DIRECTORY)
+  set_tests_properties(${module} PROPERTIES RESOURCE_LOCK ${kind})
+endforeach()

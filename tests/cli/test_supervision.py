@@ -1,0 +1,131 @@
+"""Real workers that crash and hang, in the test NVML and in a broken libcuda."""
+
+import json
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from machine import GIB, gpu_address, gpu_uuid
+
+
+def workers_of(machine):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            mine = machine.gpuvet.env["FAKE_NVML"].encode() in (process / "environ").read_bytes()
+            found += [process] if mine and b"worker" in (process / "cmdline").read_bytes() else []
+        except OSError:
+            continue
+    return found
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def start_stuck_run(machine, *arguments):
+    machine.gpuvet.env["FAKE_CUDA_VICTIM"] = gpu_uuid(0)
+    run = machine.gpuvet.start("run", *arguments, *machine.flags())
+
+    def in_cuda(worker):
+        try:
+            return "libcuda.so" in (worker / "maps").read_text()
+        except OSError:
+            return False
+
+    wait_until(lambda: any(map(in_cuda, workers_of(machine))))
+    return run
+
+
+@pytest.mark.parametrize("fault", ["hang", "crash"])
+def test_a_fault_in_nvml_start_up_keeps_the_host_inventory(lone, fault):
+    lone.nvml["Init"] = {"do": fault}
+    report = lone.run("--timeout", "1s", status=1)
+    assert "NVML start-up" in report.finding(f"run.{fault}")["message"]
+    assert report["seconds"] < 1 + 5
+    assert report["node"]["hostname"] == "node-7" and not workers_of(lone)
+
+
+@pytest.mark.parametrize("fault", ["hang", "crash"])
+def test_the_other_gpus_go_on(server, fault):
+    server.gpus[2]["Serial"] = {"do": fault}
+    server.gpus[5]["Handle"] = {"do": fault}
+    report = server.passive("--timeout", "2s", status=1)
+    assert report.finding(f"run.{fault}")["gpus"] == [gpu_uuid(2), gpu_address(5)]
+    assert [r["status"] for r in report["results"] if r["check"] == "health"].count("pass") == 6
+    assert report["seconds"] < 2 + 5 and not workers_of(server)
+
+
+@pytest.mark.parametrize("fault", ["hang", "crash"])
+def test_a_fault_in_cuda_start_up(server, fault):
+    server.gpuvet.env |= {"FAKE_CUDA": fault, "FAKE_CUDA_VICTIM": gpu_uuid(4)}
+    finding = server.run("--timeout", "2s", status=1).finding(f"run.{fault}")
+    assert finding["gpus"] == [gpu_uuid(4)] and "CUDA start-up" in finding["message"]
+    assert not workers_of(server)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_a_valid_incomplete_report_and_no_process(lone, tmp_path, sent):
+    run = start_stuck_run(lone, "--out", tmp_path / "out")
+    run.send_signal(sent)
+    assert run.wait() == (-sent if sent == signal.SIGKILL else 3)
+    wait_until(lambda: not workers_of(lone))
+    saved = tmp_path / "out/report.json"
+    assert json.loads(saved.read_text())["verdict"] == "incomplete"
+    assert lone.gpuvet.report("report", saved, status=3).result("health")["status"] == "pass"
+
+
+def test_two_runs_never_load_one_gpu(lone):
+    first = start_stuck_run(lone)
+    assert lone.run("--force", status=3).codes() == ["gpu.locked"]
+    lone.passive(status=0)
+    # Another name for the same device file, as if the first run were in another container's network.
+    lone.gpus[0]["UUID"] = gpu_uuid(9)
+    assert lone.run(status=3).codes() == ["gpu.locked"]
+    first.terminate()
+    first.wait()
+    assert "gpu.locked" not in lone.run().codes()
+
+
+@pytest.mark.parametrize(
+    ("answers", "code"),
+    [
+        ({"Compute": [[4242, GIB]]}, "gpu.in_use"),
+        ({"MemoryInfo": [80 * GIB, 0, GIB // 2]}, "gpu.in_use"),
+        ({"Compute": [[7, 2**25]], "MPSCompute": [[4242, GIB]]}, "gpu.in_use"),
+        ({"ComputeMode": 2}, "gpu.prohibited"),
+        ({"MigMode": [1, 1]}, "gpu.mig_empty"),
+    ],
+)
+def test_a_gpu_that_must_not_be_loaded_never_meets_cuda(lone, answers, code):
+    lone.gpus[0] |= answers
+    lone.nvml["ProcessName:7"] = "/usr/bin/nvidia-cuda-mps-server"
+    lone.gpuvet.env |= {"FAKE_CUDA": "crash", "FAKE_CUDA_VICTIM": gpu_uuid(0)}
+    report = lone.run(status=3)
+    assert report.codes() == [code]
+    assert (report.result("health")["status"], report.result("link.host")["status"]) == ("pass", "skipped")
+
+
+@pytest.mark.parametrize(
+    ("answers", "flags"),
+    [
+        ({"UtilizationRates": 100}, []),
+        ({"Graphics": [[9, GIB]], "Compute": [[9, GIB]], "MemoryInfo": [8 * GIB, 0, GIB]}, []),
+        ({"DisplayActive": 1, "MemoryInfo": [8 * GIB, 0, GIB]}, []),
+        ({"Compute": [[7, 2**25]]}, []),
+        ({"Compute": [[4242, GIB]]}, ["--force"]),
+    ],
+)
+def test_a_free_or_forced_gpu_goes_on_to_cuda(lone, answers, flags):
+    lone.gpus[0] |= answers
+    lone.nvml["ProcessName:7"] = "/usr/bin/nvidia-cuda-mps-server"
+    assert [incident["stage"] for incident in lone.run(*flags, status=3)["incidents"]] == ["CUDA start-up"]
+
+
+def test_the_passive_level_never_loads_cuda(lone):
+    lone.gpuvet.env |= {"FAKE_CUDA": "crash", "FAKE_CUDA_VICTIM": gpu_uuid(0), "CUDA_VISIBLE_DEVICES": gpu_uuid(0)}
+    assert lone.passive(status=0)["incidents"] == []

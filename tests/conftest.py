@@ -1,0 +1,55 @@
+"""Runs the built program. GPUVET_BUILD names the build folder; CTest sets it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("GPUVET_BUILD", ROOT / "build")).resolve()
+
+
+class Gpuvet:
+    root = ROOT
+    build = BUILD
+
+    def __init__(self):
+        self.env = dict(os.environ)
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        return subprocess.Popen([BUILD / "bin/gpuvet", *map(str, arguments)], env=self.env, text=True, **options)
+
+    def __call__(self, *arguments, input=None):
+        process = self.start(*arguments, stdin=subprocess.PIPE)
+        out, err = process.communicate(input, timeout=280)
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def report(self, *arguments, status=None):
+        done = self(*arguments, "--format", "json")
+        assert done.stdout, done.stderr
+        report = Report(json.loads(done.stdout))
+        assert status is None or done.returncode == status, report.get("findings", done.stderr)
+        return report
+
+
+class Report(dict):
+    def codes(self, *severities):
+        return [f["code"] for f in self["findings"] if f["severity"] in (severities or ("warn", "fail"))]
+
+    def finding(self, code):
+        (found,) = [f for f in self["findings"] if f["code"] == code]
+        return found
+
+    def result(self, check):
+        return next(r for r in self["results"] if r["check"] == check)
+
+    def value(self, check, name):
+        return next(m["value"] for m in self.result(check)["metrics"] if m["name"] == name)
+
+
+@pytest.fixture
+def gpuvet():
+    return Gpuvet()

@@ -1,0 +1,169 @@
+// A libnvidia-ml.so.1 that answers from the JSON file that FAKE_NVML names. machine.py writes such files.
+//
+// An answer's key is the function's name, less "nvml" or "nvmlDeviceGet", and then its selecting arguments, such as
+// "ClockInfo:1". The answer is a value, {"error": code}, or {"do": "hang" | "crash"}. With no answer, a function is not
+// supported. The newest functions are left out, as in an old driver.
+#include <nvml.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace {
+
+using nlohmann::json;
+
+json& scenario() {
+  const char* file = std::getenv("FAKE_NVML");
+  static json loaded = json::parse(std::ifstream(file == nullptr ? "" : file));
+  return loaded;
+}
+
+json& facts(nvmlDevice_t device) { return *reinterpret_cast<json*>(device); }
+nvmlDevice_t handle(json& gpu) { return reinterpret_cast<nvmlDevice_t>(&gpu); }
+
+template <class... Arguments>
+std::string key(std::string name, Arguments... arguments) {
+  ((name += ":" + std::to_string(arguments)), ...);
+  return name;
+}
+
+template <class Store>
+nvmlReturn_t answer(json& answers, const std::string& name, Store store) {
+  if (!answers.contains(name)) return NVML_ERROR_NOT_SUPPORTED;
+  json& value = answers[name];
+  if (value.contains("error")) return value["error"];
+  if (value.contains("do")) {
+    static_cast<void>(value["do"] == "crash" ? std::raise(SIGSEGV) : (std::signal(SIGTERM, SIG_IGN), 0));
+    sleep(120);
+  }
+  store(value);
+  return NVML_SUCCESS;
+}
+
+template <class... Out>
+nvmlReturn_t numbers(json& answers, const std::string& name, Out*... out) {
+  return answer(answers, name, [&](const json& value) {
+    std::size_t index = 0;
+    ((*out = (value.is_array() ? value[index++] : value).template get<Out>()), ...);
+  });
+}
+
+nvmlReturn_t text(json& answers, const std::string& name, char* out, unsigned length) {
+  return answer(answers, name, [&](const json& value) {
+    static_cast<void>(std::snprintf(out, length, "%s", value.get<std::string>().c_str()));
+  });
+}
+
+nvmlReturn_t pci(nvmlDevice_t device, const std::string& name, nvmlPciInfo_t* out) {
+  return numbers(facts(device), name, &out->domain, &out->bus, &out->device);
+}
+
+nvmlReturn_t processes(nvmlDevice_t device, const char* name, unsigned* count, nvmlProcessInfo_t* out) {
+  return answer(facts(device), name, [&](const json& list) {
+    *count = 0;
+    for (const auto& process : list) out[(*count)++] = {process[0], process[1], 0, 0};
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+#define NUMBER(name, Type) \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Type* out) { return numbers(facts(device), #name, out); }
+#define PAIR(name, Type)                                                             \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Type* first, Type* second) { \
+    return numbers(facts(device), #name, first, second);                             \
+  }
+#define NUMBER_OF(name, Which, Type)                                              \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Which which, Type* out) { \
+    return numbers(facts(device), key(#name, which), out);                        \
+  }
+#define TEXT(name)                                                                    \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, char* out, unsigned length) { \
+    return text(facts(device), #name, out, length);                                   \
+  }
+#define PROCESSES(name)                                                                       \
+  nvmlReturn_t nvmlDeviceGet##name##RunningProcesses_v3(nvmlDevice_t device, unsigned* count, \
+                                                        nvmlProcessInfo_t* out) {             \
+    return processes(device, #name, count, out);                                              \
+  }
+
+TEXT(Name)
+TEXT(UUID)
+TEXT(Serial)
+TEXT(BoardPartNumber)
+TEXT(VbiosVersion)
+NUMBER(MinorNumber, unsigned)
+NUMBER(MemoryBusWidth, unsigned)
+NUMBER(PowerUsage, unsigned)
+NUMBER(EnforcedPowerLimit, unsigned)
+NUMBER(PowerManagementDefaultLimit, unsigned)
+NUMBER(CurrPcieLinkGeneration, unsigned)
+NUMBER(CurrPcieLinkWidth, unsigned)
+NUMBER(MaxPcieLinkGeneration, unsigned)
+NUMBER(MaxPcieLinkWidth, unsigned)
+NUMBER(MaxMigDeviceCount, unsigned)
+NUMBER(CurrentClocksThrottleReasons, unsigned long long)
+NUMBER(ComputeMode, nvmlComputeMode_t)
+NUMBER(DisplayActive, nvmlEnableState_t)
+NUMBER(RetiredPagesPendingStatus, nvmlEnableState_t)
+PAIR(EccMode, nvmlEnableState_t)
+PAIR(MigMode, unsigned)
+NUMBER_OF(ClockInfo, nvmlClockType_t, unsigned)
+NUMBER_OF(MaxClockInfo, nvmlClockType_t, unsigned)
+NUMBER_OF(Temperature, nvmlTemperatureSensors_t, unsigned)
+NUMBER_OF(TemperatureThreshold, nvmlTemperatureThresholds_t, unsigned)
+NUMBER_OF(NvLinkState, unsigned, nvmlEnableState_t)
+NUMBER_OF(NvLinkVersion, unsigned, unsigned)
+NUMBER_OF(NvLinkRemoteDeviceType, unsigned, nvmlIntNvLinkDeviceType_t)
+PROCESSES(Compute)
+PROCESSES(Graphics)
+PROCESSES(MPSCompute)
+
+nvmlReturn_t nvmlInit_v2() {
+  return answer(scenario(), "Init", [](const json&) {});
+}
+const char* nvmlErrorString(nvmlReturn_t) { return "a planted error"; }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* out, unsigned length) {
+  return text(scenario(), "DriverVersion", out, length);
+}
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* out) { return numbers(scenario(), "CudaDriverVersion", out); }
+nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char* out, unsigned length) {
+  return text(scenario(), key("ProcessName", pid), out, length);
+}
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* out) {
+  return answer(scenario(), "gpus", [&](const json& gpus) { *out = gpus.size(); });
+}
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* out) {
+  json& gpu = scenario()["gpus"].at(index);
+  return answer(gpu, "Handle", [&](const json&) { *out = handle(gpu); });
+}
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* out) {
+  return answer(facts(device), key("Mig", index), [&](json& instance) { *out = handle(instance); });
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* out) { return pci(device, "PciInfo", out); }
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* out) {
+  return pci(device, key("NvLinkRemotePciInfo", link), out);
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* out) {
+  if (out->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return numbers(facts(device), "MemoryInfo", &out->total, &out->reserved, &out->used);
+}
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* out) {
+  return numbers(facts(device), "UtilizationRates", &out->gpu);
+}
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type, nvmlEccCounterType_t counter,
+                                         unsigned long long* out) {
+  return numbers(facts(device), key("TotalEccErrors", type, counter), out);
+}
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrected, unsigned* uncorrected,
+                                       unsigned* pending, unsigned* failed) {
+  return numbers(facts(device), "RemappedRows", corrected, uncorrected, pending, failed);
+}
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,41 @@
+#include <gmock/gmock.h>
+
+#include "model/text.hpp"
+#include "render/layout.hpp"
+#include "render/report_text.hpp"
+#include "support/server.hpp"
+#include "verdict/judge.hpp"
+
+namespace gpuvet::test {
+namespace {
+
+TEST(Render, EightGpusWithFaultsFitInOneHundredColumns) {
+  auto report = server(8);
+  metric_of(report, "memory.bandwidth", "copy", 3).value = 1500.0;
+  metric_of(report, "memory.bandwidth", "read", 6).value = 2900.0;
+  const auto text = render::report_text(verdict::judge(report), false);
+  for (const auto& line : split(text, '\n')) EXPECT_LE(line.size(), 100) << line;
+  for (const char* part :
+       {"GPU 0-7  NVIDIA H100", "GPU 7\n", "1,500!", "2,900?", "FAIL     GPU 3: ", "Verdict  FAIL"}) {
+    EXPECT_THAT(text, testing::HasSubstr(part));
+  }
+}
+
+TEST(Render, SixteenGpusGetASecondTable) {
+  EXPECT_THAT(render::report_text(verdict::judge(server(16)), false), testing::HasSubstr("GPU 15\n"));
+}
+
+TEST(Render, Figures) {
+  EXPECT_EQ(figure(3246.7), "3,247");
+  EXPECT_EQ(figure(65.94), "65.9");
+  EXPECT_EQ(figure(1.184), "1.18");
+  EXPECT_EQ(figure(0), "0");
+  EXPECT_EQ(ranges({0, 1, 2, 5, 7, 8}), "0-2,5,7-8");
+}
+
+TEST(Render, CsvKeepsNumbersAndDisarmsFormulas) {
+  EXPECT_EQ(render::csv_line({"-1.5", "-1+1", " @x", "a,\"b\""}), "-1.5,'-1+1,' @x,\"a,\"\"b\"\"\"\n");
+}
+
+}  // namespace
+}  // namespace gpuvet::test

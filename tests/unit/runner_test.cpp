@@ -1,0 +1,77 @@
+#include "run/runner.hpp"
+
+#include <gtest/gtest.h>
+
+#include "checks/catalog.hpp"
+#include "run/attempts.hpp"
+#include "run/selection.hpp"
+#include "support/server.hpp"
+#include "verdict/judge.hpp"
+
+namespace gpuvet::test {
+namespace {
+
+Report run_scripted(const char* fault, int* checkpoints = nullptr) {
+  const auto catalog = checks::specs();
+  run::RunOptions options{.worker_program = {SCRIPTED_WORKER, fault, "compute.vector", "5"},
+                          .timeout_seconds = 2,
+                          .request = run::plan_checks(catalog, Level::quick, {}, {})};
+  if (checkpoints != nullptr)
+    options.on_checkpoint = [&](const Report& report) { *checkpoints += report.finished ? 0 : 1; };
+  return verdict::judge(run::run_checks(catalog, options));
+}
+
+TEST(Runner, EightHealthyGpusPassWithACheckpointAfterEachCheck) {
+  int checkpoints = 0;
+  const auto report = run_scripted("none", &checkpoints);
+  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_EQ(report.results.size(), server(8).results.size());
+  EXPECT_EQ(checkpoints, report.request.checks.size() + 1);
+}
+
+TEST(Runner, ACrashedWorkerIsReplacedForTheNextCheck) {
+  auto report = run_scripted("crash");
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].code, "run.crash");
+  EXPECT_EQ(report.findings[0].gpus, std::vector{uuid(5)});
+  EXPECT_EQ(result_of(report, "compute.vector", 5).status, Status::error);
+  EXPECT_EQ(result_of(report, "compute.tensor", 5).status, Status::pass);
+}
+
+TEST(Runner, AHungGpuGetsNoMoreLoadAndTheOthersGoOn) {
+  auto report = run_scripted("hang");
+  EXPECT_EQ(report.verdict, Verdict::fail);
+  EXPECT_EQ(result_of(report, "link.host", 5).status, Status::skipped);
+  EXPECT_EQ(result_of(report, "link.host", 6).status, Status::pass);
+}
+
+TEST(Runner, ProgressKeepsALongCheckAlive) { EXPECT_EQ(run_scripted("plod").verdict, Verdict::pass); }
+
+TEST(Runner, ALowFigureIsMeasuredAgainBeforeItIsAFinding) {
+  auto blip = run_scripted("blip");
+  EXPECT_EQ(blip.verdict, Verdict::pass);
+  EXPECT_EQ(result_of(blip, "compute.vector", 5).attempts, 2);
+  EXPECT_EQ(result_of(blip, "compute.vector", 4).attempts, 1);
+  EXPECT_EQ(run_scripted("slow").verdict, Verdict::fail);
+}
+
+TEST(Attempts, TheBetterValueStaysButAWrongResultIsNeverLost) {
+  const Result first{.metrics = {{.name = "a", .value = 10.0}, {.name = "b", .value = 10.0}}};
+  const Result second{.metrics = {{.name = "a", .value = 5.0}, {.name = "b", .value = 5.0, .verification = {{9, 1}}}}};
+  const auto merged = run::merge_attempts(first, second);
+  EXPECT_EQ(*merged.metrics[0].value, 10);
+  EXPECT_EQ(merged.metrics[1].verification->wrong, 1);
+}
+
+TEST(Selection, UnlikeGpusAreNumberedAsCudaListsThem) {
+  auto gpus = server(3).node.gpus;
+  EXPECT_FALSE(run::needs_cuda_order(gpus, "0"));
+  gpus[0].name = std::string("NVIDIA T400");
+  EXPECT_TRUE(run::needs_cuda_order(gpus, "0"));
+  EXPECT_FALSE(run::needs_cuda_order(gpus, uuid(0)));
+  run::keep_listed(gpus, {gpus[1]});
+  EXPECT_TRUE(!gpus[0].selected && gpus[1].selected && !gpus[2].selected);
+}
+
+}  // namespace
+}  // namespace gpuvet::test
