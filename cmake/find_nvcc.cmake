@@ -7,7 +7,16 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  if(CMAKE_CUDA_COMPILER)
+    set(nvcc ${CMAKE_CUDA_COMPILER})
+  else()
+    set(nvcc $ENV{CUDACXX})
+  endif()
+  execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known)
+  set(architectures 75-real 80-real 86-real 89-real 90-real)
+  if(known MATCHES sm_120)  # from CUDA 12.8
+    list(APPEND architectures 100-real 120-real)
+  endif()
   # The PTX serves every newer GPU that has no code of its own here.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120-real 80-virtual
-      CACHE STRING "GPU architectures")
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} 80-virtual CACHE STRING "GPU architectures")
 endif()

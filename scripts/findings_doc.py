@@ -18,7 +18,9 @@ info, the verdict is at best incomplete. `scripts/findings_doc.py` writes this p
 
 def main() -> None:
     print(HEAD)
-    for code in json.loads(subprocess.check_output([sys.argv[1], "list", "--findings", "--format", "json"]))["findings"]:
+    for code in json.loads(subprocess.check_output([sys.argv[1], "list", "--findings", "--format", "json"]))[
+        "findings"
+    ]:
         action = code["action"].replace("*", r"\*")
         print(f"| `{code['code']}` | {code['meaning']}{' *' if code['blocks'] else ''} | {action} |")
 

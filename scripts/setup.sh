@@ -61,9 +61,9 @@ find_nvcc() {
 
 install_toolkit() {
   local nvcc header
-  # The default build has code for sm_120, which came with CUDA 12.8.
-  if ! nvcc=$(find_nvcc) || [[ -z ${CUDACXX:-} && $("$nvcc" --list-gpu-code) != *sm_120* ]]; then
-    say "there is no nvcc of CUDA 12.8 or later"
+  # C++20 came with CUDA 12. The machine's own nvcc is kept where it will do, as it suits the machine's driver.
+  if ! nvcc=$(find_nvcc) || [[ -z ${CUDACXX:-} && ! $("$nvcc" --version) =~ release\ (1[2-9]|[2-9][0-9])\. ]]; then
+    say "there is no nvcc of CUDA 12 or later. The one to be fetched needs driver 580 or later."
     fetch_wheels "${compiler_wheels[@]}"
     # nvcc and CMake expect the names of an installed toolkit.
     ln -sfn lib "$toolkit/lib64"

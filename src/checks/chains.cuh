@@ -25,7 +25,7 @@ struct HalfChain {
   __host__ __device__ static Value start(unsigned seed) {
     return __floats2half2_rn(RealChain<float>::start(seed), RealChain<float>::start(seed + chain_seeds));
   }
-  __host__ __device__ static Value step(Value x) {
+  __host__ __device__ static Value step(const Value& x) {
 #ifdef __CUDA_ARCH__
     return __hfma2(x, x, __float2half2_rn(chain_constant));
 #else
@@ -53,9 +53,9 @@ struct IntegerChain {
 };
 
 template <class Value>
-__host__ __device__ gpu::Word add_to_checksum(gpu::Word checksum, Value value) {
+__host__ __device__ gpu::Word add_to_checksum(gpu::Word checksum, const Value& value) {
   gpu::Word bits = 0;
-  memcpy(&bits, &value, sizeof(value));
+  memcpy(&bits, static_cast<const void*>(&value), sizeof(value));
   return checksum * 0x100000001b3ULL + bits;
 }
 

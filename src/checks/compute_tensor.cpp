@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "checks/cublaslt.hpp"
 #include "checks/gemm_timing.hpp"
 #include "model/occupancy.hpp"
@@ -49,6 +51,10 @@ void run_compute_tensor(Context& context) {
   measure_tensor_type(context, blas, "bf16", GemmType::bf16);
   measure_tensor_type(context, blas, "fp8", GemmType::fp8);
   measure_tensor_type(context, blas, "int8", GemmType::int8);
+  const auto& metrics = context.result().metrics;
+  if (std::ranges::none_of(metrics, [](const Metric& metric) { return metric.value.known(); })) {
+    throw Skip("cuBLASLt has no tensor kernel for this GPU");
+  }
 }
 
 }  // namespace

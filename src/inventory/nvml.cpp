@@ -58,7 +58,10 @@ Nvml::Nvml() : library_("libnvidia-ml.so.1") {
     failure_ = Incident{Trouble::no_nvml, {}, "NVML start-up", "libnvidia-ml.so.1 cannot be loaded"};
     return;
   }
-  const auto code = start();
+  auto code = start();
+  unsigned count = 0;
+  auto* count_gpus = library_.find<decltype(nvmlDeviceGetCount_v2)>("nvmlDeviceGetCount_v2");
+  if (code == NVML_SUCCESS && count_gpus != nullptr) code = count_gpus(&count);
   if (const auto why = explain(code)) {
     unavailable_ = *why;
     failure_ = Incident{start_trouble(code), {}, "NVML start-up", why->text()};

@@ -28,13 +28,18 @@ class Nvml {
   /// Why it did not start.
   const std::optional<Incident>& failure() const { return failure_; }
 
+  /// The first answer of any call that said that a GPU is lost.
+  const std::optional<Unknown>& loss() const { return loss_; }
+
   /// Empty on success.
   template <class Signature, class... Args>
   std::optional<Unknown> call(NvmlFunction<Signature> function, Args... args) const {
     if (failure_) return unavailable_;
     auto* address = library_.find<Signature>(function.name);
     if (address == nullptr) return Unknown{Absence::symbol_missing, std::string("this driver has no ") + function.name};
-    return explain(address(args...));
+    auto why = explain(address(args...));
+    if (why && why->kind == Absence::gpu_lost && !loss_) loss_ = why;
+    return why;
   }
 
   /// For a function whose last argument receives a `T`.
@@ -72,6 +77,7 @@ class Nvml {
   os::Library library_;
   std::optional<Incident> failure_;
   Unknown unavailable_;
+  mutable std::optional<Unknown> loss_;
 };
 
 /// Fills in the driver's versions and the enclosures, and adds a blank GPU for each that NVML counts.

@@ -55,7 +55,7 @@ std::vector<Gpu> NvmlGpu::complete(Gpu card) const {
                nvml_.count(NVML(nvmlDeviceGetMaxPcieLinkWidth), device_)};
   card.nvlinks = nvlinks();
   card.usage = {nvml_.get<nvmlComputeMode_t>(NVML(nvmlDeviceGetComputeMode), device_).map([](auto mode) {
-                  return static_cast<ComputeMode>(mode);
+                  return mode < NVML_COMPUTEMODE_COUNT ? static_cast<ComputeMode>(mode) : ComputeMode::shared;
                 }),
                 nvml_.enabled(NVML(nvmlDeviceGetPersistenceMode), device_),
                 nvml_.enabled(NVML(nvmlDeviceGetDisplayActive), device_),

@@ -43,13 +43,16 @@ Report parse_report(std::string_view text) {
     if (!json.contains(field)) throw InputError(fmt::format("it is not a gpuvet report: it has no \"{}\"", field));
   };
   require("schema");
+  if (!json["schema"].is_number()) throw InputError("schema must be a number");
   if (json["schema"] != report_schema) {
     throw InputError(fmt::format("it has schema {}, and this gpuvet reads schema {}; use a newer gpuvet",
                                  dump(json["schema"], -1), report_schema));
   }
   require("node");
   require("results");
-  return decoded<Report>(json);
+  auto report = decoded<Report>(json);
+  if (!json.contains("finished") && json.contains("verdict")) report.finished = report.verdict != Verdict::incomplete;
+  return report;
 }
 
 }  // namespace gpuvet

@@ -22,6 +22,7 @@ Child::Child(const std::vector<std::string>& arguments, int channel_descriptor) 
   std::vector<char*> argv(arguments.size() + 1);
   std::ranges::transform(arguments, argv.begin(), [](const auto& text) { return const_cast<char*>(text.c_str()); });
 
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // if inherited as ignored, waitpid would see no status
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) throw_errno("fork");
@@ -51,9 +52,10 @@ std::optional<int> Child::ended() {
   return status_;
 }
 
-void Child::stop(const std::vector<Child*>& children, std::chrono::milliseconds patience) {
+void Child::stop(const std::vector<Child*>& children, std::chrono::milliseconds patience,
+                 std::initializer_list<int> signals) {
   const auto running = [](Child* child) { return !child->given_up_ && !child->ended(); };
-  for (const int signal : {SIGTERM, SIGKILL}) {
+  for (const int signal : signals) {
     for (Child* child : children) {
       if (running(child)) kill(-child->pid_, signal);
     }

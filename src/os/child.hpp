@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,7 +27,8 @@ class Child {
 
   /// Ends them all together: TERM, then KILL. A process stuck inside a driver survives both, so the wait is bounded,
   /// at `patience` for each signal.
-  static void stop(const std::vector<Child*>& children, std::chrono::milliseconds patience);
+  static void stop(const std::vector<Child*>& children, std::chrono::milliseconds patience,
+                   std::initializer_list<int> signals = {SIGTERM, SIGKILL});
 
  private:
   pid_t pid_ = -1;

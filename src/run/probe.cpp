@@ -17,12 +17,23 @@ std::vector<Worker*> addresses_of(std::vector<Worker>& workers) {
   return addresses;
 }
 
-/// A job that has just ended leaves the process list before its memory is free.
-bool may_be_draining(const Worker& reader) {
+/// A job that has just ended leaves the process list before its memory is free and its utilisation falls. The
+/// hardware's slowdown flag also shows for a moment when clocks change.
+bool may_be_passing(const Worker& reader, Level level) {
   return !reader.reply.incident &&
-         std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}), [](const Gpu& gpu) {
-           return gpu.usage.processes.value_or({}).empty() && other_user(gpu);
+         std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}), [&](const Gpu& gpu) {
+           const bool listed =
+               std::ranges::count(gpu.usage.processes.value_or({}), ProcessKind::compute, &GpuProcess::kind) > 0;
+           return (level != Level::passive && !listed && other_user(gpu)) ||
+                  std::ranges::count(gpu.clocks.events.value_or({}), ClockEvent::hw_slowdown) > 0;
          });
+}
+
+/// A crash or a hang is always a finding. CUDA's ordinary refusals matter only to a run that needs CUDA.
+void keep_if_fatal(const Event& reply, std::vector<std::string> gpus, Report& report) {
+  if (!reply.incident || (reply.incident->kind != Trouble::crash && reply.incident->kind != Trouble::hang)) return;
+  report.incidents.push_back(*reply.incident);
+  report.incidents.back().gpus = std::move(gpus);
 }
 
 /// NVML numbers GPUs by address, so one that did not answer is the function that stands in its place.
@@ -44,9 +55,9 @@ void read_gpus(Supervisor& supervisor, Report& report) {
   }
   auto asked = addresses_of(readers);
   supervisor.ask(asked);
-  std::erase_if(asked, [](const Worker* reader) { return !may_be_draining(*reader); });
-  if (!asked.empty() && report.request.level != Level::passive) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  std::erase_if(asked, [&](const Worker* reader) { return !may_be_passing(*reader, report.request.level); });
+  if (!asked.empty() && !supervisor.interrupted()) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
     supervisor.ask(asked);
   }
   Supervisor::dismiss(addresses_of(readers));
@@ -77,8 +88,10 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
   if (options.visible_devices && !listed_by_cuda) {
     // CUDA would hang on a GPU that has already failed to answer.
     const bool ask_cuda = report.incidents.empty() && needs_cuda_order(gpus, *options.visible_devices);
-    if (const auto listed = ask_cuda ? list_cuda(supervisor).gpus : std::nullopt) {
-      keep_listed(gpus, *listed);
+    const auto listed = ask_cuda ? list_cuda(supervisor) : Event{};
+    keep_if_fatal(listed, {}, report);
+    if (listed.gpus) {
+      keep_listed(gpus, *listed.gpus);
     } else {
       keep_visible(gpus, *options.visible_devices);
     }
@@ -148,7 +161,10 @@ void probe_cuda(Supervisor& supervisor, const std::string& root, Report& report)
   }
   supervisor.ask(addresses_of(workers));
   Supervisor::dismiss(addresses_of(workers));
-  for (std::size_t index = 0; index < gpus.size(); ++index) keep_cuda_facts(workers[index], *gpus[index]);
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    keep_cuda_facts(workers[index], *gpus[index]);
+    keep_if_fatal(workers[index].reply, {gpus[index]->id()}, report);
+  }
 }
 
 }  // namespace gpuvet::run

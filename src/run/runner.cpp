@@ -52,10 +52,10 @@ class Run {
   }
 
   Report vet(const std::vector<CheckSpec>& catalog) {
-    return guarded([&] {
+    return probe_then([&] {
       checkpoint();
       for (const auto& spec : catalog) {
-        if (!contains(report_.request.checks, spec.id)) continue;
+        if (!contains(report_.request.checks, spec.id) || supervisor_.interrupted()) continue;
         if (spec.loads_gpu() && !lanes_.empty()) {
           measure(spec);
         } else {
@@ -67,22 +67,18 @@ class Run {
   }
 
   Report inventory() {
-    return guarded([&] { probe_cuda(supervisor_, options_.probe.root, report_); });
+    return probe_then([&] { probe_cuda(supervisor_, options_.probe.root, report_); });
   }
 
  private:
-  Report guarded(const std::function<void()>& after_probe) {
-    try {
-      options_.on_progress("reading the machine");
-      probe_node(supervisor_, keeper_, options_.probe, report_);
-      for (auto& gpu : report_.node.gpus) {
-        if (gpu.selected) lanes_.push_back({.gpu = &gpu});
-      }
-      after_probe();
-      report_.finished = true;
-    } catch (const Interrupted&) {
-      report_.finished = false;
+  Report probe_then(const std::function<void()>& after_probe) {
+    options_.on_progress("reading the machine");
+    probe_node(supervisor_, keeper_, options_.probe, report_);
+    for (auto& gpu : report_.node.gpus) {
+      if (gpu.selected) lanes_.push_back({.gpu = &gpu});
     }
+    after_probe();
+    report_.finished = !supervisor_.interrupted();
     auto workers = workers_of(lanes_where([](const Lane&) { return true; }));
     workers.push_back(&keeper_);
     Supervisor::dismiss(workers);
@@ -196,6 +192,7 @@ class Run {
       }
       supervisor_.ask(workers_of(batch));
       for (Lane* lane : batch) {
+        if (!lane->worker.reply.done) continue;
         auto result = collect(spec, *lane);
         if (Result* first = result_of(spec, *lane)) {
           *first = merge_attempts(*first, result);
@@ -214,7 +211,8 @@ class Run {
               return result != nullptr && verdict::deserves_second_attempt(report_, *result);
             }),
             2);
-    for (const Lane* lane : lanes_where([&](const Lane& lane) { return result_of(spec, lane) == nullptr; })) {
+    for (const Lane* lane :
+         lanes_where([&](const Lane& lane) { return lane.stopped && result_of(spec, lane) == nullptr; })) {
       report_.results.push_back(
           {.check = spec.id, .gpus = {lane->gpu->id()}, .status = Status::skipped, .reason = lane->stopped});
     }

@@ -34,7 +34,11 @@ std::vector<const Gpu*> gpus_named(const std::vector<Gpu>& gpus, std::string_vie
       found.push_back(&gpu);
     }
   }
-  if (!found.empty() && found.front()->index != found.back()->index) found.clear();
+  if (!found.empty()) return found.front()->index == found.back()->index ? found : std::vector<const Gpu*>{};
+  // A GPU that did not answer has no UUID to match. It may be the one meant, and must not slip out of the verdict.
+  for (const auto& gpu : gpus) {
+    if (wanted.starts_with("gpu-") && gpu.selected && !gpu.uuid.known()) found.push_back(&gpu);
+  }
   return found;
 }
 

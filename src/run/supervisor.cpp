@@ -26,7 +26,8 @@ void absorb(Event& reply, Event event) {
 }
 
 Incident describe_death(os::Child& process) {
-  os::Child::stop({&process}, signal_patience);
+  // Signal 0 only waits: it is on its way out, and a signal of ours would hide its own cause.
+  os::Child::stop({&process}, signal_patience, {0, SIGKILL});
   const int status = process.ended().value_or(0);
   if (!WIFSIGNALED(status)) {
     return {.kind = Trouble::crash, .detail = fmt::format("the worker left with status {}", WEXITSTATUS(status))};
@@ -57,17 +58,14 @@ Supervisor::Supervisor(std::vector<std::string> worker_program, double timeout_s
 void Supervisor::ask(const std::vector<Worker*>& workers) {
   std::vector<Pending> pending;
   for (Worker* worker : workers) {
-    if (!worker->process) worker->process = std::make_unique<os::Child>(program_, worker_descriptor);
     worker->reply = {};
+    if (interrupted()) continue;
+    if (!worker->process) worker->process = std::make_unique<os::Child>(program_, worker_descriptor);
     worker->process->channel().send(to_json(worker->command));
     pending.push_back({worker, {}, {}});
   }
   while (!pending.empty()) {
     wait_for_any(pending);
-    if (interrupt_.happened()) {
-      dismiss(workers);
-      throw Interrupted();
-    }
     // After an incident a CUDA context may be poisoned, so the process is never used again.
     std::vector<Worker*> faulty;
     for (const auto& [worker, asked, heard] : pending) {
@@ -79,6 +77,7 @@ void Supervisor::ask(const std::vector<Worker*>& workers) {
     }
     dismiss(faulty);
     std::erase_if(pending, [](const Pending& entry) { return entry.worker->reply.done; });
+    if (interrupted()) return dismiss(workers);
   }
 }
 

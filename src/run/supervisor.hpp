@@ -19,16 +19,15 @@ struct Worker {
   std::unique_ptr<os::Child> process;
 };
 
-/// Thrown by Supervisor::ask after Ctrl-C or SIGTERM.
-struct Interrupted : std::exception {};
-
 class Supervisor {
  public:
   /// `timeout_seconds` is the longest that a worker may stay silent.
   Supervisor(std::vector<std::string> worker_program, double timeout_seconds);
 
   /// Sends each worker its command, and waits until each has answered, crashed or been stopped for hanging.
+  /// After Ctrl-C or SIGTERM it returns at once, and the replies that had not come are not `done`.
   void ask(const std::vector<Worker*>& workers);
+  bool interrupted() { return interrupt_.happened(); }
 
   /// Ends the workers' processes, all at once.
   static void dismiss(const std::vector<Worker*>& workers);

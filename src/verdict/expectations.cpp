@@ -119,13 +119,28 @@ double highest_clock(const Gpu& gpu) {
 }
 
 bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
-  if (!result.telemetry || result.telemetry->share(ClockEvent::sw_power_cap) == 0) return false;
   if (clock_under_load(result, metric).value_or(0) > 0.97 * highest_clock(gpu)) return false;
-  // Power readings lag too, so any check may show that the limit was in reach.
-  return std::ranges::any_of(results_of(report, gpu), [&](const Result* any) {
-    return any->telemetry &&
-           (!any->telemetry->power_w.known() || any->telemetry->power_w->max >= 0.7 * gpu.power.limit_w.value_or(0));
-  });
+  // The flag and the power both lag, so any check may show them.
+  const auto all = results_of(report, gpu);
+  const auto flagged = [](const Result* any) {
+    return any->telemetry && any->telemetry->share(ClockEvent::sw_power_cap) > 0;
+  };
+  return std::ranges::any_of(all, flagged) && std::ranges::any_of(all, [&](const Result* any) {
+           return any->telemetry && (!any->telemetry->power_w.known() ||
+                                     any->telemetry->power_w->max >= 0.7 * gpu.power.limit_w.value_or(0));
+         });
+}
+
+Tolerance clock_floors(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
+  const bool tensor = result.check == "compute.tensor";
+  if (!gpu.mig && std::ranges::count(measured_shares, gpu.name.value_or(""), &MeasuredShare::model) > 0) {
+    // These hold 98% in vector work and 74% in tensor work, at their default power limit.
+    if (gpu.power.limit_w.value_or(0) >= gpu.power.default_limit_w.value_or(0))
+      return tensor ? Tolerance{0.55, 0.40} : Tolerance{0.92, 0.60};
+  }
+  // A T4's base clock is 37% of its highest.
+  if (tensor || is_power_bound(report, gpu, result, metric)) return {0.25, 0.15};
+  return {0.60, 0.40};
 }
 
 Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {

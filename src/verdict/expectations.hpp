@@ -17,6 +17,9 @@ Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& 
 /// Whether the power cap held the clock down. Its flag alone does not say so: it stays on long after a burst.
 bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
 
+/// The shares of its highest clock under which a GPU warns and fails.
+Tolerance clock_floors(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
+
 bool knows_architecture(const Gpu& gpu);
 double highest_clock(const Gpu& gpu);
 

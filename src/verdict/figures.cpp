@@ -12,9 +12,6 @@
 namespace gpuvet::verdict {
 namespace {
 
-// Shares of the highest clock. A power-capped card may sit far lower, and is exempt.
-constexpr Tolerance clock_floors{0.60, 0.40};
-
 std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
                                       const Metric& metric) {
   std::vector<double> values;
@@ -22,6 +19,9 @@ std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, cons
     if (other.check != result.check || other.gpus.size() != 1) continue;
     const Gpu* sibling = report.node.find_gpu(other.gpus.front());
     if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
+    // On GDDR, ECC costs bandwidth.
+    if (result.check == "memory.bandwidth" && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false))
+      continue;
     for (const auto& theirs : other.metrics) {
       if (theirs.same_figure(metric) && theirs.value.value_or(0) > 0) values.push_back(*theirs.value);
     }
@@ -67,16 +67,18 @@ std::string_view slow_code(const std::string& check) {
 
 /// Work per clock is judged by the expectations. This judges the clock itself.
 void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings& findings) {
-  const auto fp32 = std::ranges::find(result.metrics, "fp32", &Metric::name);
-  if (result.check != "compute.vector" || fp32 == result.metrics.end() || !knows_architecture(gpu)) return;
+  if (result.check != "compute.vector" && result.check != "compute.tensor") return;
+  const auto probe =
+      std::ranges::find(result.metrics, result.check == "compute.vector" ? "fp32" : "fp16", &Metric::name);
   // Without NVML a power cap cannot be ruled out.
-  if (!result.telemetry || is_power_bound(report, gpu, result, *fp32)) return;
-  const auto clock = clock_under_load(result, *fp32);
+  if (probe == result.metrics.end() || !probe->value.known() || !knows_architecture(gpu) || !result.telemetry) return;
+  const auto clock = clock_under_load(result, *probe);
   const auto highest = highest_clock(gpu);
-  if (!clock || highest <= 0) return;
-  const auto status = status_for(*clock / highest, clock_floors.warn_below, clock_floors.fail_below);
+  if (!clock || highest <= 0 || other_user(gpu)) return;
+  const auto floors = clock_floors(report, gpu, result, *probe);
+  const auto status = status_for(*clock / highest, floors.warn_below, floors.fail_below);
   if (status == Status::pass) return;
-  fp32->status = std::max(fp32->status, status);
+  probe->status = std::max(probe->status, status);
   findings.add("clock.low", status == Status::fail ? Severity::fail : Severity::warn,
                fmt::format("under load its clock is {:.0f} MHz of {:.0f}", *clock, highest));
 }

@@ -64,6 +64,9 @@ void judge_health(const Report& report, const Gpu& gpu, Findings& findings) {
   findings.about("health", {gpu.id()});
   judge_ecc(gpu.ecc, findings);
   judge_clock_events(report, gpu, findings);
+  if (std::ranges::count(gpu.usage.processes.value_or({}), ProcessKind::mps_server, &GpuProcess::kind) > 0) {
+    findings.add("gpu.mps", Severity::info, "it is served by MPS, whose limits apply to gpuvet too");
+  }
   if (const auto user = other_user(gpu); user && (report.request.level == Level::passive || report.request.force)) {
     findings.add("gpu.in_use", Severity::info, *user);
   }

@@ -32,17 +32,16 @@ std::int64_t lanes_possible(const Node& node, const Gpu& gpu) {
 
 void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto lanes = lanes_of(report, gpu);
-  if (lanes == 0) return;
+  if (lanes == 0 || (lanes == 8 && product_is(gpu.name.value_or(""), "T4"))) return;  // a T4 is sold for x8 too
   std::int64_t most = 0;
   for (const auto& other : report.node.gpus) {
     if (are_siblings(gpu, other)) most = std::max(most, lanes_of(report, other));
   }
   const auto possible = lanes_possible(report.node, gpu);
-  const bool sold_so = lanes == 8 && product_is(gpu.name.value_or(""), "T4");
   if (lanes < most) {
     findings.add("link.width", Severity::fail,
                  fmt::format("its PCIe link is x{}, where a sibling has x{}", lanes, most));
-  } else if (lanes < possible && !sold_so) {
+  } else if (lanes < possible) {
     findings.add("link.width", Severity::warn, fmt::format("its PCIe link is x{} of x{}", lanes, possible));
   }
 }

@@ -19,6 +19,13 @@
 namespace gpuvet::worker {
 namespace {
 
+/// For a GPU on which NVML shows no memory. Our own context takes up to about 600 MiB.
+bool holds_foreign_memory(const std::vector<Gpu>& listed) {
+  const auto& cuda = *listed.at(0).cuda;
+  const auto held = static_cast<std::size_t>(cuda.global_memory_bytes) - gpu::free_memory();
+  return !cuda.integrated && held > (cuda.kernel_time_limit ? 5 : 1) * gpu::gib;
+}
+
 class Server {
  public:
   explicit Server(const os::Channel& channel) : channel_(channel) {}
@@ -78,8 +85,13 @@ class Server {
     tell({.gpus = std::vector{identity}});
     Event reply{.gpus = reader.complete(identity)};
     const auto& read = reply.gpus->front();
-    for (const auto& why : {read.uuid.why(), read.memory.total_bytes.why(), read.thermal.gpu_c.why()}) {
-      if (why.kind == Absence::gpu_lost) reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = why.detail};
+    if (nvml().loss()) {
+      reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail};
+    } else if (!read.uuid.known() || (read.memory.total_bytes.why().kind == Absence::error &&
+                                      read.thermal.gpu_c.why().kind == Absence::error)) {
+      const auto& why = read.uuid.known() ? read.memory.total_bytes.why() : read.uuid.why();
+      reply.incident =
+          Incident{.kind = Trouble::library_error, .detail = "the GPU's facts cannot be read: " + why.text()};
     }
     return reply;
   }
@@ -109,12 +121,16 @@ class Server {
     if (load && gpu.numa_node.known()) inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
     // Seeing this GPU alone, CUDA starts faster, and a sick neighbour cannot stop it.
     setenv("CUDA_VISIBLE_DEVICES", gpu.id().c_str(), 1);
-    tell(list_cuda());
+    const auto listed = list_cuda();
+    tell(listed);
     if (!load) return {};
 
     const gpu::Stream stream;
     gpu::spin(0, stream);  // finds out now whether this build has code for the GPU
     stream.wait();
+    if (!gpu.memory.used_bytes.known() && !command.request.force && holds_foreign_memory(*listed.gpus)) {
+      return {.incident = Incident{.kind = Trouble::in_use, .detail = "CUDA shows that much of its memory is held"}};
+    }
     const auto card = gpu.mig ? gpu.mig->card_uuid.value_or("") : gpu.id();
     const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByUUID), card.c_str());
     if (device.known()) sampled_.emplace(nvml(), *device);

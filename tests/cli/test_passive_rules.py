@@ -29,6 +29,7 @@ def test_a_healthy_server_is_a_plain_pass(server):
         ({"CurrentClocksThrottleReasons": 0x20}, "clock.thermal", "warn"),
         ({"CurrPcieLinkWidth": 8}, "link.width", "fail"),
         ({"Temperature:0": {"error": GPU_IS_LOST}}, "gpu.lost", "fail"),
+        ({"RemappedRows": {"error": 16}}, "gpu.lost", "fail"),
         ({"Compute": [[4242, 2**30]]}, "gpu.in_use", "pass"),
     ],
 )
@@ -100,3 +101,17 @@ def test_a_module_of_another_version_fails_with_both(lone):
     assert "570.1" in message and DRIVER in message
     lone.nvml["Init"] = {"error": VERSION_MISMATCH}
     assert lone.passive(status=1).codes() == ["driver.mismatch"]
+
+
+def test_a_lost_gpu_cannot_hide_behind_its_uuid(server):
+    server.gpus[1]["Handle"] = {"error": GPU_IS_LOST}
+    assert server.passive("--gpus", gpu_uuid(1), status=1).codes() == ["gpu.lost"]
+    server.gpuvet.env["CUDA_VISIBLE_DEVICES"] = ",".join(map(gpu_uuid, range(3)))
+    assert [g["index"] for g in server.passive(status=1)["node"]["gpus"] if g["selected"]] == [0, 1, 2]
+
+
+def test_a_gpu_that_answers_nothing_is_no_pass(lone):
+    lone.gpus[0] |= {"MemoryInfo": {"error": UNKNOWN}, "Temperature:0": {"error": UNKNOWN}}
+    assert lone.passive(status=3).codes() == ["run.error"]
+    lone.nvml["gpus"] = {"error": GPU_IS_LOST}
+    assert lone.passive(status=1).codes() == ["gpu.lost"]

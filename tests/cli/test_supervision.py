@@ -97,6 +97,9 @@ def test_two_runs_never_load_one_gpu(lone):
         ({"Compute": [[4242, GIB]]}, "gpu.in_use"),
         ({"MemoryInfo": [80 * GIB, 0, GIB // 2]}, "gpu.in_use"),
         ({"Compute": [[7, 2**25]], "MPSCompute": [[4242, GIB]]}, "gpu.in_use"),
+        ({"Graphics": [[9, 30 * GIB]], "Compute": [[9, 30 * GIB]]}, "gpu.in_use"),
+        ({"Graphics": [[9, 2**22]], "MemoryInfo": [80 * GIB, 0, GIB]}, "gpu.in_use"),
+        ({"Graphics": [[9, GIB]], "MemoryInfo": [80 * GIB, 0, GIB], "UtilizationRates": 100}, "gpu.in_use"),
         ({"ComputeMode": 2}, "gpu.prohibited"),
         ({"MigMode": [1, 1]}, "gpu.mig_empty"),
     ],
@@ -129,3 +132,19 @@ def test_a_free_or_forced_gpu_goes_on_to_cuda(lone, answers, flags):
 def test_the_passive_level_never_loads_cuda(lone):
     lone.gpuvet.env |= {"FAKE_CUDA": "crash", "FAKE_CUDA_VICTIM": gpu_uuid(0), "CUDA_VISIBLE_DEVICES": gpu_uuid(0)}
     assert lone.passive(status=0)["incidents"] == []
+
+
+def test_an_interrupt_keeps_the_faults_already_found(server):
+    server.gpus[0]["Handle"], server.gpus[1]["Handle"] = {"error": 15}, {"do": "hang"}
+    run = server.gpuvet.start("--format", "json", *server.flags())
+    wait_until(lambda: len(workers_of(server)) > 2)
+    time.sleep(2)
+    run.terminate()
+    assert [f["code"] for f in json.load(run.stdout)["findings"]] == ["gpu.lost", "run.interrupted"]
+    assert run.wait() == 1
+
+
+def test_info_reports_a_crash_in_cuda(lone):
+    lone.gpuvet.env |= {"FAKE_CUDA": "crash", "FAKE_CUDA_VICTIM": gpu_uuid(0)}
+    done = lone.gpuvet("info", *lone.flags())
+    assert done.returncode == 3 and "run.crash" in done.stderr and gpu_uuid(0) in done.stdout
