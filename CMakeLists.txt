@@ -10,9 +10,9 @@ include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
 include(cmake/dependencies.cmake)
 
+enable_testing()
+add_subdirectory(axisflip)
 add_subdirectory(src)
-
 if(GPUVET_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -33,6 +33,12 @@ struct RunFlags {
   ReportFlags report;
 };
 
+struct TransposeFlags {
+  std::string cases, type = "f64", device = "gpu", format = "text";
+  bool plant_wrong = false;
+};
+
+int transpose_command(const TransposeFlags& flags);
 int run_command(const RunFlags& flags);
 int info_command(const MachineFlags& flags, const std::string& format);
 int list_command(bool findings, const std::string& format);

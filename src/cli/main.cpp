@@ -59,6 +59,14 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_enum(command, "--plant", flags.plant, "A drill: plant a fault in the checks' own data or timing");
 }
 
+void add_transpose_flags(CLI::App& command, TransposeFlags& flags) {
+  command.add_option("CASES", flags.cases, "A case file in TTLG's format; - is standard input")->required();
+  add_choice(command, "--type", flags.type, {"u8", "f16", "bf16", "f32", "f64", "c64", "c128"}, "The element");
+  add_choice(command, "--device", flags.device, {"gpu", "cpu"}, "Where to run");
+  add_choice(command, "--format", flags.format, {"text", "ttlg", "csv", "json"}, "What goes to standard output");
+  command.add_flag("--plant-wrong", flags.plant_wrong, "A drill: flip one bit of each output before it is checked");
+}
+
 int dispatch(std::vector<std::string> arguments) {
   CLI::App app("Says what a GPU machine is, and whether it computes correctly and as fast as it should.", "gpuvet");
   app.set_version_flag("--version", "gpuvet " GPUVET_VERSION);
@@ -89,6 +97,12 @@ int dispatch(std::vector<std::string> arguments) {
   });
   report->add_option("FILE", file, "A report.json; - is standard input")->required();
   add_report_flags(*report, shown);
+
+  TransposeFlags cases;
+  add_transpose_flags(*app.add_subcommand("transpose", "Verify and time axisflip on a file of cases")->callback([&] {
+    status = transpose_command(cases);
+  }),
+                      cases);
 
   if (arguments.empty() || (arguments[0].starts_with('-') && !contains({"-h", "--help", "--version"}, arguments[0]))) {
     arguments.insert(arguments.begin(), "run");

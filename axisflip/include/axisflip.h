@@ -1,0 +1,91 @@
+/* axisflip: output = alpha * permute(input) + beta * output, at the speed of a copy.
+ *
+ * Axes follow NumPy: the last is fastest, and output axis i is input axis axes[i]. A negative axis counts from the end.
+ * Every call is thread-safe. One that returns a status returns 0 on success; otherwise it has written nothing, and
+ * axisflip_last_error() says why. `stream` is a cudaStream_t of the current device, and may be null. */
+#ifndef AXISFLIP_H
+#define AXISFLIP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define AXISFLIP_API __attribute__((visibility("default")))
+#define AXISFLIP_MAX_RANK 64
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum axisflip_status {
+  AXISFLIP_OK = 0,
+  AXISFLIP_BAD_ARGUMENT = 1,
+  AXISFLIP_BAD_PERMUTATION = 2,
+  AXISFLIP_TOO_LARGE = 3,
+  AXISFLIP_NULL_POINTER = 4,
+  AXISFLIP_OVERLAP = 5,
+  AXISFLIP_CUDA_ERROR = 6,
+  AXISFLIP_NO_RESOURCES = 7
+};
+
+/* AXISFLIP_BITS has no arithmetic: its elements have any size, and are moved bit for bit. */
+enum axisflip_type {
+  AXISFLIP_BITS = 0,
+  AXISFLIP_F16,
+  AXISFLIP_BF16,
+  AXISFLIP_F32,
+  AXISFLIP_F64,
+  AXISFLIP_C64,
+  AXISFLIP_C128
+};
+
+/* The message of this thread's last failed call. It lasts until the next one. */
+AXISFLIP_API const char* axisflip_last_error(void);
+
+/* Dense tensors in device memory. It only queues work: it allocates nothing, never waits, and can be captured. */
+AXISFLIP_API int axisflip_permute(int rank, const int64_t* shape, const int* axes, size_t element_bytes,
+                                  const void* input, void* output, void* stream);
+
+/* Dense tensors in host memory. It needs no GPU. 0 threads: all. */
+AXISFLIP_API int axisflip_permute_host(int rank, const int64_t* shape, const int* axes, size_t element_bytes,
+                                       const void* input, void* output, int threads);
+
+struct axisflip_problem {
+  int rank;
+  const int64_t* shape; /* of the input */
+  const int* axes;
+  int type;             /* an axisflip_type */
+  size_t element_bytes; /* for AXISFLIP_BITS; otherwise 0, or the type's size */
+  /* In elements, each in the order of its own tensor's axes; null for dense. They may be negative, and the input's 0.
+   */
+  const int64_t* input_strides;
+  const int64_t* output_strides;
+};
+
+struct axisflip_scalar {
+  double real, imag;
+};
+
+struct axisflip_plan;
+
+/* Needs no GPU. The plan keeps no pointer of `problem`, and serves any device. */
+AXISFLIP_API int axisflip_plan_create(const struct axisflip_problem* problem, struct axisflip_plan** plan);
+
+/* Queues the work, as axisflip_permute does. A null alpha is 1 and a null beta 0, which moves elements bit for bit.
+ * With beta = 0 the output is never read. */
+AXISFLIP_API int axisflip_plan_execute(const struct axisflip_plan* plan, const struct axisflip_scalar* alpha,
+                                       const void* input, const struct axisflip_scalar* beta, void* output,
+                                       void* stream);
+
+/* One line on the kernel and tile. It lasts as long as the plan. */
+AXISFLIP_API const char* axisflip_plan_describe(const struct axisflip_plan* plan);
+
+/* The device time of one execution with beta = 0 on the current device, from a model. */
+AXISFLIP_API int axisflip_plan_predict_seconds(const struct axisflip_plan* plan, double* seconds);
+
+/* Queued work does not need the plan. Null is allowed. */
+AXISFLIP_API void axisflip_plan_destroy(struct axisflip_plan* plan);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

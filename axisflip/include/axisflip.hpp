@@ -1,0 +1,90 @@
+// axisflip.h for C++17: plans own themselves, and a failed call throws.
+#pragma once
+
+#include <complex>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "axisflip.h"
+
+namespace axisflip {
+
+struct Error : std::runtime_error {
+  Error(int code, const char* message) : std::runtime_error(message), status(code) {}
+  int status;
+};
+
+inline void check(int status) {
+  if (status != AXISFLIP_OK) throw Error(status, axisflip_last_error());
+}
+
+/// As axisflip_problem. Empty strides mean dense.
+struct Layout {
+  std::vector<int64_t> shape;
+  std::vector<int> axes;
+  axisflip_type type = AXISFLIP_BITS;
+  size_t element_bytes = 0;
+  std::vector<int64_t> input_strides = {}, output_strides = {};
+
+  /// It points into this layout.
+  axisflip_problem problem() const {
+    const auto fits = [this](const std::vector<int64_t>& strides) {
+      return strides.empty() || strides.size() == shape.size();
+    };
+    if (axes.size() != shape.size() || !fits(input_strides) || !fits(output_strides)) {
+      throw Error(AXISFLIP_BAD_ARGUMENT, "shape, axes and strides must have the same length");
+    }
+    return {static_cast<int>(shape.size()),
+            shape.data(),
+            axes.data(),
+            type,
+            element_bytes,
+            input_strides.empty() ? nullptr : input_strides.data(),
+            output_strides.empty() ? nullptr : output_strides.data()};
+  }
+};
+
+class Plan {
+ public:
+  explicit Plan(const Layout& layout) {
+    const auto problem = layout.problem();
+    axisflip_plan* plan = nullptr;
+    check(axisflip_plan_create(&problem, &plan));
+    plan_.reset(plan);
+  }
+
+  void execute(const void* input, void* output, void* stream = nullptr, std::complex<double> alpha = 1,
+               std::complex<double> beta = 0) const {
+    const axisflip_scalar scalars[] = {{alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}};
+    check(axisflip_plan_execute(plan_.get(), &scalars[0], input, &scalars[1], output, stream));
+  }
+
+  std::string describe() const { return axisflip_plan_describe(plan_.get()); }
+
+  double predict_seconds() const {
+    double seconds = 0;
+    check(axisflip_plan_predict_seconds(plan_.get(), &seconds));
+    return seconds;
+  }
+
+ private:
+  std::unique_ptr<axisflip_plan, void (*)(axisflip_plan*)> plan_{nullptr, axisflip_plan_destroy};
+};
+
+template <class T>
+void permute(const std::vector<int64_t>& shape, const std::vector<int>& axes, const T* input, T* output,
+             void* stream = nullptr) {
+  check(axisflip_permute(Layout{shape, axes}.problem().rank, shape.data(), axes.data(), sizeof(T), input, output,
+                         stream));
+}
+
+template <class T>
+void permute_host(const std::vector<int64_t>& shape, const std::vector<int>& axes, const T* input, T* output,
+                  int threads = 0) {
+  check(axisflip_permute_host(Layout{shape, axes}.problem().rank, shape.data(), axes.data(), sizeof(T), input, output,
+                              threads));
+}
+
+}  // namespace axisflip

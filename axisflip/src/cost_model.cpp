@@ -1,0 +1,110 @@
+// A tile is bound by memory or by instructions, and the model takes a soft maximum of the two. Its weights are a least-
+// squares fit to the times of random tiles on an H100; docs/axisflip.md has the method.
+#include "cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace axisflip::detail {
+namespace {
+
+namespace weight {
+constexpr double base = 0.999;
+constexpr double input_run = 0.0301;
+constexpr double output_run = 0.0187;
+constexpr double split_fetch = 0.0213;
+constexpr double split_line = 0.0482;
+constexpr double partial_sector = 0.1;
+constexpr double partial_sector_squared = 0.0182;
+constexpr double overlap = 0.0844;
+constexpr double crowding = 0.0278;
+constexpr double tile_size = 0.0073;
+constexpr double word = 0;
+constexpr double gather = 0.18;
+constexpr double table_lookup = 0.178;
+constexpr double input_row = 1.11;
+constexpr double output_row = 0.934;
+constexpr double column = 0.109;
+constexpr double row_end = 4.65;
+constexpr double thread = 1.46;
+constexpr double latency = 0.385;
+constexpr double idle_warps = 0.141;
+}  // namespace weight
+
+/// The share of rows that do not start on a boundary.
+double off_boundary(int64_t alignment, double boundary) {
+  return std::max(0.0, 1 - static_cast<double>(alignment) / boundary);
+}
+
+/// Short runs open more DRAM pages, unaligned ones load sectors twice, and sectors written in parts cost most.
+double memory_cost(const TileShape& shape, double useful_bytes) {
+  const double in = 64.0 / static_cast<double>(shape.input_run_bytes);
+  const double out = 64.0 / static_cast<double>(shape.output_run_bytes);
+  const double partial = shape.cut ? 0 : off_boundary(shape.output_alignment, sector_bytes) * out;
+  return weight::base + weight::input_run * in + weight::output_run * out +
+         weight::split_fetch * off_boundary(shape.input_alignment, 64) * in +
+         weight::split_line * off_boundary(shape.input_alignment, 128) * std::sqrt(in) +
+         partial * (weight::partial_sector + weight::partial_sector_squared * out) +
+         weight::overlap * (static_cast<double>(shape.input_run_bytes * shape.input_rows) / useful_bytes - 1) +
+         weight::tile_size * useful_bytes / 32768;
+}
+
+struct AxisCounts {
+  int input_rows = 0, output_rows = 0, outer = 0;
+};
+
+AxisCounts count_axes(const TileSpace& space, const TileShape& shape) {
+  AxisCounts counts{space.merged_output.rank, space.merged_input.rank, -2};
+  for (int index = 0; index < space.problem.rank; ++index) {
+    const int place = space.by_input[index];
+    if (shape.step[place] < space.problem.axes[place].extent) ++counts.outer;
+    if (shape.tile[place] > 1 && index >= shape.input_row_axes) ++counts.input_rows;
+    if (shape.tile[place] > 1 && place > shape.row_axis) ++counts.output_rows;
+  }
+  counts.outer = std::max(counts.outer, 0);
+  return counts;
+}
+
+/// One block's work, apart from what each of its threads repeats.
+double block_work(const TileShape& shape, const AxisCounts& axes, double per_word) {
+  const auto rows = static_cast<double>(shape.output_rows);
+  const auto columns = static_cast<double>(shape.table_columns);
+  const double word = weight::word + per_word * (weight::gather + (columns > 0 ? weight::table_lookup : 0));
+  return rows * static_cast<double>(shape.words_per_row) * word +
+         weight::input_row * static_cast<double>(shape.input_rows) * (2 + axes.input_rows) +
+         weight::output_row * rows * (3 + axes.output_rows) +
+         weight::column * columns * (shape.ragged ? 2 + per_word : 2) +
+         (shape.ragged && !shape.cut ? weight::row_end * rows * per_word : 0);
+}
+
+}  // namespace
+
+double weigh_tile(const TileSpace& space, TileShape& shape) {
+  const double useful_bytes = static_cast<double>(space.problem.bytes()) / static_cast<double>(shape.blocks);
+  const auto axes = count_axes(space, shape);
+  const double memory = memory_cost(shape, useful_bytes);
+  const double work = block_work(shape, axes, word_elements(space.problem.element_bytes));
+  double best = INFINITY;
+  for (const int threads : {max_threads / 2, max_threads}) {
+    // A multiprocessor has 2048 threads and 228 KiB, and each block takes 1 KiB more than it asks for.
+    const auto resident =
+        static_cast<double>(std::min<int64_t>(2048 / threads, 228 * 1024 / (shape.shared_bytes + 1280)));
+    const double in_flight = resident * useful_bytes;
+    const double instructions = (work + weight::thread * threads * (4 + axes.outer)) / useful_bytes;
+    const double issue =
+        instructions * (1 + weight::idle_warps * 2048 / (resident * threads)) + weight::latency * 32768 / in_flight;
+    const double crowded = memory + weight::crowding * in_flight / 131072;
+    const double cost = std::sqrt(std::sqrt(crowded * crowded * crowded * crowded + issue * issue * issue * issue));
+    if (cost >= best) continue;
+    best = cost;
+    shape.threads = threads;
+  }
+  return best;
+}
+
+double predict_seconds(double cost, int64_t bytes, double copy_bytes_per_second) {
+  constexpr double launch_seconds = 3e-6;
+  return bytes == 0 ? 0 : launch_seconds + cost * 2 * static_cast<double>(bytes) / copy_bytes_per_second;
+}
+
+}  // namespace axisflip::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "tile_shape.hpp"
+
+namespace axisflip::detail {
+
+/// The time of a large transposition with this tile, as a multiple of a plain copy's. Also picks the tile's threads.
+double weigh_tile(const TileSpace& space, TileShape& shape);
+
+/// From that multiple to seconds, for a tensor of any size.
+double predict_seconds(double cost, int64_t bytes, double copy_bytes_per_second);
+
+}  // namespace axisflip::detail

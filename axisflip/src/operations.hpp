@@ -1,0 +1,88 @@
+// What happens to an element on its way out: nothing, or alpha * x + beta * y.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include "axisflip.h"
+#include "portable.hpp"
+
+namespace axisflip::detail {
+
+struct Scaling {
+  int type = AXISFLIP_BITS;
+  axisflip_scalar alpha{1, 0}, beta{0, 0};
+
+  bool moves_bits() const { return alpha.real == 1 && alpha.imag == 0 && !reads_output(); }
+  bool reads_output() const { return beta.real != 0 || beta.imag != 0; }
+};
+
+template <class Bits>
+struct Move {
+  using Element = Bits;
+  template <int Count>
+  AXISFLIP_INLINE void store(void* to, const Pack<Element, Count>& word) const {
+    *static_cast<Pack<Element, Count>*>(to) = word;
+  }
+};
+
+/// `Stored` is the type of one part of an element, and `Real` that of the arithmetic.
+template <class Stored, class Real, int Parts>
+struct Blend {
+  using Element = Pack<Stored, Parts>;
+  Real alpha[2], beta[2];
+  bool reads_output;
+
+  explicit Blend(const Scaling& scaling)
+      : alpha{static_cast<Real>(scaling.alpha.real), static_cast<Real>(scaling.alpha.imag)},
+        beta{static_cast<Real>(scaling.beta.real), static_cast<Real>(scaling.beta.imag)},
+        reads_output(scaling.reads_output()) {}
+
+  AXISFLIP_INLINE static Real times(const Real* factor, const Element& x, int part) {
+    const Real product = factor[0] * static_cast<Real>(x.values[part]);
+    if constexpr (Parts == 1) {
+      return product;
+    } else {
+      return product + (part == 0 ? -factor[1] : factor[1]) * static_cast<Real>(x.values[1 - part]);
+    }
+  }
+
+  template <int Count>
+  AXISFLIP_INLINE void store(void* to, const Pack<Element, Count>& word) const {
+    Pack<Element, Count> old{};
+    Pack<Element, Count> result;
+    if (reads_output) old = *static_cast<const Pack<Element, Count>*>(to);
+    for (int index = 0; index < Count; ++index) {
+      for (int part = 0; part < Parts; ++part) {
+        Real sum = times(alpha, word.values[index], part);
+        if (reads_output) sum += times(beta, old.values[index], part);
+        result.values[index].values[part] = static_cast<Stored>(sum);
+      }
+    }
+    *static_cast<Pack<Element, Count>*>(to) = result;
+  }
+};
+
+/// Calls `use` with the operation.
+template <class Use>
+void with_operation(const Scaling& scaling, int64_t element_bytes, Use use) {
+  if (scaling.moves_bits()) {
+    switch (element_bytes) {
+      case 1: return use(Move<uint8_t>{});
+      case 2: return use(Move<uint16_t>{});
+      case 4: return use(Move<uint32_t>{});
+      case 8: return use(Move<uint64_t>{});
+      default: return use(Move<Pack<uint64_t, 2>>{});
+    }
+  }
+  switch (scaling.type) {
+    case AXISFLIP_F16: return use(Blend<__half, float, 1>(scaling));
+    case AXISFLIP_BF16: return use(Blend<__nv_bfloat16, float, 1>(scaling));
+    case AXISFLIP_F32: return use(Blend<float, float, 1>(scaling));
+    case AXISFLIP_F64: return use(Blend<double, double, 1>(scaling));
+    case AXISFLIP_C64: return use(Blend<float, float, 2>(scaling));
+    default: return use(Blend<double, double, 2>(scaling));
+  }
+}
+
+}  // namespace axisflip::detail

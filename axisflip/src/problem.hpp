@@ -1,0 +1,59 @@
+// A transposition in its simplest form: a list of axes, each with a stride on both sides.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "axisflip.h"
+
+namespace axisflip::detail {
+
+struct Failure : std::runtime_error {
+  Failure(axisflip_status code, const std::string& message) : std::runtime_error(message), status(code) {}
+  axisflip_status status;
+};
+
+/// Strides are in bytes.
+struct Axis {
+  int64_t extent, in, out;
+};
+
+/// Byte offsets from a tensor's pointer: its first byte, and one past its last.
+struct Span {
+  int64_t begin = 0, end = 0;
+};
+
+/// One more than the rank, for an element that is moved in pieces.
+constexpr int max_axes = AXISFLIP_MAX_RANK + 1;
+
+struct Problem {
+  /// In the output's order, fastest first. Unit axes are dropped, and neighbours on both sides are fused.
+  std::array<Axis, max_axes> axes;
+  int rank = 0;
+  int64_t element_bytes = 0;
+  int64_t elements = 0;
+  Span input, output;
+  /// Whether every byte of the input's span belongs to it, so that a load may run past a row's end.
+  bool dense_input = false;
+
+  int64_t bytes() const { return elements * element_bytes; }
+};
+
+/// Throws Failure.
+Problem make_problem(const axisflip_problem& description);
+void check_buffers(const Problem& problem, const void* input, const void* output);
+
+/// The same bytes in the widest units, up to 16, that the strides and `pointer_alignment` allow.
+Problem in_widest_units(const Problem& problem, int64_t pointer_alignment);
+
+/// The axes' places, by the size of their input stride. Broadcast axes come last.
+std::array<int, max_axes> input_order(const Problem& problem);
+
+/// The largest power of two, up to `limit`, that divides `value`.
+constexpr int64_t alignment_of(int64_t value, int64_t limit) { return (value | limit) & -(value | limit); }
+constexpr int64_t divide_up(int64_t value, int64_t by) { return (value + by - 1) / by; }
+constexpr int64_t round_up(int64_t value, int64_t to) { return divide_up(value, to) * to; }
+
+}  // namespace axisflip::detail

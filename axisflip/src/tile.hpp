@@ -1,0 +1,137 @@
+// The tile kernel's arguments.
+//
+// A block moves one tile: a box that holds a long contiguous run of the input and one of the output, whatever the rank.
+// At most two axes are split by its faces: the one that ends each run.
+//
+//   input rows  --16-byte chunks-->  shared memory  --gathered into aligned words-->  output rows
+//
+// Strides in shared memory equal the input's modulo 16, so rows load from the aligned address below them and an
+// element's place stays linear. That place is a row's offset plus a column's, from two small tables of the block.
+//
+// Where the two runs share no axis, each run's axes may be merged into one. A tile then starts and ends anywhere in a
+// run, and not only at the faces of a box, so odd extents cost neither waste nor partial sectors.
+#pragma once
+
+#include "portable.hpp"
+
+namespace axisflip::detail {
+
+constexpr int chunk_bytes = 16;
+constexpr int sector_bytes = 32;
+constexpr int max_threads = 512;
+constexpr int max_tile_axes = 16;
+constexpr int max_outer_axes = 31;
+constexpr int max_shared_bytes = 48 * 1024;
+
+/// Output goes out in words of 8 bytes, or of one larger element.
+AXISFLIP_INLINE constexpr int word_elements(int64_t element_bytes) {
+  return element_bytes < 8 ? static_cast<int>(8 / element_bytes) : 1;
+}
+
+/// An axis along which tiles follow each other. Tile n writes [n * step, (n + 1) * step), and loads `tile` indices from
+/// there, stepping back where that would pass the end.
+struct SplitAxis {
+  Divisor tiles;
+  int32_t step, tile, shared;
+  int64_t extent, in, out;
+};
+
+/// An axis of which a tile holds one index.
+struct OuterAxis {
+  Divisor extent;
+  int64_t in, out;
+};
+
+struct TileAxis {
+  Divisor extent;
+  /// Its stride in shared memory, and in the tensor that the rows belong to.
+  int32_t shared;
+  int64_t global;
+};
+
+struct AxisList {
+  int32_t rank;
+  uint32_t volume;
+  TileAxis axes[max_tile_axes];
+};
+
+inline void append(AxisList& list, int64_t extent, int64_t shared, int64_t global) {
+  list.axes[list.rank++] = {Divisor::of(extent), static_cast<int32_t>(shared), global};
+  list.volume *= extent;
+}
+
+struct TileKernel {
+  uint32_t blocks, threads, shared_bytes;
+  int32_t outer_rank;
+  SplitAxis splits[2];
+
+  /// Loading: each input row is `run_bytes` long, within `chunks` chunks.
+  int32_t run_bytes;
+  Divisor chunks;
+  bool dense_input;
+  int64_t input_begin, input_end;
+
+  /// Shared address a holds its data at a ^ ((a >> swizzle_shift) & 0x70), which spreads a column over the banks.
+  uint32_t swizzle_shift;
+  /// Where the tables lie in shared memory, after the data.
+  uint32_t input_rows_at, output_rows_at, columns_at;
+
+  /// Storing: an output row is all of `columns`, times `row_length` indices of the row axis. Where the tile has more of
+  /// that axis, it takes several rows.
+  int32_t row_length, row_axis_extent, row_axis_shared;
+  int64_t row_axis_out;
+  /// Which of `splits` is the row axis, and which of `output_rows` each split is; -1 for none.
+  int32_t row_axis_split, split_row[2];
+  /// Words of a row, counted from the sector in which it starts.
+  Divisor words;
+  /// Whether rows meet at the next sector's start, so that none is written in two parts. The tile loads a little more.
+  bool cut;
+  /// Whether rows start or end inside words. The column table then has a copy for each place in a word.
+  bool ragged;
+  /// 0 where columns are evenly spaced, and need no table.
+  int32_t table_columns;
+
+  AxisList input_rows, output_rows, columns;
+  /// The real axes of the output's merged run, with the input's strides, and the other way round. Empty where a run is
+  /// not merged. A merged axis is the only one of `input_rows` or `output_rows`, with a global stride of 0.
+  AxisList merged_output, merged_input;
+  OuterAxis outer[max_outer_axes];
+};
+
+struct alignas(16) InputRow {
+  /// The aligned address at or below the row, the same in shared memory, and the bytes from there to the row.
+  const char* global;
+  uint32_t shared, lead;
+};
+
+struct alignas(16) OutputRow {
+  /// The sector in which the row starts. `begin` and `end` count elements from there.
+  char* global;
+  uint16_t shared;
+  /// The column of that sector's first element, or its place in the column table.
+  int16_t table;
+  uint16_t begin, end;
+};
+
+constexpr uint32_t no_swizzle = 16;
+
+AXISFLIP_INLINE int64_t global_offset(const AxisList& list, uint32_t number) {
+  int64_t offset = 0;
+  AXISFLIP_UNROLL(1)
+  for (int index = 0; index < list.rank; ++index)
+    offset += list.axes[index].extent.take(number) * list.axes[index].global;
+  return offset;
+}
+
+/// `beyond` is the stride of what is left of the number after the last axis.
+AXISFLIP_INLINE uint32_t shared_offset(const AxisList& list, uint32_t number, uint32_t beyond) {
+  uint32_t offset = 0;
+  AXISFLIP_UNROLL(1)
+  for (int index = 0; index < list.rank; ++index)
+    offset += list.axes[index].extent.take(number) * list.axes[index].shared;
+  return offset + number * beyond;
+}
+
+AXISFLIP_INLINE uint32_t swizzled(uint32_t address, uint32_t shift) { return address ^ ((address >> shift) & 0x70U); }
+
+}  // namespace axisflip::detail

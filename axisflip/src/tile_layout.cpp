@@ -1,0 +1,184 @@
+#include "tile_layout.hpp"
+
+#include <algorithm>
+
+namespace axisflip::detail {
+namespace {
+
+using Strides = std::array<int64_t, max_axes>;
+constexpr int warp = 32;
+
+/// Gives every axis its stride in shared memory, and returns the bytes of data. Rows are stacked in the output's order,
+/// so that the lanes of a gather differ in neighbouring address bits, which the swizzle can then spread.
+int64_t place_axes(const TileSpace& space, const TileShape& shape, int64_t padding, Strides& shared) {
+  const auto& problem = space.problem;
+  std::fill_n(shared.begin(), problem.rank, 0);
+  for (int index = 0; index < shape.input_row_axes; ++index)
+    shared[space.by_input[index]] = problem.axes[space.by_input[index]].in;
+  // No two rows may share a chunk.
+  const int64_t slack = chunk_bytes - std::min<int64_t>(shape.input_alignment, chunk_bytes);
+  int64_t filled = shape.input_run_bytes + slack + padding;
+  if (space.merged_output.rank > 0) {
+    // Each row has its own lead, which the column table holds.
+    shared[0] = shape.chunks_per_row * chunk_bytes + padding;
+    return round_up(shared[0] * shape.tile[0], 128);
+  }
+  for (int place = 0; place < problem.rank; ++place) {
+    if (shape.tile[place] == 1 || shared[place] != 0) continue;
+    shared[place] = filled + ((problem.axes[place].in - filled) & (chunk_bytes - 1));
+    filled = shared[place] * shape.tile[place];
+  }
+  return round_up(filled + slack, 128);
+}
+
+void describe_rows(const TileSpace& space, const TileShape& shape, const Strides& shared,
+                   const std::array<int, 2>& splits, TileKernel& kernel) {
+  const auto& axes = space.problem.axes;
+  for (auto* list : {&kernel.input_rows, &kernel.output_rows, &kernel.columns}) {
+    list->rank = 0;
+    list->volume = 1;
+  }
+  kernel.split_row[0] = kernel.split_row[1] = -1;
+  for (int index = 0; index < space.problem.rank; ++index) {
+    const int place = space.by_input[index];
+    if (shape.tile[place] == 1) continue;
+    if (index >= shape.input_row_axes)
+      append(kernel.input_rows, shape.tile[place], shared[place], space.input_stride(place));
+    if (place <= shape.row_axis) continue;
+    if (place == splits[0] || place == splits[1])
+      kernel.split_row[place == splits[0] ? 0 : 1] = kernel.output_rows.rank;
+    append(kernel.output_rows, shape.tile[place], shared[place], space.output_stride(place));
+  }
+  kernel.output_rows.volume = shape.output_rows;
+  for (int place = 0; place < shape.row_axis; ++place) append(kernel.columns, axes[place].extent, shared[place], 0);
+  kernel.row_axis_shared = static_cast<int32_t>(shared[shape.row_axis]);
+}
+
+/// Where the first warp gathers its words' first elements.
+std::array<uint32_t, warp> first_gather(const TileKernel& kernel, uint32_t word_elements) {
+  std::array<uint32_t, warp> addresses{};
+  for (uint32_t lane = 0; lane < warp; ++lane) {
+    uint32_t row = lane;
+    const uint32_t word = kernel.words.take(row);
+    addresses[lane] = shared_offset(kernel.output_rows, row, kernel.row_length * kernel.row_axis_shared) +
+                      shared_offset(kernel.columns, word * word_elements, kernel.row_axis_shared) +
+                      (global_offset(kernel.merged_output, word * word_elements) & (chunk_bytes - 1));
+  }
+  return addresses;
+}
+
+/// A pass serves one word from each bank, to at most 128 bytes' worth of lanes.
+int count_passes(const std::array<uint32_t, warp>& addresses, uint32_t element_bytes, uint32_t shift) {
+  const uint32_t width_bits = std::countr_zero(std::max(element_bytes, 4U));
+  const uint32_t lanes = 128U >> width_bits;
+  int passes = 0;
+  for (uint32_t first = 0; first < warp; first += lanes) {
+    // For each bank, a bit for each line that is asked of it. Lines that hash alike only make the count a little low.
+    std::array<uint64_t, warp> lines{};
+    std::array<int, warp> counts{};
+    int worst = 0;
+    for (uint32_t lane = first; lane < first + lanes; ++lane) {
+      const uint32_t bank = (swizzled(addresses[lane], shift) % 128) >> width_bits;
+      const uint64_t line = uint64_t{1} << ((addresses[lane] / 128 * 0x9e3779b9U) >> 26U);
+      counts[bank] += (lines[bank] & line) == 0 ? 1 : 0;
+      lines[bank] |= line;
+      worst = std::max(worst, counts[bank]);
+    }
+    passes += worst;
+  }
+  return passes;
+}
+
+/// The first axis that a tile does not hold whole, on the output's side and then on the input's; -1 for none.
+/// Consecutive blocks follow the output, as a sector that two blocks share should be written at about one time.
+std::array<int, 2> find_splits(const TileSpace& space, const TileShape& shape) {
+  std::array splits{-1, -1};
+  const auto partial = [&](int place) { return shape.step[place] < space.problem.axes[place].extent; };
+  for (int place = space.problem.rank - 1; place >= 0; --place) {
+    if (partial(place)) splits[0] = place;
+  }
+  for (int index = space.problem.rank - 1; index >= 0; --index) {
+    if (partial(space.by_input[index]) && space.by_input[index] != splits[0]) splits[1] = space.by_input[index];
+  }
+  return splits;
+}
+
+void describe_grid(const TileSpace& space, const TileShape& shape, const Strides& shared,
+                   const std::array<int, 2>& splits, TileKernel& kernel) {
+  const auto& problem = space.problem;
+  kernel.row_axis_split = -1;
+  for (int index = 0; index < 2; ++index) {
+    const int place = splits[index];
+    kernel.splits[index] = {Divisor::of(1), 1, 1, 0, 1, 0, 0};
+    if (place < 0) continue;
+    const auto& axis = problem.axes[place];
+    kernel.splits[index] = {Divisor::of(divide_up(axis.extent, shape.step[place])),
+                            shape.step[place],
+                            shape.tile[place],
+                            static_cast<int32_t>(shared[place]),
+                            axis.extent,
+                            space.input_stride(place),
+                            space.output_stride(place)};
+    if (place == shape.row_axis) kernel.row_axis_split = index;
+  }
+  kernel.outer_rank = 0;
+  for (int place = 0; place < problem.rank; ++place) {
+    if (shape.tile[place] > 1 || place == splits[0] || place == splits[1]) continue;
+    const auto& axis = problem.axes[place];
+    kernel.outer[kernel.outer_rank++] = {Divisor::of(axis.extent), axis.in, axis.out};
+  }
+}
+
+}  // namespace
+
+bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& kernel) {
+  const auto& problem = space.problem;
+  kernel.blocks = shape.blocks;
+  kernel.threads = shape.threads;
+  kernel.run_bytes = static_cast<int32_t>(shape.input_run_bytes);
+  kernel.chunks = Divisor::of(shape.chunks_per_row);
+  kernel.dense_input = problem.dense_input;
+  kernel.input_begin = problem.input.begin;
+  kernel.input_end = problem.input.end;
+  kernel.row_length = static_cast<int32_t>(shape.row_length);
+  kernel.row_axis_extent = shape.tile[shape.row_axis];
+  kernel.row_axis_out = problem.axes[shape.row_axis].out;
+  kernel.words = Divisor::of(shape.words_per_row);
+  kernel.cut = shape.cut;
+  kernel.ragged = shape.ragged;
+  kernel.merged_output = space.merged_output;
+  kernel.merged_input = space.merged_input;
+  kernel.table_columns = static_cast<int32_t>(shape.table_columns);
+
+  const auto splits = find_splits(space, shape);
+  const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
+  // Two passes for each 128 bytes are hidden behind the memory's time.
+  const int enough = static_cast<int>(std::max<int64_t>(1, problem.element_bytes / 2));
+  Strides shared;
+  int fewest = 0;
+  int64_t best_padding = 0;
+  for (int64_t padding = 0; padding <= 2 * chunk_bytes && (fewest == 0 || fewest > enough); padding += chunk_bytes) {
+    if (place_axes(space, shape, padding, shared) + table_bytes > max_shared_bytes) break;
+    describe_rows(space, shape, shared, splits, kernel);
+    const auto addresses = first_gather(kernel, word_elements(problem.element_bytes));
+    for (const uint32_t shift : {no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U}) {
+      if (fewest != 0 && fewest <= enough) break;
+      const int passes = count_passes(addresses, problem.element_bytes, shift);
+      if (fewest != 0 && passes >= fewest) continue;
+      fewest = passes;
+      best_padding = padding;
+      kernel.swizzle_shift = shift;
+    }
+  }
+  if (fewest == 0) return false;
+
+  kernel.input_rows_at = place_axes(space, shape, best_padding, shared);
+  kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow);
+  kernel.columns_at = kernel.output_rows_at + shape.output_rows * sizeof(OutputRow);
+  kernel.shared_bytes = kernel.input_rows_at + table_bytes;
+  describe_rows(space, shape, shared, splits, kernel);
+  describe_grid(space, shape, shared, splits, kernel);
+  return true;
+}
+
+}  // namespace axisflip::detail

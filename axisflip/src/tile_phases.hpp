@@ -1,0 +1,259 @@
+// The tile kernel, split at its barriers. tile.hpp has the picture.
+#pragma once
+
+#include "tile.hpp"
+
+namespace axisflip::detail {
+
+/// Where one block's tile lies.
+struct TilePlace {
+  /// The first element that it loads, and the first that it writes, also as an offset in shared memory.
+  const char* input;
+  char* output;
+  uint32_t shared;
+  /// How many indices of each split axis it writes.
+  int32_t owned[2];
+  /// Along the row axis: the indices that it writes, those up to the tensor's end (capped), and whether any precede it.
+  int32_t row_owned, row_left;
+  bool row_continues;
+  /// For merged runs: the output's first index loaded and how far that stepped back, and the input's first written.
+  uint32_t row_loaded, row_back, input_first;
+};
+
+AXISFLIP_INLINE TilePlace locate_tile(const TileKernel& kernel, uint32_t block, const char* input, char* output) {
+  TilePlace place{input, output, 0, {}, kernel.row_axis_extent, kernel.row_axis_extent, false, 0, 0, 0};
+  AXISFLIP_UNROLL(2)
+  for (int index = 0; index < 2; ++index) {
+    const auto& axis = kernel.splits[index];
+    const int64_t first = int64_t{axis.tiles.take(block)} * axis.step;
+    const auto left = static_cast<int32_t>(smaller<int64_t>(axis.extent - first, 2 * axis.tile));
+    const int32_t back = axis.tile - smaller(left, axis.tile);
+    place.input += (first - back) * axis.in;
+    place.output += first * axis.out;
+    if (index != kernel.row_axis_split || kernel.merged_output.rank == 0) place.shared += back * axis.shared;
+    if (kernel.split_row[index] == 0) place.input_first = static_cast<uint32_t>(first);
+    place.owned[index] = smaller(left, axis.step);
+    if (index != kernel.row_axis_split) continue;
+    place.row_owned = place.owned[index];
+    place.row_left = left;
+    place.row_continues = first > 0;
+    place.row_loaded = static_cast<uint32_t>(first - back);
+    place.row_back = back;
+  }
+  AXISFLIP_UNROLL(1)
+  for (int index = 0; index < kernel.outer_rank; ++index) {
+    const auto& axis = kernel.outer[index];
+    const uint32_t digit = axis.extent.take(block);
+    place.input += digit * axis.in;
+    place.output += digit * axis.out;
+  }
+  if (kernel.merged_output.rank == 0) place.shared += low_bits(place.input, chunk_bytes);
+  return place;
+}
+
+template <class Operation>
+class TilePhases {
+  using Element = typename Operation::Element;
+  static constexpr int size = sizeof(Element);
+  static constexpr int per_word = word_elements(size);
+
+ public:
+  AXISFLIP_INLINE TilePhases(const TileKernel& kernel, char* shared, uint32_t thread)
+      : kernel_(kernel), shared_(shared), thread_(thread) {}
+
+  /// Before the first barrier.
+  AXISFLIP_INLINE void list_input_rows(const TilePlace& place) const {
+    const auto& rows = kernel_.input_rows;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t row = thread_; row < rows.volume; row += kernel_.threads) {
+      const char* global = place.input + global_offset(kernel_.merged_output, place.row_loaded + row);
+      uint32_t shared = low_bits(global, chunk_bytes);
+      uint32_t rest = row;
+      AXISFLIP_UNROLL(1)
+      for (int index = 0; index < rows.rank; ++index) {
+        const uint32_t digit = rows.axes[index].extent.take(rest);
+        global += digit * rows.axes[index].global;
+        shared += digit * rows.axes[index].shared;
+      }
+      const uint32_t lead = shared % chunk_bytes;
+      input_rows()[row] = {global - lead, shared - lead, lead};
+    }
+  }
+
+  /// Between the barriers. The output's tables are made while the loads are in flight.
+  AXISFLIP_INLINE void load(const TilePlace& place, const char* input) const {
+    load_chunks(input);
+    list_output_rows(place);
+    list_columns(place);
+    await_chunks();
+  }
+
+  /// After the second barrier.
+  AXISFLIP_INLINE void store(const TilePlace& place, const Operation& operation) const {
+    // Narrow elements are bound by instructions, so the loop is compiled without what a tile does not need.
+    if (size <= 2 && kernel_.swizzle_shift == no_swizzle) {
+      kernel_.table_columns == 0 ? store_words<false, false>(operation) : store_words<true, false>(operation);
+    } else {
+      kernel_.table_columns == 0 ? store_words<false, true>(operation) : store_words<true, true>(operation);
+    }
+    if constexpr (per_word > 1) {
+      const bool cut_at_both_ends =
+          kernel_.cut && place.row_continues &&
+          (place.row_left - place.row_owned) * static_cast<int>(kernel_.columns.volume) * size >= sector_bytes;
+      if (kernel_.ragged && !cut_at_both_ends) store_row_ends(operation);
+    }
+  }
+
+ private:
+  AXISFLIP_INLINE InputRow* input_rows() const { return reinterpret_cast<InputRow*>(shared_ + kernel_.input_rows_at); }
+  AXISFLIP_INLINE OutputRow* output_rows() const {
+    return reinterpret_cast<OutputRow*>(shared_ + kernel_.output_rows_at);
+  }
+  AXISFLIP_INLINE uint16_t* columns() const { return reinterpret_cast<uint16_t*>(shared_ + kernel_.columns_at); }
+  AXISFLIP_INLINE char* data(uint32_t address) const { return shared_ + swizzled(address, kernel_.swizzle_shift); }
+
+  template <bool Swizzled = true>
+  AXISFLIP_INLINE Element element(uint32_t address) const {
+    return *reinterpret_cast<const Element*>(Swizzled ? data(address) : shared_ + address);
+  }
+
+  AXISFLIP_INLINE void load_chunks(const char* input) const {
+    const uint32_t items = kernel_.input_rows.volume * kernel_.chunks.value;
+    // How far into the input a chunk may start and still lie inside it. In a strided input none may leave its row.
+    const int64_t span = kernel_.input_end - kernel_.input_begin;
+    const uint64_t safe_starts = kernel_.dense_input && span >= chunk_bytes ? span - chunk_bytes + 1 : 0;
+    const char* lowest = input + kernel_.input_begin;
+    AXISFLIP_UNROLL(2)
+    for (uint32_t item = thread_; item < items; item += kernel_.threads) {
+      uint32_t number = item;
+      const uint32_t offset = kernel_.chunks.take(number) * chunk_bytes;
+      const InputRow row = input_rows()[number];
+      const uint32_t end = row.lead + kernel_.run_bytes;
+      if (offset >= end) continue;
+      const char* from = row.global + offset;
+      char* to = data(row.shared + offset);
+      if (static_cast<uint64_t>(from - lowest) < safe_starts || (offset >= row.lead && offset + chunk_bytes <= end)) {
+        fetch_chunk(to, from);
+        continue;
+      }
+      AXISFLIP_UNROLL(1)
+      for (uint32_t at = offset < row.lead ? row.lead : 0; at < chunk_bytes && offset + at < end; at += size) {
+        *reinterpret_cast<Element*>(to + at) = *reinterpret_cast<const Element*>(from + at);
+      }
+    }
+  }
+
+  /// The elements from `address` to the next cut.
+  AXISFLIP_INLINE int32_t to_next_cut(const char* address) const {
+    if (!kernel_.cut) return 0;
+    return static_cast<int32_t>(((0U - low_bits(address, sector_bytes)) & (sector_bytes - 1U)) / size);
+  }
+
+  AXISFLIP_INLINE void list_output_rows(const TilePlace& place) const {
+    const auto& rows = kernel_.output_rows;
+    const auto inner = static_cast<int32_t>(kernel_.columns.volume);
+    AXISFLIP_UNROLL(1)
+    for (uint32_t row = thread_; row < rows.volume; row += kernel_.threads) {
+      char* global = place.output;
+      uint32_t shared = place.shared;
+      uint32_t rest = row;
+      bool owned = true;
+      AXISFLIP_UNROLL(1)
+      for (int index = 0; index < rows.rank; ++index) {
+        const auto digit = static_cast<int32_t>(rows.axes[index].extent.take(rest));
+        global += digit * rows.axes[index].global;
+        shared += digit * rows.axes[index].shared;
+        global += global_offset(kernel_.merged_input, place.input_first + digit);
+        if (index == kernel_.split_row[0]) owned &= digit < place.owned[0];
+        if (index == kernel_.split_row[1]) owned &= digit < place.owned[1];
+      }
+      // What is left of the row's number counts along the row axis.
+      const auto first = static_cast<int32_t>(rest) * kernel_.row_length;
+      global += first * kernel_.row_axis_out;
+      shared += first * kernel_.row_axis_shared;
+
+      const int32_t length = smaller(kernel_.row_length, place.row_owned - first) * inner;
+      const int32_t begin = first > 0 || place.row_continues ? to_next_cut(global) : 0;
+      const int32_t end = smaller(length + to_next_cut(global + length * size), (place.row_left - first) * inner);
+      const auto lead = static_cast<int32_t>(low_bits(global + begin * size, sector_bytes) / size);
+      // The table's copy c holds column j at place j + per_word - c, so that every word's entries are aligned.
+      const int32_t column = begin - lead;
+      const int32_t copy = column & (per_word - 1);
+      const int32_t count = owned && length > 0 && end > begin ? end - begin : 0;
+      output_rows()[row] = {
+          global + column * size, static_cast<uint16_t>(shared),
+          static_cast<int16_t>(kernel_.table_columns == 0 ? column
+                                                          : copy * (kernel_.table_columns - 1) + column + per_word),
+          static_cast<uint16_t>(lead), static_cast<uint16_t>(lead + count)};
+    }
+  }
+
+  AXISFLIP_INLINE uint32_t column_offset(const TilePlace& place, uint32_t column) const {
+    if (kernel_.merged_output.rank == 0) return shared_offset(kernel_.columns, column, kernel_.row_axis_shared);
+    const InputRow row = input_rows()[smaller(place.row_back + column, kernel_.input_rows.volume - 1)];
+    return row.shared + row.lead;
+  }
+
+  AXISFLIP_INLINE void list_columns(const TilePlace& place) const {
+    // The last threads take these, as the first have the rows.
+    AXISFLIP_UNROLL(1)
+    for (uint32_t column = kernel_.threads - 1 - thread_;
+         column + per_word < static_cast<uint32_t>(kernel_.table_columns); column += kernel_.threads) {
+      const uint32_t shared = column_offset(place, column);
+      uint16_t* entry = columns() + column + per_word;
+      *entry = static_cast<uint16_t>(shared);
+      if (!kernel_.ragged) continue;
+      for (int copy = 1; copy < per_word; ++copy)
+        entry[copy * (kernel_.table_columns - 1)] = static_cast<uint16_t>(shared);
+    }
+  }
+
+  template <bool Tabled, bool Swizzled>
+  AXISFLIP_INLINE void store_words(const Operation& operation) const {
+    const uint32_t items = kernel_.output_rows.volume * kernel_.words.value;
+    AXISFLIP_UNROLL(2)
+    for (uint32_t item = thread_; item < items; item += kernel_.threads) {
+      uint32_t number = item;
+      const uint32_t first = kernel_.words.take(number) * per_word;
+      const OutputRow row = output_rows()[number];
+      if (first < row.begin || first + per_word > row.end) continue;
+      const int32_t column = row.table + static_cast<int32_t>(first);
+      Pack<Element, per_word> word;
+      if constexpr (Tabled) {
+        const auto offsets = *reinterpret_cast<const Pack<uint16_t, per_word>*>(columns() + column);
+        for (int index = 0; index < per_word; ++index)
+          word.values[index] = element<Swizzled>(row.shared + offsets.values[index]);
+      } else {
+        for (int index = 0; index < per_word; ++index) {
+          word.values[index] = element<Swizzled>(row.shared + (column + index) * kernel_.row_axis_shared);
+        }
+      }
+      operation.store(row.global + first * size, word);
+    }
+  }
+
+  /// The elements of each row's first and last word, where those are partial. A pass of their own keeps warps together.
+  AXISFLIP_INLINE void store_row_ends(const Operation& operation) const {
+    const uint32_t items = kernel_.output_rows.volume * per_word;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t item = thread_; item < items; item += kernel_.threads) {
+      const OutputRow row = output_rows()[item / per_word];
+      const auto store_one = [&](int32_t at) {
+        if (at < row.begin || at >= row.end) return;
+        const int32_t column = row.table + at;
+        const uint32_t offset = kernel_.table_columns == 0 ? column * kernel_.row_axis_shared : columns()[column];
+        operation.store(row.global + at * size, Pack<Element, 1>{{element(row.shared + offset)}});
+      };
+      const int32_t head = row.begin & -per_word;
+      const int32_t tail = row.end & -per_word;
+      if (head < row.begin) store_one(head + item % per_word);
+      if (tail >= row.begin) store_one(tail + item % per_word);
+    }
+  }
+
+  const TileKernel& kernel_;
+  char* shared_;
+  uint32_t thread_;
+};
+
+}  // namespace axisflip::detail

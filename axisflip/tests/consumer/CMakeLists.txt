@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer C)
+find_package(axisflip REQUIRED)
+add_executable(consumer main.c)
+target_link_libraries(consumer PRIVATE axisflip::axisflip)

@@ -1,0 +1,129 @@
+// Runs the real planner, and the kernels' own phases block by block on the CPU.
+#include <gtest/gtest.h>
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+#include <map>
+
+#include "planner.hpp"
+#include "tile_phases.hpp"
+#include "trial.hpp"
+
+namespace axisflip::test {
+namespace {
+
+using namespace detail;
+
+/// A tensor that starts or ends at a page which cannot be touched. Under ASan its gaps cannot be either.
+class Fenced {
+ public:
+  Fenced(const Memory& memory, bool at_end)
+      : bytes_(memory.bytes.size()), mapped_(round_up(std::ssize(memory.bytes), page) + 3 * page) {
+    base_ = static_cast<char*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(base_ + page, mapped_ - 2 * page, PROT_READ | PROT_WRITE);
+    first_ = at_end ? base_ + mapped_ - page - bytes_ : base_ + page + memory.misalignment;
+    std::ranges::copy(memory.bytes, first_);
+    ASAN_POISON_MEMORY_REGION(base_, mapped_);
+    for (size_t at = 0; at < bytes_; ++at) {
+      if (memory.owned[at]) ASAN_UNPOISON_MEMORY_REGION(first_ + at, 1);
+    }
+    origin = first_ + memory.origin;
+  }
+  ~Fenced() {
+    ASAN_UNPOISON_MEMORY_REGION(base_, mapped_);
+    munmap(base_, mapped_);
+  }
+  /// Also fails where a byte before or after the tensor was written.
+  bool holds(const std::vector<char>& expected) const {
+    ASAN_UNPOISON_MEMORY_REGION(base_, mapped_);
+    const auto blank = [](const char* from, const char* to) { return std::count(from, to, 0) == to - from; };
+    return std::equal(expected.begin(), expected.end(), first_) && blank(base_ + page, first_) &&
+           blank(first_ + bytes_, base_ + mapped_ - page);
+  }
+  char* origin;
+
+ private:
+  static constexpr int64_t page = 65536;
+  size_t bytes_, mapped_;
+  char *base_, *first_;
+};
+
+template <class Operation>
+void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, char* output,
+                   const Operation& operation) {
+  std::vector<Pack<uint64_t, 2>> shared(divide_up(kernel.shared_bytes, chunk_bytes), {{~0ULL, ~0ULL}});
+  const auto place = locate_tile(kernel, block, input, output);
+  const auto phases = [&](uint32_t thread) {
+    return TilePhases<Operation>(kernel, reinterpret_cast<char*>(shared.data()), thread);
+  };
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).list_input_rows(place);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load(place, input);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(place, operation);
+}
+
+void emulate(const Schedule& schedule, const Scaling& scaling, const char* input, char* output) {
+  if (schedule.kind == KernelKind::copy) std::copy_n(input, schedule.bytes, output);
+  with_operation(scaling, schedule.element_bytes, [&](const auto& operation) {
+    for (int64_t number = 0; schedule.kind == KernelKind::strided && number < schedule.strided.elements; ++number) {
+      move_one(schedule.strided, number, input, output, operation);
+    }
+    for (uint32_t block = 0; schedule.kind == KernelKind::tile && block < schedule.tile.blocks; ++block) {
+      emulate_block(schedule.tile, block, input, output, operation);
+    }
+  });
+}
+
+void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, std::map<std::string, int>& seen) {
+  for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
+    const Trial trial(seed, most_elements);
+    const Fenced input(trial.input, seed % 3 == 0);
+    const Fenced output(trial.output, seed % 5 == 0);
+    const auto alignment = [](const char* pointer) {
+      return alignment_of(reinterpret_cast<intptr_t>(pointer), full_alignment);
+    };
+    Schedule schedule;
+    plan_schedule(make_problem(trial.layout.problem()), {alignment(input.origin), alignment(output.origin)},
+                  trial.scaling().moves_bits(), schedule);
+    emulate(schedule, trial.scaling(), input.origin, output.origin);
+    ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
+    for (const char* feature : {"tiles", "merged", "cut", "each element", "plain copy"}) {
+      seen[feature] += describe(schedule).find(feature) != std::string::npos ? 1 : 0;
+    }
+  }
+}
+
+TEST(Emulation, RandomProblemsReachEveryKernelAndAreRight) {
+  std::map<std::string, int> seen;
+  check_trials(0, 1500, 60'000, seen);
+  for (const auto& [feature, count] : seen) EXPECT_GT(count, 20) << feature;
+}
+
+TEST(Emulation, ProblemsLargeEnoughForFullTilesAreRight) {
+  std::map<std::string, int> seen;
+  check_trials(10'000, 30, 2'500'000, seen);
+  EXPECT_GT(seen["tiles"], 15);
+}
+
+TEST(Emulation, TheLastTileOfAHugeTensorIsPlacedPast32Bits) {
+  const Layout layout{{3, 70'001, 70'003}, {0, 2, 1}, AXISFLIP_BITS, 1};
+  const auto problem = make_problem(layout.problem());
+  Schedule schedule;
+  plan_schedule(problem, {full_alignment, full_alignment}, true, schedule);
+  const auto map = [&] {
+    return static_cast<char*>(
+        mmap(nullptr, problem.bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  };
+  char* input = map();
+  char* output = map();
+  if (input == MAP_FAILED || output == MAP_FAILED) GTEST_SKIP() << "the kernel does not overcommit";
+  const int64_t last = problem.bytes() - 1;
+  input[last - 1] = 'x';
+  for (uint32_t back = 1; back <= 2; ++back)
+    emulate_block(schedule.tile, schedule.tile.blocks - back, input, output, Move<uint8_t>{});
+  EXPECT_EQ(output[last - 70'001], 'x');
+  munmap(input, problem.bytes());
+  munmap(output, problem.bytes());
+}
+
+}  // namespace
+}  // namespace axisflip::test

@@ -1,0 +1,111 @@
+#include <axisflip/ttlg.h>
+#include <cuda_runtime_api.h>
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "trial.hpp"
+
+namespace axisflip::test {
+namespace {
+
+/// It ends where its allocation does, so that compute-sanitizer sees a read past it.
+class OnGpu {
+ public:
+  explicit OnGpu(const Memory& memory) : bytes_(memory.bytes.size()) {
+    EXPECT_EQ(cudaMalloc(&base_, memory.misalignment + bytes_), cudaSuccess);
+    first_ = static_cast<char*>(base_) + memory.misalignment;
+    origin = first_ + memory.origin;
+    cudaMemcpy(first_, memory.bytes.data(), bytes_, cudaMemcpyHostToDevice);
+    cudaDeviceSynchronize();
+  }
+  ~OnGpu() { cudaFree(base_); }
+  std::vector<char> read() const {
+    std::vector<char> bytes(bytes_);
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    cudaMemcpy(bytes.data(), first_, bytes_, cudaMemcpyDeviceToHost);
+    return bytes;
+  }
+  char* origin;
+
+ private:
+  size_t bytes_;
+  void* base_ = nullptr;
+  char* first_;
+};
+
+class Gpu : public testing::Test {
+  void SetUp() override {
+    int count = 0;
+    if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) GTEST_SKIP() << "no NVIDIA GPU";
+  }
+};
+
+void check_on_gpu(const Trial& trial, const Plan& plan, cudaStream_t stream) {
+  const OnGpu input(trial.input);
+  const OnGpu output(trial.output);
+  plan.execute(input.origin, output.origin, stream, trial.alpha, trial.beta);
+  EXPECT_TRUE(output.read() == trial.expected) << plan.describe();
+}
+
+TEST_F(Gpu, RandomProblemsAreRight) {
+  for (unsigned seed = 0; seed < 600 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 60'000);
+    check_on_gpu(trial, Plan(trial.layout), nullptr);
+  }
+}
+
+TEST_F(Gpu, ThreadsShareOnePlan) {
+  const Trial trial(3);
+  const Plan plan(trial.layout);
+  std::array<std::jthread, 8> threads;
+  for (auto& thread : threads) {
+    thread = std::jthread([&] {
+      for (int round = 0; round < 10; ++round) check_on_gpu(trial, plan, cudaStreamPerThread);
+    });
+  }
+}
+
+TEST_F(Gpu, AGraphOutlivesItsPlan) {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    const Trial trial(seed);
+    const OnGpu input(trial.input);
+    const OnGpu output(trial.output);
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    // This mode turns any allocation or wait into an error.
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    Plan(trial.layout).execute(input.origin, output.origin, stream, trial.alpha, trial.beta);
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    EXPECT_TRUE(output.read() == trial.output.bytes);
+    cudaGraphInstantiate(&executable, graph, 0);
+    cudaGraphLaunch(executable, stream);
+    EXPECT_TRUE(output.read() == trial.expected) << seed;
+    cudaGraphExecDestroy(executable);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
+}
+
+TEST_F(Gpu, TtlgHasTheFirstAxisFastestAndScalesTheIdentityToo) {
+  const auto memory = [](std::array<double, 12> values) {
+    const auto* bytes = reinterpret_cast<const char*>(values.data());
+    return Memory{{bytes, bytes + sizeof(values)}};
+  };
+  const OnGpu input(memory({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
+  const OnGpu output(memory({NAN}));
+  const auto transpose = [&](std::array<int, 3> perm, double alpha, double beta) {
+    std::array dims{2, 3, 2};
+    ttlg_transpose(3, dims.data(), perm.data(), reinterpret_cast<double*>(input.origin),
+                   reinterpret_cast<double*>(output.origin), alpha, beta);
+    return output.read();
+  };
+  EXPECT_EQ(transpose({1, 2, 0}, 2, 0), memory({0, 4, 8, 12, 16, 20, 2, 6, 10, 14, 18, 22}).bytes);
+  EXPECT_EQ(transpose({0, 1, 2}, 1, 0.5), memory({0, 3, 6, 9, 12, 15, 7, 10, 13, 16, 19, 22}).bytes);
+}
+
+}  // namespace
+}  // namespace axisflip::test

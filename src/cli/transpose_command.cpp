@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "model/text.hpp"
+#include "transpose/formats.hpp"
+#include "verdict/judge.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+std::vector<transpose::Case> load_cases(const std::string& file) {
+  try {
+    return transpose::parse_cases(os::read_file(file, transpose::max_case_file_bytes));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file, error.what()));
+  }
+}
+
+}  // namespace
+
+int transpose_command(const TransposeFlags& flags) {
+  const std::map<std::string, std::size_t> sizes{{"u8", 1},  {"f16", 2}, {"bf16", 2}, {"f32", 4},
+                                                 {"f64", 8}, {"c64", 8}, {"c128", 16}};
+  const auto cases = load_cases(flags.cases);
+  const transpose::Settings settings{sizes.at(flags.type), flags.device == "gpu", flags.plant_wrong};
+
+  std::vector<transpose::Outcome> outcomes;
+  auto verdict = Verdict::pass;
+  const ProgressLine progress;
+  for (const auto& shape : cases) {
+    progress.show(fmt::format("case {} of {} ...", outcomes.size() + 1, cases.size()));
+    try {
+      outcomes.push_back(transpose::measure_case(shape, settings));
+    } catch (const std::runtime_error& error) {
+      progress.show("");
+      complain(fmt::format("line {}: the GPU cannot be used: {}. Run gpuvet to see why, or use --device cpu.",
+                           shape.line, error.what()));
+      verdict = std::max(verdict, Verdict::incomplete);
+      break;
+    }
+    const auto& correct = outcomes.back().correct;
+    if (!correct.known()) {
+      progress.show("");
+      complain(fmt::format("line {}: {}", shape.line, correct.why().detail));
+    }
+    verdict = std::max(verdict, !correct.known() ? Verdict::incomplete : *correct ? Verdict::pass : Verdict::fail);
+  }
+  progress.show("");
+  if (!outcomes.empty() || flags.format == "json") print(transpose::format_outcomes(outcomes, flags.format));
+  return verdict::exit_status(verdict, false);
+}
+
+}  // namespace gpuvet::cli
