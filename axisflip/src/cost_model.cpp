@@ -9,26 +9,25 @@ namespace axisflip::detail {
 namespace {
 
 namespace weight {
-constexpr double base = 0.999;
-constexpr double input_run = 0.0301;
-constexpr double output_run = 0.0187;
-constexpr double split_fetch = 0.0213;
-constexpr double split_line = 0.0482;
-constexpr double partial_sector = 0.1;
-constexpr double partial_sector_squared = 0.0182;
-constexpr double overlap = 0.0844;
-constexpr double crowding = 0.0278;
-constexpr double tile_size = 0.0073;
-constexpr double word = 0;
-constexpr double gather = 0.18;
-constexpr double table_lookup = 0.178;
-constexpr double input_row = 1.11;
-constexpr double output_row = 0.934;
-constexpr double column = 0.109;
-constexpr double row_end = 4.65;
-constexpr double thread = 1.46;
-constexpr double latency = 0.385;
-constexpr double idle_warps = 0.141;
+constexpr double base = 1.03;
+constexpr double input_run = 0.0256;
+constexpr double output_run = 0.0244;
+constexpr double split_fetch = 0.0131;
+constexpr double split_line = 0.0137;
+constexpr double partial_sector = 0.0534;
+constexpr double split_store = 0.0065;
+constexpr double overlap = 0.0501;
+constexpr double crowding = 0.0183;
+constexpr double tile_size = 0.0029;
+constexpr double word = 1.48;
+constexpr double table_lookup = 0.181;
+constexpr double input_row = 1.55;
+constexpr double output_row = 0.408;
+constexpr double column = 0.0814;
+constexpr double row_end = 6.59;
+constexpr double thread = 0.16;
+constexpr double latency = 0.753;
+constexpr double idle_warps = 0.222;
 }  // namespace weight
 
 /// The share of rows that do not start on a boundary.
@@ -41,12 +40,17 @@ double memory_cost(const TileShape& shape, double useful_bytes) {
   const double in = 64.0 / static_cast<double>(shape.input_run_bytes);
   const double out = 64.0 / static_cast<double>(shape.output_run_bytes);
   const double partial = shape.cut ? 0 : off_boundary(shape.output_alignment, sector_bytes) * out;
-  return weight::base + weight::input_run * in + weight::output_run * out +
+  return weight::base + weight::input_run * in + out * (weight::output_run + weight::split_store * off_boundary(shape.output_alignment, 128)) +
          weight::split_fetch * off_boundary(shape.input_alignment, 64) * in +
          weight::split_line * off_boundary(shape.input_alignment, 128) * std::sqrt(in) +
-         partial * (weight::partial_sector + weight::partial_sector_squared * out) +
+         weight::partial_sector * partial +
          weight::overlap * (static_cast<double>(shape.input_run_bytes * shape.input_rows) / useful_bytes - 1) +
          weight::tile_size * useful_bytes / 32768;
+}
+
+double sixteenth_power(double value) {
+  for (int squaring = 0; squaring < 4; ++squaring) value *= value;
+  return value;
 }
 
 struct AxisCounts {
@@ -69,7 +73,7 @@ AxisCounts count_axes(const TileSpace& space, const TileShape& shape) {
 double block_work(const TileShape& shape, const AxisCounts& axes, double per_word) {
   const auto rows = static_cast<double>(shape.output_rows);
   const auto columns = static_cast<double>(shape.table_columns);
-  const double word = weight::word + per_word * (weight::gather + (columns > 0 ? weight::table_lookup : 0));
+  const double word = weight::word + (columns > 0 ? per_word * weight::table_lookup : 0);
   return rows * static_cast<double>(shape.words_per_row) * word +
          weight::input_row * static_cast<double>(shape.input_rows) * (2 + axes.input_rows) +
          weight::output_row * rows * (3 + axes.output_rows) +
@@ -85,7 +89,7 @@ double weigh_tile(const TileSpace& space, TileShape& shape) {
   const double memory = memory_cost(shape, useful_bytes);
   const double work = block_work(shape, axes, word_elements(space.problem.element_bytes));
   double best = INFINITY;
-  for (const int threads : {max_threads / 2, max_threads}) {
+  for (const int threads : {256, 384, max_threads}) {
     // A multiprocessor has 2048 threads and 228 KiB, and each block takes 1 KiB more than it asks for.
     const auto resident =
         static_cast<double>(std::min<int64_t>(2048 / threads, 228 * 1024 / (shape.shared_bytes + 1280)));
@@ -93,13 +97,14 @@ double weigh_tile(const TileSpace& space, TileShape& shape) {
     const double instructions = (work + weight::thread * threads * (4 + axes.outer)) / useful_bytes;
     const double issue =
         instructions * (1 + weight::idle_warps * 2048 / (resident * threads)) + weight::latency * 32768 / in_flight;
-    const double crowded = memory + weight::crowding * in_flight / 131072;
-    const double cost = std::sqrt(std::sqrt(crowded * crowded * crowded * crowded + issue * issue * issue * issue));
+    // Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
+    const double crowded = memory + weight::crowding * std::sqrt(in_flight / 131072);
+    const double cost = sixteenth_power(crowded) + sixteenth_power(issue);
     if (cost >= best) continue;
     best = cost;
     shape.threads = threads;
   }
-  return best;
+  return std::sqrt(std::sqrt(std::sqrt(std::sqrt(best))));
 }
 
 double predict_seconds(double cost, int64_t bytes, double copy_bytes_per_second) {

@@ -24,12 +24,11 @@ __global__ void __launch_bounds__(max_threads, AXISFLIP_RESIDENT_BLOCKS)
     tile_kernel(const __grid_constant__ TileKernel kernel, const char* input, char* output, const Operation operation) {
   extern __shared__ __align__(16) char shared[];
   const TilePhases<Operation> phases(kernel, shared, threadIdx.x);
-  const TilePlace place = locate_tile(kernel, blockIdx.x, input, output);
-  phases.list_input_rows(place);
+  phases.list_input_rows(blockIdx.x, input, output);
   __syncthreads();
-  phases.load(place, input);
+  phases.load();
   __syncthreads();
-  phases.store(place, operation);
+  phases.store(operation);
 }
 
 template <class Operation>

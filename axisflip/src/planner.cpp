@@ -43,6 +43,8 @@ class Reaches {
 void search_tiles(const TileSpace& space, bool thorough, Choice& best) {
   const int64_t most = std::clamp<int64_t>(space.problem.bytes() / enough_blocks, 8192, largest_tile_bytes);
   const int64_t least_run = thorough ? 0 : std::min<int64_t>(128, most / 256 * space.problem.element_bytes);
+  // Narrow elements need large tiles, to spread the cost of their tables.
+  const int64_t least = most / (space.problem.element_bytes < 4 ? 3 : 6);
   const Reaches inputs(space, input_reach, least_run);
   const Reaches outputs(space, output_reach, least_run);
   for (const auto input : inputs.all()) {
@@ -50,7 +52,7 @@ void search_tiles(const TileSpace& space, bool thorough, Choice& best) {
     for (const auto output : outputs.all()) {
       const int64_t bytes = tile_bytes(space, input, output);
       if (bytes > most) break;
-      if (bytes == last_bytes || (!thorough && bytes * 4 < most)) continue;
+      if (bytes == last_bytes || (!thorough && bytes < least)) continue;
       last_bytes = bytes;
       auto shape = shape_tile(space, input, output);
       if (!shape) continue;

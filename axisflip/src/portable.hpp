@@ -20,6 +20,14 @@
 
 namespace axisflip::detail {
 
+AXISFLIP_INLINE uint32_t high_product(uint32_t left, uint32_t right) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(left, right);
+#else
+  return static_cast<uint32_t>((uint64_t{left} * right) >> 32U);
+#endif
+}
+
 /// Divides numbers under 2^31 by multiplying.
 struct Divisor {
   uint32_t value, multiplier, shift;
@@ -32,16 +40,19 @@ struct Divisor {
 
   /// Returns the remainder, and leaves the quotient in `number`.
   AXISFLIP_INLINE uint32_t take(uint32_t& number) const {
-#ifdef __CUDA_ARCH__
-    const uint32_t high = __umulhi(number, multiplier);
-#else
-    const auto high = static_cast<uint32_t>((uint64_t{number} * multiplier) >> 32U);
-#endif
-    const uint32_t quotient = (high + number) >> shift;
+    const uint32_t quotient = (high_product(number, multiplier) + number) >> shift;
     const uint32_t remainder = number - quotient * value;
     number = quotient;
     return remainder;
   }
+};
+
+/// For the inner loops: one instruction, for a divisor of 2 or more whose product with the number is under 2^32.
+struct SmallDivisor {
+  uint32_t value, multiplier;
+
+  static SmallDivisor of(int64_t number) { return {static_cast<uint32_t>(number), static_cast<uint32_t>(UINT32_MAX / number + 1)}; }
+  AXISFLIP_INLINE uint32_t quotient(uint32_t number) const { return high_product(number, multiplier); }
 };
 
 /// Values that move in one access.
@@ -49,6 +60,22 @@ template <class T, int Count>
 struct alignas(sizeof(T) * Count) Pack {
   T values[Count];
 };
+
+/// Reads a row's 16-byte entry from shared memory in one access, and tells the compiler where its pointer points.
+template <class T>
+AXISFLIP_INLINE T whole(const T& stored) {
+#ifdef __CUDA_ARCH__
+  uint4 bits;
+  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(&stored))) : "memory");
+  T value;
+  memcpy(&value, &bits, sizeof(bits));
+  __builtin_assume(__isGlobal(value.global));
+  return value;
+#else
+  return stored;
+#endif
+}
 
 template <class T>
 AXISFLIP_INLINE T smaller(T left, T right) {
@@ -59,11 +86,12 @@ AXISFLIP_INLINE uint32_t low_bits(const void* address, uint32_t power_of_two) {
   return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) & (power_of_two - 1);
 }
 
-/// Starts a copy of 16 aligned bytes from global to shared memory.
+/// Starts a copy of 16 aligned bytes from global to shared memory. Fetching the whole line into L2 spares the next tile
+/// a second trip to DRAM.
 AXISFLIP_INLINE void fetch_chunk(char* shared, const char* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile(
-      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
+      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
       "l"(global));
 #else
   *reinterpret_cast<Pack<uint64_t, 2>*>(shared) = *reinterpret_cast<const Pack<uint64_t, 2>*>(global);

@@ -65,9 +65,9 @@ struct TileKernel {
   int32_t outer_rank;
   SplitAxis splits[2];
 
-  /// Loading: each input row is `run_bytes` long, within `chunks` chunks.
+  /// Loading: each input row is `run_bytes` long, within `chunks_bytes` of whole chunks.
   int32_t run_bytes;
-  Divisor chunks;
+  SmallDivisor chunks_bytes;
   bool dense_input;
   int64_t input_begin, input_end;
 
@@ -82,8 +82,8 @@ struct TileKernel {
   int64_t row_axis_out;
   /// Which of `splits` is the row axis, and which of `output_rows` each split is; -1 for none.
   int32_t row_axis_split, split_row[2];
-  /// Words of a row, counted from the sector in which it starts.
-  Divisor words;
+  /// The bytes of a row's words, counted from the sector in which it starts.
+  SmallDivisor words_bytes;
   /// Whether rows meet at the next sector's start, so that none is written in two parts. The tile loads a little more.
   bool cut;
   /// Whether rows start or end inside words. The column table then has a copy for each place in a word.
@@ -101,16 +101,33 @@ struct TileKernel {
 struct alignas(16) InputRow {
   /// The aligned address at or below the row, the same in shared memory, and the bytes from there to the row.
   const char* global;
-  uint32_t shared, lead;
+  uint16_t shared, lead;
+  /// The row's end, counted from `global`, where all its chunks lie inside the input; otherwise 0.
+  uint32_t safe_end;
 };
 
 struct alignas(16) OutputRow {
-  /// The sector in which the row starts. `begin` and `end` count elements from there.
+  /// The sector in which the row starts. `begin` and `end` count bytes from there.
   char* global;
   uint16_t shared;
   /// The column of that sector's first element, or its place in the column table.
   int16_t table;
   uint16_t begin, end;
+};
+
+/// Where one block's tile lies. It follows the input rows in shared memory: kept in registers, it would spill.
+struct alignas(16) TilePlace {
+  /// The first element that it loads, and the first that it writes, also as an offset in shared memory.
+  const char* input;
+  char* output;
+  uint32_t shared;
+  /// How many indices of each split axis it writes.
+  int32_t owned[2];
+  /// Along the row axis: the indices that it writes, those up to the tensor's end (capped), and whether any precede it.
+  int32_t row_owned, row_left;
+  bool row_continues;
+  /// For merged runs: the output's first index loaded and how far that stepped back, and the input's first written.
+  uint32_t row_loaded, row_back, input_first;
 };
 
 constexpr uint32_t no_swizzle = 16;

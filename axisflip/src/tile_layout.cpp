@@ -55,11 +55,11 @@ void describe_rows(const TileSpace& space, const TileShape& shape, const Strides
 }
 
 /// Where the first warp gathers its words' first elements.
-std::array<uint32_t, warp> first_gather(const TileKernel& kernel, uint32_t word_elements) {
+std::array<uint32_t, warp> first_gather(const TileKernel& kernel, uint32_t word_elements, uint32_t words_per_row) {
   std::array<uint32_t, warp> addresses{};
   for (uint32_t lane = 0; lane < warp; ++lane) {
-    uint32_t row = lane;
-    const uint32_t word = kernel.words.take(row);
+    const uint32_t row = lane / words_per_row;
+    const uint32_t word = lane % words_per_row;
     addresses[lane] = shared_offset(kernel.output_rows, row, kernel.row_length * kernel.row_axis_shared) +
                       shared_offset(kernel.columns, word * word_elements, kernel.row_axis_shared) +
                       (global_offset(kernel.merged_output, word * word_elements) & (chunk_bytes - 1));
@@ -90,7 +90,7 @@ int count_passes(const std::array<uint32_t, warp>& addresses, uint32_t element_b
 }
 
 /// The first axis that a tile does not hold whole, on the output's side and then on the input's; -1 for none.
-/// Consecutive blocks follow the output, as a sector that two blocks share should be written at about one time.
+/// Consecutive blocks follow the first, and that is mostly the output's: DRAM likes writes together more than reads.
 std::array<int, 2> find_splits(const TileSpace& space, const TileShape& shape) {
   std::array splits{-1, -1};
   const auto partial = [&](int place) { return shape.step[place] < space.problem.axes[place].extent; };
@@ -100,6 +100,11 @@ std::array<int, 2> find_splits(const TileSpace& space, const TileShape& shape) {
   for (int index = space.problem.rank - 1; index >= 0; --index) {
     if (partial(space.by_input[index]) && space.by_input[index] != splits[0]) splits[1] = space.by_input[index];
   }
+  if (splits[1] < 0 || shape.input_alignment == 128 || (!shape.cut && shape.output_alignment < sector_bytes)) return splits;
+  // Unaligned neighbours along the input share lines, which must still be in L2 when the second one comes.
+  constexpr int64_t kept_in_cache_bytes = 8 << 20;
+  const auto tiles = [&](int place) { return divide_up(space.problem.axes[place].extent, shape.step[place]); };
+  if (tiles(splits[0]) > std::max(2 * tiles(splits[1]), kept_in_cache_bytes / shape.shared_bytes)) std::swap(splits[0], splits[1]);
   return splits;
 }
 
@@ -136,14 +141,14 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
   kernel.blocks = shape.blocks;
   kernel.threads = shape.threads;
   kernel.run_bytes = static_cast<int32_t>(shape.input_run_bytes);
-  kernel.chunks = Divisor::of(shape.chunks_per_row);
+  kernel.chunks_bytes = SmallDivisor::of(shape.chunks_per_row * chunk_bytes);
   kernel.dense_input = problem.dense_input;
   kernel.input_begin = problem.input.begin;
   kernel.input_end = problem.input.end;
   kernel.row_length = static_cast<int32_t>(shape.row_length);
   kernel.row_axis_extent = shape.tile[shape.row_axis];
   kernel.row_axis_out = problem.axes[shape.row_axis].out;
-  kernel.words = Divisor::of(shape.words_per_row);
+  kernel.words_bytes = SmallDivisor::of(shape.words_per_row * word_elements(problem.element_bytes) * problem.element_bytes);
   kernel.cut = shape.cut;
   kernel.ragged = shape.ragged;
   kernel.merged_output = space.merged_output;
@@ -152,15 +157,15 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
 
   const auto splits = find_splits(space, shape);
   const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
-  // Two passes for each 128 bytes are hidden behind the memory's time.
-  const int enough = static_cast<int>(std::max<int64_t>(1, problem.element_bytes / 2));
+  // Two passes, or two for each 128 bytes, are hidden behind the memory's time.
+  const int enough = static_cast<int>(std::max<int64_t>(2, problem.element_bytes / 2));
   Strides shared;
   int fewest = 0;
   int64_t best_padding = 0;
   for (int64_t padding = 0; padding <= 2 * chunk_bytes && (fewest == 0 || fewest > enough); padding += chunk_bytes) {
     if (place_axes(space, shape, padding, shared) + table_bytes > max_shared_bytes) break;
     describe_rows(space, shape, shared, splits, kernel);
-    const auto addresses = first_gather(kernel, word_elements(problem.element_bytes));
+    const auto addresses = first_gather(kernel, word_elements(problem.element_bytes), shape.words_per_row);
     for (const uint32_t shift : {no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U}) {
       if (fewest != 0 && fewest <= enough) break;
       const int passes = count_passes(addresses, problem.element_bytes, shift);
@@ -173,7 +178,7 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
   if (fewest == 0) return false;
 
   kernel.input_rows_at = place_axes(space, shape, best_padding, shared);
-  kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow);
+  kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow) + sizeof(TilePlace);
   kernel.columns_at = kernel.output_rows_at + shape.output_rows * sizeof(OutputRow);
   kernel.shared_bytes = kernel.input_rows_at + table_bytes;
   describe_rows(space, shape, shared, splits, kernel);

@@ -5,21 +5,6 @@
 
 namespace axisflip::detail {
 
-/// Where one block's tile lies.
-struct TilePlace {
-  /// The first element that it loads, and the first that it writes, also as an offset in shared memory.
-  const char* input;
-  char* output;
-  uint32_t shared;
-  /// How many indices of each split axis it writes.
-  int32_t owned[2];
-  /// Along the row axis: the indices that it writes, those up to the tensor's end (capped), and whether any precede it.
-  int32_t row_owned, row_left;
-  bool row_continues;
-  /// For merged runs: the output's first index loaded and how far that stepped back, and the input's first written.
-  uint32_t row_loaded, row_back, input_first;
-};
-
 AXISFLIP_INLINE TilePlace locate_tile(const TileKernel& kernel, uint32_t block, const char* input, char* output) {
   TilePlace place{input, output, 0, {}, kernel.row_axis_extent, kernel.row_axis_extent, false, 0, 0, 0};
   AXISFLIP_UNROLL(2)
@@ -61,9 +46,12 @@ class TilePhases {
   AXISFLIP_INLINE TilePhases(const TileKernel& kernel, char* shared, uint32_t thread)
       : kernel_(kernel), shared_(shared), thread_(thread) {}
 
-  /// Before the first barrier.
-  AXISFLIP_INLINE void list_input_rows(const TilePlace& place) const {
+  /// Before the first barrier. Only the warps that list a row locate the tile, and one leaves its place for later.
+  AXISFLIP_INLINE void list_input_rows(uint32_t block, const char* input, char* output) const {
     const auto& rows = kernel_.input_rows;
+    if (thread_ >= rows.volume) return;
+    const TilePlace place = locate_tile(kernel_, block, input, output);
+    if (thread_ == 0) this->place() = place;
     AXISFLIP_UNROLL(1)
     for (uint32_t row = thread_; row < rows.volume; row += kernel_.threads) {
       const char* global = place.input + global_offset(kernel_.merged_output, place.row_loaded + row);
@@ -76,20 +64,23 @@ class TilePhases {
         shared += digit * rows.axes[index].shared;
       }
       const uint32_t lead = shared % chunk_bytes;
-      input_rows()[row] = {global - lead, shared - lead, lead};
+      const uint32_t end = lead + kernel_.run_bytes;
+      const bool safe = (lead | end) % chunk_bytes == 0 || (kernel_.dense_input && global - input >= kernel_.input_begin + lead &&
+                        global - input + kernel_.run_bytes + chunk_bytes <= kernel_.input_end);
+      input_rows()[row] = {global - lead, static_cast<uint16_t>(shared - lead), static_cast<uint16_t>(lead), safe ? end : 0};
     }
   }
 
   /// Between the barriers. The output's tables are made while the loads are in flight.
-  AXISFLIP_INLINE void load(const TilePlace& place, const char* input) const {
-    load_chunks(input);
-    list_output_rows(place);
-    list_columns(place);
+  AXISFLIP_INLINE void load() const {
+    load_chunks();
+    list_output_rows(place());
+    list_columns();
     await_chunks();
   }
 
   /// After the second barrier.
-  AXISFLIP_INLINE void store(const TilePlace& place, const Operation& operation) const {
+  AXISFLIP_INLINE void store(const Operation& operation) const {
     // Narrow elements are bound by instructions, so the loop is compiled without what a tile does not need.
     if (size <= 2 && kernel_.swizzle_shift == no_swizzle) {
       kernel_.table_columns == 0 ? store_words<false, false>(operation) : store_words<true, false>(operation);
@@ -97,10 +88,7 @@ class TilePhases {
       kernel_.table_columns == 0 ? store_words<false, true>(operation) : store_words<true, true>(operation);
     }
     if constexpr (per_word > 1) {
-      const bool cut_at_both_ends =
-          kernel_.cut && place.row_continues &&
-          (place.row_left - place.row_owned) * static_cast<int>(kernel_.columns.volume) * size >= sector_bytes;
-      if (kernel_.ragged && !cut_at_both_ends) store_row_ends(operation);
+      if (kernel_.ragged && !(kernel_.cut && place().row_continues && bytes_after_tile() >= sector_bytes)) store_row_ends(operation);
     }
   }
 
@@ -109,6 +97,7 @@ class TilePhases {
   AXISFLIP_INLINE OutputRow* output_rows() const {
     return reinterpret_cast<OutputRow*>(shared_ + kernel_.output_rows_at);
   }
+  AXISFLIP_INLINE TilePlace& place() const { return reinterpret_cast<TilePlace*>(output_rows())[-1]; }
   AXISFLIP_INLINE uint16_t* columns() const { return reinterpret_cast<uint16_t*>(shared_ + kernel_.columns_at); }
   AXISFLIP_INLINE char* data(uint32_t address) const { return shared_ + swizzled(address, kernel_.swizzle_shift); }
 
@@ -117,29 +106,34 @@ class TilePhases {
     return *reinterpret_cast<const Element*>(Swizzled ? data(address) : shared_ + address);
   }
 
-  AXISFLIP_INLINE void load_chunks(const char* input) const {
-    const uint32_t items = kernel_.input_rows.volume * kernel_.chunks.value;
-    // How far into the input a chunk may start and still lie inside it. In a strided input none may leave its row.
-    const int64_t span = kernel_.input_end - kernel_.input_begin;
-    const uint64_t safe_starts = kernel_.dense_input && span >= chunk_bytes ? span - chunk_bytes + 1 : 0;
-    const char* lowest = input + kernel_.input_begin;
-    AXISFLIP_UNROLL(2)
-    for (uint32_t item = thread_; item < items; item += kernel_.threads) {
-      uint32_t number = item;
-      const uint32_t offset = kernel_.chunks.take(number) * chunk_bytes;
-      const InputRow row = input_rows()[number];
-      const uint32_t end = row.lead + kernel_.run_bytes;
-      if (offset >= end) continue;
-      const char* from = row.global + offset;
-      char* to = data(row.shared + offset);
-      if (static_cast<uint64_t>(from - lowest) < safe_starts || (offset >= row.lead && offset + chunk_bytes <= end)) {
-        fetch_chunk(to, from);
-        continue;
+  AXISFLIP_INLINE int32_t bytes_after_tile() const {
+    return (place().row_left - place().row_owned) * static_cast<int32_t>(kernel_.columns.volume) * size;
+  }
+
+  AXISFLIP_INLINE void load_chunks() const {
+    const uint32_t total = kernel_.input_rows.volume * kernel_.chunks_bytes.value;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t at = thread_ * chunk_bytes; at < total; at += kernel_.threads * chunk_bytes) {
+      const uint32_t number = kernel_.chunks_bytes.quotient(at);
+      const uint32_t offset = at - number * kernel_.chunks_bytes.value;
+      const InputRow row = whole(input_rows()[number]);
+      if (offset < row.safe_end) {
+        fetch_chunk(data(row.shared + offset), row.global + offset);
+      } else if (row.safe_end == 0) {
+        load_exactly(row, offset);
       }
-      AXISFLIP_UNROLL(1)
-      for (uint32_t at = offset < row.lead ? row.lead : 0; at < chunk_bytes && offset + at < end; at += size) {
-        *reinterpret_cast<Element*>(to + at) = *reinterpret_cast<const Element*>(from + at);
-      }
+    }
+  }
+
+  /// Reads nothing outside the row: for those at the input's two ends, and all of an input with gaps.
+  AXISFLIP_INLINE void load_exactly(const InputRow& row, uint32_t offset) const {
+    const uint32_t end = row.lead + kernel_.run_bytes;
+    const char* from = row.global + offset;
+    char* to = data(row.shared + offset);
+    if (offset >= row.lead && offset + chunk_bytes <= end) return fetch_chunk(to, from);
+    AXISFLIP_UNROLL(1)
+    for (uint32_t at = offset < row.lead ? row.lead : 0; at < chunk_bytes && offset + at < end; at += size) {
+      *reinterpret_cast<Element*>(to + at) = *reinterpret_cast<const Element*>(from + at);
     }
   }
 
@@ -184,22 +178,22 @@ class TilePhases {
           global + column * size, static_cast<uint16_t>(shared),
           static_cast<int16_t>(kernel_.table_columns == 0 ? column
                                                           : copy * (kernel_.table_columns - 1) + column + per_word),
-          static_cast<uint16_t>(lead), static_cast<uint16_t>(lead + count)};
+          static_cast<uint16_t>(lead * size), static_cast<uint16_t>((lead + count) * size)};
     }
   }
 
-  AXISFLIP_INLINE uint32_t column_offset(const TilePlace& place, uint32_t column) const {
+  AXISFLIP_INLINE uint32_t column_offset(uint32_t column) const {
     if (kernel_.merged_output.rank == 0) return shared_offset(kernel_.columns, column, kernel_.row_axis_shared);
-    const InputRow row = input_rows()[smaller(place.row_back + column, kernel_.input_rows.volume - 1)];
+    const InputRow row = input_rows()[smaller(place().row_back + column, kernel_.input_rows.volume - 1)];
     return row.shared + row.lead;
   }
 
-  AXISFLIP_INLINE void list_columns(const TilePlace& place) const {
+  AXISFLIP_INLINE void list_columns() const {
     // The last threads take these, as the first have the rows.
     AXISFLIP_UNROLL(1)
     for (uint32_t column = kernel_.threads - 1 - thread_;
          column + per_word < static_cast<uint32_t>(kernel_.table_columns); column += kernel_.threads) {
-      const uint32_t shared = column_offset(place, column);
+      const uint32_t shared = column_offset(column);
       uint16_t* entry = columns() + column + per_word;
       *entry = static_cast<uint16_t>(shared);
       if (!kernel_.ragged) continue;
@@ -210,14 +204,15 @@ class TilePhases {
 
   template <bool Tabled, bool Swizzled>
   AXISFLIP_INLINE void store_words(const Operation& operation) const {
-    const uint32_t items = kernel_.output_rows.volume * kernel_.words.value;
-    AXISFLIP_UNROLL(2)
-    for (uint32_t item = thread_; item < items; item += kernel_.threads) {
-      uint32_t number = item;
-      const uint32_t first = kernel_.words.take(number) * per_word;
-      const OutputRow row = output_rows()[number];
-      if (first < row.begin || first + per_word > row.end) continue;
-      const int32_t column = row.table + static_cast<int32_t>(first);
+    constexpr uint32_t word_bytes = per_word * size;
+    const uint32_t total = kernel_.output_rows.volume * kernel_.words_bytes.value;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t at = thread_ * word_bytes; at < total; at += kernel_.threads * word_bytes) {
+      const uint32_t number = kernel_.words_bytes.quotient(at);
+      const uint32_t offset = at - number * kernel_.words_bytes.value;
+      const OutputRow row = whole(output_rows()[number]);
+      if (offset < row.begin || offset + word_bytes > row.end) continue;
+      const int32_t column = row.table + static_cast<int32_t>(offset / size);
       Pack<Element, per_word> word;
       if constexpr (Tabled) {
         const auto offsets = *reinterpret_cast<const Pack<uint16_t, per_word>*>(columns() + column);
@@ -228,7 +223,7 @@ class TilePhases {
           word.values[index] = element<Swizzled>(row.shared + (column + index) * kernel_.row_axis_shared);
         }
       }
-      operation.store(row.global + first * size, word);
+      operation.store(row.global + offset, word);
     }
   }
 
@@ -238,16 +233,18 @@ class TilePhases {
     AXISFLIP_UNROLL(1)
     for (uint32_t item = thread_; item < items; item += kernel_.threads) {
       const OutputRow row = output_rows()[item / per_word];
+      const int32_t begin = row.begin / size;
+      const int32_t end = row.end / size;
       const auto store_one = [&](int32_t at) {
-        if (at < row.begin || at >= row.end) return;
+        if (at < begin || at >= end) return;
         const int32_t column = row.table + at;
         const uint32_t offset = kernel_.table_columns == 0 ? column * kernel_.row_axis_shared : columns()[column];
         operation.store(row.global + at * size, Pack<Element, 1>{{element(row.shared + offset)}});
       };
-      const int32_t head = row.begin & -per_word;
-      const int32_t tail = row.end & -per_word;
-      if (head < row.begin) store_one(head + item % per_word);
-      if (tail >= row.begin) store_one(tail + item % per_word);
+      const int32_t head = begin & -per_word;
+      const int32_t tail = end & -per_word;
+      if (head < begin) store_one(head + item % per_word);
+      if (tail >= begin) store_one(tail + item % per_word);
     }
   }
 

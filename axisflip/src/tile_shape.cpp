@@ -146,7 +146,7 @@ std::optional<TileShape> shape_tile(const TileSpace& space, Reach input, Reach o
   shape_input_rows(space, shape);
   const int64_t copies = shape.ragged ? word_elements(problem.element_bytes) : 1;
   shape.shared_bytes = shape.input_rows * (shape.chunks_per_row * chunk_bytes + int64_t{sizeof(InputRow)}) +
-                       shape.output_rows * int64_t{sizeof(OutputRow)} + 2 * copies * shape.table_columns;
+                       shape.output_rows * int64_t{sizeof(OutputRow)} + int64_t{sizeof(TilePlace)} + 2 * copies * shape.table_columns;
   // The layout needs room for padding too.
   if (shape.shared_bytes > max_shared_bytes - 2048 || shape.table_columns * copies > INT16_MAX ||
       shape.blocks > INT32_MAX)

@@ -52,13 +52,12 @@ template <class Operation>
 void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, char* output,
                    const Operation& operation) {
   std::vector<Pack<uint64_t, 2>> shared(divide_up(kernel.shared_bytes, chunk_bytes), {{~0ULL, ~0ULL}});
-  const auto place = locate_tile(kernel, block, input, output);
   const auto phases = [&](uint32_t thread) {
     return TilePhases<Operation>(kernel, reinterpret_cast<char*>(shared.data()), thread);
   };
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).list_input_rows(place);
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load(place, input);
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(place, operation);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).list_input_rows(block, input, output);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load();
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(operation);
 }
 
 void emulate(const Schedule& schedule, const Scaling& scaling, const char* input, char* output) {
