@@ -130,7 +130,13 @@ def main() -> None:
             figures = f"{ours[-1]:.3f} {copy / predicted:.3f} {planning[-1]:.1f}"
             print(request, figures, description.decode(), line, sep="\t", file=sys.stderr)
         cells = Path(file).stem, size, len(ours), summary(ours), summary(theirs), f"{statistics.mean(close):.0%}"
-        print(f"| {cells[0]}", *cells[1:], f"{statistics.median(planning):.0f} ({max(planning):.0f}) |", sep=" | ", flush=True)
+        print(
+            f"| {cells[0]}",
+            *cells[1:],
+            f"{statistics.median(planning):.0f} ({max(planning):.0f}) |",
+            sep=" | ",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

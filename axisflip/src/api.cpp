@@ -54,10 +54,10 @@ void check_scaling(const Problem& problem, const Scaling& scaling, Alignment poi
 void execute(const Problem& problem, const Schedule* ready, const Scaling& scaling, const void* input, void* output,
              void* stream) {
   check_buffers(problem, input, output);
-  const Alignment pointers{alignment_of(reinterpret_cast<intptr_t>(input), full_alignment),
-                           alignment_of(reinterpret_cast<intptr_t>(output), full_alignment)};
+  const Alignment pointers{alignment_of(reinterpret_cast<intptr_t>(input), widest_alignment),
+                           alignment_of(reinterpret_cast<intptr_t>(output), widest_alignment)};
   check_scaling(problem, scaling, pointers);
-  if (ready != nullptr && pointers.input == full_alignment && pointers.output == full_alignment &&
+  if (ready != nullptr && pointers.input == widest_alignment && pointers.output == widest_alignment &&
       (scaling.moves_bits() || (ready->element_bytes == problem.element_bytes && ready->kind != KernelKind::copy))) {
     return launch(*ready, scaling, input, output, stream);
   }
@@ -93,7 +93,7 @@ int axisflip_plan_create(const axisflip_problem* problem, axisflip_plan** plan) 
     auto made = std::make_unique<axisflip_plan>();
     made->problem = make_problem(required(problem, "the problem"));
     made->type = problem->type;
-    plan_schedule(made->problem, {full_alignment, full_alignment}, true, made->schedule);
+    plan_schedule(made->problem, {widest_alignment, widest_alignment}, true, made->schedule);
     made->description = describe(made->schedule);
     *plan = made.release();
   });

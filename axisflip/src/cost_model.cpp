@@ -1,5 +1,5 @@
 // A tile is bound by memory or by instructions, and the model takes a soft maximum of the two. Its weights are a least-
-// squares fit to the times of random tiles on an H100; docs/axisflip.md has the method.
+// squares fit to the times of many tiles on an H100; docs/axisflip.md has the method.
 #include "cost_model.hpp"
 
 #include <algorithm>
@@ -9,25 +9,24 @@ namespace axisflip::detail {
 namespace {
 
 namespace weight {
-constexpr double base = 1.03;
-constexpr double input_run = 0.0256;
-constexpr double output_run = 0.0244;
-constexpr double split_fetch = 0.0131;
-constexpr double split_line = 0.0137;
-constexpr double partial_sector = 0.0534;
-constexpr double split_store = 0.0065;
-constexpr double overlap = 0.0501;
-constexpr double crowding = 0.0183;
-constexpr double tile_size = 0.0029;
-constexpr double word = 1.48;
-constexpr double table_lookup = 0.181;
-constexpr double input_row = 1.55;
-constexpr double output_row = 0.408;
-constexpr double column = 0.0814;
-constexpr double row_end = 6.59;
-constexpr double thread = 0.16;
-constexpr double latency = 0.753;
-constexpr double idle_warps = 0.222;
+constexpr double base = 1.02;
+constexpr double input_block = 0.0554;
+constexpr double output_block = 0.04;
+constexpr double chunk = 2.49;
+constexpr double split_fetch = 0.0085;
+constexpr double partial_sector = 0.0624;
+constexpr double overlap = 0.0644;
+constexpr double crowding = 0.0219;
+constexpr double tile_size = 0.0049;
+constexpr double word = 0.617;
+constexpr double table_lookup = 0.169;
+constexpr double input_row = 1.25;
+constexpr double output_row = 0.574;
+constexpr double column = 0.0302;
+constexpr double row_end = 4.52;
+constexpr double thread = 0.149;
+constexpr double latency = 0.652;
+constexpr double idle_warps = 0.298;
 }  // namespace weight
 
 /// The share of rows that do not start on a boundary.
@@ -35,15 +34,14 @@ double off_boundary(int64_t alignment, double boundary) {
   return std::max(0.0, 1 - static_cast<double>(alignment) / boundary);
 }
 
-/// Short runs open more DRAM pages, unaligned ones load sectors twice, and sectors written in parts cost most.
+/// A run pays for its ends: where they split one of DRAM's 256-byte blocks, and most where they split a sector written.
 double memory_cost(const TileShape& shape, double useful_bytes) {
   const double in = 64.0 / static_cast<double>(shape.input_run_bytes);
   const double out = 64.0 / static_cast<double>(shape.output_run_bytes);
   const double partial = shape.cut ? 0 : off_boundary(shape.output_alignment, sector_bytes) * out;
-  return weight::base + weight::input_run * in + out * (weight::output_run + weight::split_store * off_boundary(shape.output_alignment, 128)) +
-         weight::split_fetch * off_boundary(shape.input_alignment, 64) * in +
-         weight::split_line * off_boundary(shape.input_alignment, 128) * std::sqrt(in) +
-         weight::partial_sector * partial +
+  return weight::base + weight::input_block * off_boundary(shape.input_alignment, 256) * in +
+         weight::output_block * off_boundary(shape.output_alignment, 256) * out +
+         weight::split_fetch * off_boundary(shape.input_alignment, 64) * in + weight::partial_sector * partial +
          weight::overlap * (static_cast<double>(shape.input_run_bytes * shape.input_rows) / useful_bytes - 1) +
          weight::tile_size * useful_bytes / 32768;
 }
@@ -74,7 +72,8 @@ double block_work(const TileShape& shape, const AxisCounts& axes, double per_wor
   const auto rows = static_cast<double>(shape.output_rows);
   const auto columns = static_cast<double>(shape.table_columns);
   const double word = weight::word + (columns > 0 ? per_word * weight::table_lookup : 0);
-  return rows * static_cast<double>(shape.words_per_row) * word +
+  return weight::chunk * static_cast<double>(shape.input_rows * shape.chunks_per_row) +
+         rows * static_cast<double>(shape.words_per_row) * word +
          weight::input_row * static_cast<double>(shape.input_rows) * (2 + axes.input_rows) +
          weight::output_row * rows * (3 + axes.output_rows) +
          weight::column * columns * (shape.ragged ? 2 + per_word : 2) +

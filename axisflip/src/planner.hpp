@@ -19,9 +19,6 @@ struct Schedule {
   };
 };
 
-/// The alignment that plans assume. Pointers with less get a schedule of their own.
-constexpr int64_t full_alignment = 128;
-
 /// `moves_bits` lets it split and join elements.
 void plan_schedule(const Problem& problem, Alignment pointers, bool moves_bits, Schedule& schedule);
 

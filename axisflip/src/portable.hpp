@@ -51,7 +51,9 @@ struct Divisor {
 struct SmallDivisor {
   uint32_t value, multiplier;
 
-  static SmallDivisor of(int64_t number) { return {static_cast<uint32_t>(number), static_cast<uint32_t>(UINT32_MAX / number + 1)}; }
+  static SmallDivisor of(int64_t number) {
+    return {static_cast<uint32_t>(number), static_cast<uint32_t>(UINT32_MAX / number + 1)};
+  }
   AXISFLIP_INLINE uint32_t quotient(uint32_t number) const { return high_product(number, multiplier); }
 };
 
@@ -66,8 +68,10 @@ template <class T>
 AXISFLIP_INLINE T whole(const T& stored) {
 #ifdef __CUDA_ARCH__
   uint4 bits;
-  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(&stored))) : "memory");
+  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(&stored)))
+               : "memory");
   T value;
   memcpy(&value, &bits, sizeof(bits));
   __builtin_assume(__isGlobal(value.global));
@@ -86,13 +90,13 @@ AXISFLIP_INLINE uint32_t low_bits(const void* address, uint32_t power_of_two) {
   return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) & (power_of_two - 1);
 }
 
-/// Starts a copy of 16 aligned bytes from global to shared memory. Fetching the whole line into L2 spares the next tile
-/// a second trip to DRAM.
+/// Starts a copy of 16 aligned bytes from global to shared memory. Fetching DRAM's whole block into L2 spares the next
+/// tile a second trip to DRAM.
 AXISFLIP_INLINE void fetch_chunk(char* shared, const char* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile(
-      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
-      "l"(global));
+  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(
+                   static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
+               "l"(global));
 #else
   *reinterpret_cast<Pack<uint64_t, 2>*>(shared) = *reinterpret_cast<const Pack<uint64_t, 2>*>(global);
 #endif

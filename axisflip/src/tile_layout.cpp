@@ -100,11 +100,14 @@ std::array<int, 2> find_splits(const TileSpace& space, const TileShape& shape) {
   for (int index = space.problem.rank - 1; index >= 0; --index) {
     if (partial(space.by_input[index]) && space.by_input[index] != splits[0]) splits[1] = space.by_input[index];
   }
-  if (splits[1] < 0 || shape.input_alignment == 128 || (!shape.cut && shape.output_alignment < sector_bytes)) return splits;
-  // Unaligned neighbours along the input share lines, which must still be in L2 when the second one comes.
+  if (splits[1] < 0 || shape.input_alignment == widest_alignment ||
+      (!shape.cut && shape.output_alignment < sector_bytes))
+    return splits;
+  // Unaligned neighbours along the input share DRAM's blocks, which must still be in L2 when the second one comes.
   constexpr int64_t kept_in_cache_bytes = 8 << 20;
   const auto tiles = [&](int place) { return divide_up(space.problem.axes[place].extent, shape.step[place]); };
-  if (tiles(splits[0]) > std::max(2 * tiles(splits[1]), kept_in_cache_bytes / shape.shared_bytes)) std::swap(splits[0], splits[1]);
+  if (tiles(splits[0]) > std::max(2 * tiles(splits[1]), kept_in_cache_bytes / shape.shared_bytes))
+    std::swap(splits[0], splits[1]);
   return splits;
 }
 
@@ -148,7 +151,8 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
   kernel.row_length = static_cast<int32_t>(shape.row_length);
   kernel.row_axis_extent = shape.tile[shape.row_axis];
   kernel.row_axis_out = problem.axes[shape.row_axis].out;
-  kernel.words_bytes = SmallDivisor::of(shape.words_per_row * word_elements(problem.element_bytes) * problem.element_bytes);
+  kernel.words_bytes =
+      SmallDivisor::of(shape.words_per_row * word_elements(problem.element_bytes) * problem.element_bytes);
   kernel.cut = shape.cut;
   kernel.ragged = shape.ragged;
   kernel.merged_output = space.merged_output;

@@ -65,9 +65,11 @@ class TilePhases {
       }
       const uint32_t lead = shared % chunk_bytes;
       const uint32_t end = lead + kernel_.run_bytes;
-      const bool safe = (lead | end) % chunk_bytes == 0 || (kernel_.dense_input && global - input >= kernel_.input_begin + lead &&
-                        global - input + kernel_.run_bytes + chunk_bytes <= kernel_.input_end);
-      input_rows()[row] = {global - lead, static_cast<uint16_t>(shared - lead), static_cast<uint16_t>(lead), safe ? end : 0};
+      const bool safe =
+          (lead | end) % chunk_bytes == 0 || (kernel_.dense_input && global - input >= kernel_.input_begin + lead &&
+                                              global - input + kernel_.run_bytes + chunk_bytes <= kernel_.input_end);
+      input_rows()[row] = {global - lead, static_cast<uint16_t>(shared - lead), static_cast<uint16_t>(lead),
+                           safe ? end : 0};
     }
   }
 
@@ -88,7 +90,8 @@ class TilePhases {
       kernel_.table_columns == 0 ? store_words<false, true>(operation) : store_words<true, true>(operation);
     }
     if constexpr (per_word > 1) {
-      if (kernel_.ragged && !(kernel_.cut && place().row_continues && bytes_after_tile() >= sector_bytes)) store_row_ends(operation);
+      if (kernel_.ragged && !(kernel_.cut && place().row_continues && bytes_after_tile() >= sector_bytes))
+        store_row_ends(operation);
     }
   }
 

@@ -69,7 +69,7 @@ void shape_output_rows(const TileSpace& space, TileShape& shape) {
 
   int64_t starts = space.pointers.output | (several ? shape.row_length * stride : 0) | shape.step[axis] * stride;
   for (int place = axis + 1; place < problem.rank; ++place) starts |= problem.axes[place].out;
-  shape.output_alignment = alignment_of(starts, line_bytes);
+  shape.output_alignment = alignment_of(starts, widest_alignment);
   shape.ragged = alignment_of(starts | problem.axes[axis].extent * stride, line_bytes) < (word_elements(size) * size);
 
   shape.cut = (several || !whole(axis)) && shape.output_alignment < sector_bytes;
@@ -102,7 +102,7 @@ void shape_input_rows(const TileSpace& space, TileShape& shape) {
     starts |= problem.axes[space.by_input[index]].in;
     shape.input_rows *= shape.tile[space.by_input[index]];
   }
-  shape.input_alignment = alignment_of(starts | shape.input_run_bytes, line_bytes);
+  shape.input_alignment = alignment_of(starts | shape.input_run_bytes, widest_alignment);
   const int64_t lead = chunk_bytes - alignment_of(starts, chunk_bytes);
   shape.chunks_per_row = divide_up(shape.input_run_bytes + lead, chunk_bytes);
 }
@@ -146,7 +146,8 @@ std::optional<TileShape> shape_tile(const TileSpace& space, Reach input, Reach o
   shape_input_rows(space, shape);
   const int64_t copies = shape.ragged ? word_elements(problem.element_bytes) : 1;
   shape.shared_bytes = shape.input_rows * (shape.chunks_per_row * chunk_bytes + int64_t{sizeof(InputRow)}) +
-                       shape.output_rows * int64_t{sizeof(OutputRow)} + int64_t{sizeof(TilePlace)} + 2 * copies * shape.table_columns;
+                       shape.output_rows * int64_t{sizeof(OutputRow)} + int64_t{sizeof(TilePlace)} +
+                       2 * copies * shape.table_columns;
   // The layout needs room for padding too.
   if (shape.shared_bytes > max_shared_bytes - 2048 || shape.table_columns * copies > INT16_MAX ||
       shape.blocks > INT32_MAX)

@@ -30,7 +30,7 @@ struct TileShape {
   /// The leading axes of the input that one of its rows spans.
   int input_row_axes;
   int64_t input_run_bytes, input_rows;
-  /// Of where the rows start and end, up to 128 bytes.
+  /// Of where the rows start and end, up to `widest_alignment`.
   int64_t input_alignment, output_alignment;
 
   int64_t output_run_bytes, output_rows;

@@ -56,12 +56,12 @@ std::optional<TileSpace> merged_space(const TileSpace& box) {
   axes[1] = {in.elements, real.element_bytes, real.axes[box.by_input[0]].out};
   for (int place = 0; out.axes > 1 && place < out.axes; ++place) {
     append(space.merged_output, real.axes[place].extent, 0, real.axes[place].in);
-    axes[0].in = alignment_of(axes[0].in | real.axes[place].in, 128);
+    axes[0].in = alignment_of(axes[0].in | real.axes[place].in, widest_alignment);
   }
   for (int index = 0; in.axes > 1 && index < in.axes; ++index) {
     const auto& axis = real.axes[box.by_input[index]];
     append(space.merged_input, axis.extent, 0, axis.out);
-    axes[1].out = alignment_of(axes[1].out | axis.out, 128);
+    axes[1].out = alignment_of(axes[1].out | axis.out, widest_alignment);
   }
   space.problem.rank = 2;
   for (int place = 0; place < real.rank; ++place) {

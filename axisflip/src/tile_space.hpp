@@ -8,6 +8,9 @@
 
 namespace axisflip::detail {
 
+/// No larger alignment is told apart. cudaMalloc gives this much.
+constexpr int64_t widest_alignment = 256;
+
 struct Alignment {
   int64_t input, output;
 };

@@ -78,7 +78,7 @@ void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, st
     const Fenced input(trial.input, seed % 3 == 0);
     const Fenced output(trial.output, seed % 5 == 0);
     const auto alignment = [](const char* pointer) {
-      return alignment_of(reinterpret_cast<intptr_t>(pointer), full_alignment);
+      return alignment_of(reinterpret_cast<intptr_t>(pointer), widest_alignment);
     };
     Schedule schedule;
     plan_schedule(make_problem(trial.layout.problem()), {alignment(input.origin), alignment(output.origin)},
@@ -107,7 +107,7 @@ TEST(Emulation, TheLastTileOfAHugeTensorIsPlacedPast32Bits) {
   const Layout layout{{3, 70'001, 70'003}, {0, 2, 1}, AXISFLIP_BITS, 1};
   const auto problem = make_problem(layout.problem());
   Schedule schedule;
-  plan_schedule(problem, {full_alignment, full_alignment}, true, schedule);
+  plan_schedule(problem, {widest_alignment, widest_alignment}, true, schedule);
   const auto map = [&] {
     return static_cast<char*>(
         mmap(nullptr, problem.bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
