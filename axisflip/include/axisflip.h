@@ -2,7 +2,8 @@
  *
  * Axes follow NumPy: the last is fastest, and output axis i is input axis axes[i]. A negative axis counts from the end.
  * Every call is thread-safe. One that returns a status returns 0 on success; otherwise it has written nothing, and
- * axisflip_last_error() says why. `stream` is a cudaStream_t of the current device, and may be null. */
+ * axisflip_last_error() says why. `stream` is a cudaStream_t of the current device, and may be null.
+ * The input's and the output's address ranges, from lowest element to highest, must not overlap. */
 #ifndef AXISFLIP_H
 #define AXISFLIP_H
 
@@ -56,7 +57,7 @@ struct axisflip_problem {
   int type;             /* an axisflip_type */
   size_t element_bytes; /* for AXISFLIP_BITS; otherwise 0, or the type's size */
   /* In elements, each in the order of its own tensor's axes; null for dense. They may be negative, and the input's 0.
-   */
+   * A tensor with no axis of stride 1 takes a much slower kernel. */
   const int64_t* input_strides;
   const int64_t* output_strides;
 };

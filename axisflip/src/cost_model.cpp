@@ -46,6 +46,9 @@ double memory_cost(const TileShape& shape, double useful_bytes) {
          weight::tile_size * useful_bytes / 32768;
 }
 
+/// Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
+double crowding_cost(double bytes_in_flight) { return weight::crowding * std::sqrt(bytes_in_flight / 131072); }
+
 double sixteenth_power(double value) {
   for (int squaring = 0; squaring < 4; ++squaring) value *= value;
   return value;
@@ -82,10 +85,11 @@ double block_work(const TileShape& shape, const AxisCounts& axes, double per_wor
 
 }  // namespace
 
-double weigh_tile(const TileSpace& space, TileShape& shape) {
+double weigh_tile(const TileSpace& space, TileShape& shape, double to_beat) {
   const double useful_bytes = static_cast<double>(space.problem.bytes()) / static_cast<double>(shape.blocks);
-  const auto axes = count_axes(space, shape);
   const double memory = memory_cost(shape, useful_bytes);
+  if (memory + crowding_cost(4 * useful_bytes) >= to_beat) return INFINITY;  // at least four blocks are resident
+  const auto axes = count_axes(space, shape);
   const double work = block_work(shape, axes, word_elements(space.problem.element_bytes));
   double best = INFINITY;
   for (const int threads : {256, 384, max_threads}) {
@@ -96,9 +100,7 @@ double weigh_tile(const TileSpace& space, TileShape& shape) {
     const double instructions = (work + weight::thread * threads * (4 + axes.outer)) / useful_bytes;
     const double issue =
         instructions * (1 + weight::idle_warps * 2048 / (resident * threads)) + weight::latency * 32768 / in_flight;
-    // Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
-    const double crowded = memory + weight::crowding * std::sqrt(in_flight / 131072);
-    const double cost = sixteenth_power(crowded) + sixteenth_power(issue);
+    const double cost = sixteenth_power(memory + crowding_cost(in_flight)) + sixteenth_power(issue);
     if (cost >= best) continue;
     best = cost;
     shape.threads = threads;

@@ -40,8 +40,7 @@ class Reaches {
 };
 
 /// `thorough` also tries short runs and small tiles, which seldom win.
-void search_tiles(const TileSpace& space, bool thorough, Choice& best) {
-  const int64_t most = std::clamp<int64_t>(space.problem.bytes() / enough_blocks, 8192, largest_tile_bytes);
+void search_tiles(const TileSpace& space, int64_t most, bool thorough, Choice& best) {
   const int64_t least_run = thorough ? 0 : std::min<int64_t>(128, most / 256 * space.problem.element_bytes);
   // Narrow elements need large tiles, to spread the cost of their tables.
   const int64_t least = most / (space.problem.element_bytes < 4 ? 3 : 6);
@@ -56,7 +55,7 @@ void search_tiles(const TileSpace& space, bool thorough, Choice& best) {
       last_bytes = bytes;
       auto shape = shape_tile(space, input, output);
       if (!shape) continue;
-      if (const double cost = weigh_tile(space, *shape); cost < best.cost) best = {&space, *shape, cost};
+      if (const double cost = weigh_tile(space, *shape, best.cost); cost < best.cost) best = {&space, *shape, cost};
     }
   }
 }
@@ -65,14 +64,17 @@ bool plan_tiles(const Problem& problem, Alignment pointers, Schedule& schedule) 
   const auto box = box_space(problem, pointers);
   if (problem.elements <= tiny_elements || box.input_run_axes == 0 || box.output_run_axes == 0) return false;
   const auto merged = merged_space(box);
-  Choice best;
-  for (const bool thorough : {false, true}) {
-    search_tiles(box, thorough, best);
-    if (merged) search_tiles(*merged, thorough, best);
-    if (best.space != nullptr) break;
+  int64_t most = std::clamp<int64_t>(problem.bytes() / enough_blocks, 8192, largest_tile_bytes);
+  for (const bool thorough : {false, true, true}) {
+    Choice best;
+    search_tiles(box, most, thorough, best);
+    if (merged) search_tiles(*merged, most, thorough, best);
+    if (best.space == nullptr) continue;
+    schedule.cost = best.cost;
+    if (lay_out_tile(*best.space, best.shape, schedule.tile)) return true;
+    most /= 2;  // its padding outgrew the estimate
   }
-  schedule.cost = best.cost;
-  return best.space != nullptr && lay_out_tile(*best.space, best.shape, schedule.tile);
+  return false;
 }
 
 }  // namespace

@@ -142,7 +142,7 @@ void check_buffers(const Problem& problem, const void* input, const void* output
     throw Failure(AXISFLIP_NULL_POINTER, input == nullptr ? "the input is null" : "the output is null");
   const auto distance = static_cast<int64_t>(reinterpret_cast<uintptr_t>(output) - reinterpret_cast<uintptr_t>(input));
   if (distance < problem.input.end - problem.output.begin && distance > problem.input.begin - problem.output.end) {
-    throw Failure(AXISFLIP_OVERLAP, "the input and the output overlap");
+    throw Failure(AXISFLIP_OVERLAP, "the address ranges of the input and the output overlap");
   }
 }
 

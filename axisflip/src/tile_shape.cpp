@@ -148,8 +148,10 @@ std::optional<TileShape> shape_tile(const TileSpace& space, Reach input, Reach o
   shape.shared_bytes = shape.input_rows * (shape.chunks_per_row * chunk_bytes + int64_t{sizeof(InputRow)}) +
                        shape.output_rows * int64_t{sizeof(OutputRow)} + int64_t{sizeof(TilePlace)} +
                        2 * copies * shape.table_columns;
-  // The layout needs room for padding too.
-  if (shape.shared_bytes > max_shared_bytes - 2048 || shape.table_columns * copies > INT16_MAX ||
+  // The layout needs room for padding too: up to a chunk for each row whose stride must match an unaligned one.
+  const bool padded = shape.input_alignment < chunk_bytes && space.merged_output.rank == 0;
+  const int64_t padding = std::max<int64_t>(2048, padded ? (shape.input_rows + 16) * chunk_bytes : 0);
+  if (shape.shared_bytes > max_shared_bytes - padding || shape.table_columns * copies > INT16_MAX ||
       shape.blocks > INT32_MAX)
     result.reset();
   return result;

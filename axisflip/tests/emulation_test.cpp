@@ -103,6 +103,21 @@ TEST(Emulation, ProblemsLargeEnoughForFullTilesAreRight) {
   EXPECT_GT(seen["tiles"], 15);
 }
 
+TEST(Planner, LargeDenseTensorsAlwaysGetTiles) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 20'000; ++trial) {
+    Layout layout{{}, {}, AXISFLIP_BITS, size_t{1} << (trial % 3)};
+    for (int axis = 0; axis < 2 + trial % 2; ++axis) {
+      layout.shape.push_back(static_cast<int64_t>(70 + random() % (trial % 2 == 0 ? 20'000 : 1'200)));
+      layout.axes.insert(layout.axes.begin() + random() % (axis + 1), axis);
+    }
+    Schedule schedule;
+    plan_schedule(make_problem(layout.problem()), {widest_alignment, trial % 5 == 0 ? 4 : widest_alignment}, true,
+                  schedule);
+    ASSERT_NE(schedule.kind, KernelKind::strided) << testing::PrintToString(layout.shape);
+  }
+}
+
 TEST(Emulation, TheLastTileOfAHugeTensorIsPlacedPast32Bits) {
   const Layout layout{{3, 70'001, 70'003}, {0, 2, 1}, AXISFLIP_BITS, 1};
   const auto problem = make_problem(layout.problem());

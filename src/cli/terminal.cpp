@@ -37,6 +37,13 @@ void ProgressLine::show(std::string_view text) const {
   if (enabled_) std::cerr << "\r\x1b[K" + render::printable(text.substr(0, 79)) << std::flush;
 }
 
+void ProgressLine::show_or_log(std::string_view text) {
+  show(text);
+  if (enabled_ || since_logged_.seconds() < 5) return;
+  complain(text);
+  since_logged_ = {};
+}
+
 double parse_seconds(const std::string& text, std::string_view flag) {
   const std::map<std::string, double> units{{"", 1},     {"ms", 0.001}, {"s", 1},    {"m", 60},
                                             {"min", 60}, {"h", 3600},   {"d", 86400}};

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "os/stopwatch.hpp"
+
 namespace gpuvet::cli {
 
 /// Whether standard output is a terminal that wants colour.
@@ -22,9 +24,12 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() { show(""); }
   void show(std::string_view text) const;
+  /// As show(), and where there is no terminal, a plain line every few seconds.
+  void show_or_log(std::string_view text);
 
  private:
   bool enabled_;
+  os::Stopwatch since_logged_;
 };
 
 /// "30s", "10m", "1.5h", "500ms" or a number of seconds. Throws InputError, naming `flag`.

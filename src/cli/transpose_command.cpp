@@ -30,9 +30,9 @@ int transpose_command(const TransposeFlags& flags) {
 
   std::vector<transpose::Outcome> outcomes;
   auto verdict = Verdict::pass;
-  const ProgressLine progress;
+  ProgressLine progress;
   for (const auto& shape : cases) {
-    progress.show(fmt::format("case {} of {} ...", outcomes.size() + 1, cases.size()));
+    progress.show_or_log(fmt::format("case {} of {} ...", outcomes.size() + 1, cases.size()));
     try {
       outcomes.push_back(transpose::measure_case(shape, settings));
     } catch (const std::runtime_error& error) {

@@ -57,6 +57,9 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
       }
     }
   }
+  if (std::ranges::count(catalog, level, &CheckSpec::level) == 0) {
+    throw InputError(fmt::format("this version has no check of the {} level", name_of(level)));
+  }
   Request request{.level = level};
   for (const auto& spec : catalog) {
     if (any_names_check(skip, spec.id) || (only.empty() ? spec.level > level : !any_names_check(only, spec.id)))
