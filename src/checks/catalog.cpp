@@ -11,7 +11,11 @@
   CHECK(compute_vector)      \
   CHECK(compute_tensor)      \
   CHECK(compute_cores)       \
-  CHECK(link_host)
+  CHECK(link_host)           \
+  CHECK(compute_matmul)      \
+  CHECK(memory_alignment)    \
+  CHECK(memory_latency)      \
+  CHECK(burn)
 
 namespace gpuvet::checks {
 

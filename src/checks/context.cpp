@@ -22,8 +22,9 @@ Defect describe_mismatch(const std::string& metric, const gpu::Mismatch& mismatc
 
 }  // namespace
 
-Context::Context(const CheckSpec& spec, const Command& command, std::function<void()> progress)
-    : spec_(spec), command_(command), progress_(std::move(progress)) {}
+Context::Context(const CheckSpec& spec, const Command& command, const inventory::NvmlGpu* sensors,
+                 std::function<void(const std::string&)> progress)
+    : spec_(spec), command_(command), sensors_(sensors), progress_(std::move(progress)) {}
 
 std::size_t Context::usable_memory() const {
   const auto free = gpu::free_memory();

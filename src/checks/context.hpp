@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "gpu/timer.hpp"
+#include "inventory/nvml_gpu.hpp"
 #include "model/protocol.hpp"
 
 namespace gpuvet::checks {
@@ -16,7 +17,8 @@ struct Skip : std::runtime_error {
 
 class Context {
  public:
-  Context(const CheckSpec& spec, const Command& command, std::function<void()> progress);
+  Context(const CheckSpec& spec, const Command& command, const inventory::NvmlGpu* sensors,
+          std::function<void(const std::string&)> progress);
 
   const Command& command() const { return command_; }
   const Gpu& gpu() const { return command_.gpu; }
@@ -26,7 +28,10 @@ class Context {
   Result& result() { return result_; }
 
   /// Tells the supervisor that the check is alive. measure() does so itself.
-  void progress() const { progress_(); }
+  void progress(const std::string& note = "") const { progress_(note); }
+
+  /// Null where NVML is missing.
+  const inventory::NvmlGpu* sensors() const { return sensors_; }
 
   /// The free memory, less what a desktop, another user or the host itself must keep.
   std::size_t usable_memory() const;
@@ -49,7 +54,8 @@ class Context {
 
   const CheckSpec& spec_;
   const Command& command_;
-  std::function<void()> progress_;
+  const inventory::NvmlGpu* sensors_;
+  std::function<void(const std::string&)> progress_;
   gpu::Stream stream_;
   Result result_;
 };

@@ -28,6 +28,8 @@ struct RunFlags {
   std::vector<std::string> only, skip;
   bool force = false;
   Plant plant = Plant::none;
+  std::string duration;
+  bool pulses = false;
   std::optional<std::string> out;
   MachineFlags machine;
   ReportFlags report;

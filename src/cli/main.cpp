@@ -48,6 +48,8 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_enum(command, "--level", flags.level, "How much to test");
   add_list(command, "--only", flags.only, "Run just these checks or groups, such as memory,link.host");
   add_list(command, "--skip", flags.skip, "Leave out these checks or groups");
+  command.add_option("--duration", flags.duration, "How long to burn: 10m at the burn level, otherwise 5s");
+  command.add_flag("--pulses", flags.pulses, "Add sharp power pulses to the burn. They can trip a power supply");
   add_machine_flags(command, flags.machine);
   command.add_flag("--force", flags.force, "Load a GPU that someone else is using");
   command

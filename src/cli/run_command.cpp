@@ -10,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"
+#include "render/log_text.hpp"
 #include "run/selection.hpp"
 #include "verdict/judge.hpp"
 
@@ -28,7 +29,9 @@ class OutputFolder {
   void save(const Report& report) {
     if (!folder_) return;
     try {
-      os::replace_file(std::filesystem::path(*folder_) / "report.json", to_json(verdict::judge(report)));
+      const auto judged = verdict::judge(report);
+      os::replace_file(std::filesystem::path(*folder_) / "report.json", to_json(judged));
+      os::replace_file(std::filesystem::path(*folder_) / "gpu.log", render::log_text(judged));
       failure_.reset();
     } catch (const std::system_error& error) {
       failure_ = error.what();
@@ -59,6 +62,11 @@ int run_command(const RunFlags& flags) {
   options.request = run::plan_checks(catalog, flags.level, flags.only, flags.skip);
   options.request.force = flags.force;
   options.request.plant = flags.plant;
+  options.request.pulses = flags.pulses;
+  if (!flags.duration.empty()) options.request.burn_seconds = parse_seconds(flags.duration, "--duration");
+  if ((flags.pulses || !flags.duration.empty()) && !contains(options.request.checks, "burn")) {
+    throw InputError("--duration and --pulses are for the burn; add --level burn");
+  }
 
   OutputFolder output(flags.out);
   options.on_checkpoint = [&](const Report& report) { output.save(report); };

@@ -4,6 +4,7 @@
 #include <nvml.h>
 
 #include <array>
+#include <mutex>
 #include <optional>
 
 #include "model/report.hpp"
@@ -38,7 +39,7 @@ class Nvml {
     auto* address = library_.find<Signature>(function.name);
     if (address == nullptr) return Unknown{Absence::symbol_missing, std::string("this driver has no ") + function.name};
     auto why = explain(address(args...));
-    if (why && why->kind == Absence::gpu_lost && !loss_) loss_ = why;
+    if (why && why->kind == Absence::gpu_lost) std::call_once(lost_, [&] { loss_ = why; });
     return why;
   }
 
@@ -77,6 +78,7 @@ class Nvml {
   os::Library library_;
   std::optional<Incident> failure_;
   Unknown unavailable_;
+  mutable std::once_flag lost_;
   mutable std::optional<Unknown> loss_;
 };
 

@@ -161,10 +161,14 @@ Power NvmlGpu::power() const {
           unless<double>(no_range, watts(most))};
 }
 
-Thermal NvmlGpu::thermal() const {
+Count NvmlGpu::memory_temperature_c() const {
   auto memory_c = nvml_.field(device_, NVML_FI_DEV_MEMORY_TEMP);
   if (memory_c.value_or(1) == 0) memory_c = Unknown{Absence::not_supported, "no sensor"};
-  return {temperature_c(), memory_c,
+  return memory_c;
+}
+
+Thermal NvmlGpu::thermal() const {
+  return {temperature_c(), memory_temperature_c(),
           nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN),
           nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SHUTDOWN),
           nvml_.count(NVML(nvmlDeviceGetFanSpeed), device_)};

@@ -14,10 +14,13 @@ class NvmlGpu {
   /// Adds all else to an identity. A card that MIG has split comes back as its instances.
   std::vector<Gpu> complete(Gpu card) const;
 
+  Ecc ecc() const;
+
   // These are quick enough to sample under load.
   Count clock_mhz(nvmlClockType_t clock) const;
   Real power_w() const;
   Count temperature_c() const;
+  Count memory_temperature_c() const;
   Reading<std::vector<ClockEvent>> clock_events() const;
   Count pcie_generation() const;
   Count pcie_width() const;
@@ -28,7 +31,6 @@ class NvmlGpu {
   Clocks clocks() const;
   Power power() const;
   Thermal thermal() const;
-  Ecc ecc() const;
   Reading<std::vector<NvLink>> nvlinks() const;
   Reading<std::vector<GpuProcess>> processes() const;
   std::vector<Gpu> instances(const Gpu& card) const;

@@ -31,11 +31,13 @@ struct Command {
 struct Event {
   bool done = false;
   std::optional<std::string> stage;
+  /// A few words for the progress line.
+  std::string note;
   std::optional<Node> node;
   std::optional<std::vector<Gpu>> gpus;
   std::optional<Result> result;
   std::optional<Incident> incident;
-  GPUVET_FIELDS(done, stage, node, gpus, result, incident)
+  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident)
 };
 
 }  // namespace gpuvet

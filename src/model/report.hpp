@@ -49,7 +49,9 @@ struct Request {
   std::vector<std::string> checks, required;
   bool force = false;
   Plant plant = Plant::none;
-  GPUVET_FIELDS(level, checks, required, force, plant)
+  double burn_seconds = 5;
+  bool pulses = false;
+  GPUVET_FIELDS(level, checks, required, force, plant, burn_seconds, pulses)
 };
 
 struct Report {

@@ -103,10 +103,15 @@ std::string figure_tables(const Report& report, bool colour) {
   for (const auto& result : report.results) {
     if (!contains(checks, result.check)) checks.push_back(result.check);
   }
+  // A sweep's long titles leave room for half as many GPUs.
+  const bool sweeps = std::ranges::any_of(report.results, [](const Result& result) {
+    return std::ranges::any_of(result.metrics, [](const Metric& metric) { return !metric.params.empty(); });
+  });
+  const std::size_t per_table = sweeps ? 4 : 8;
   std::vector<Columns> groups;
   for (const auto& gpu : report.node.gpus) {
     if (!gpu.selected || checks.empty()) continue;
-    if (groups.empty() || groups.back().size() == 8) groups.emplace_back();
+    if (groups.empty() || groups.back().size() == per_table) groups.emplace_back();
     groups.back().push_back(&gpu);
   }
   std::string text;

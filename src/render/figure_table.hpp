@@ -4,7 +4,7 @@
 
 namespace gpuvet::render {
 
-/// A row for each figure and a column for each GPU, eight GPUs to a table.
+/// A row for each figure and a column for each GPU, up to eight GPUs to a table.
 std::string figure_tables(const Report& report, bool colour);
 
 }  // namespace gpuvet::render

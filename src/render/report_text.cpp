@@ -161,10 +161,13 @@ std::string findings_text(const Report& report, bool colour) {
   return text;
 }
 
-std::string report_text(const Report& report, bool colour) {
+std::string conclusion_text(const Report& report, bool colour) {
   const auto skipped = report.node.gpus.empty() ? "" : skipped_lines(report);
-  return machine_lines(report.node) + "\n" + figure_tables(report, colour) + conditions_line(report) + skipped +
-         findings_text(report, colour) + verdict_line(report, colour);
+  return conditions_line(report) + skipped + findings_text(report, colour) + verdict_line(report, colour);
+}
+
+std::string report_text(const Report& report, bool colour) {
+  return machine_lines(report.node) + "\n" + figure_tables(report, colour) + conclusion_text(report, colour);
 }
 
 }  // namespace gpuvet::render

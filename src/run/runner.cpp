@@ -49,6 +49,7 @@ class Run {
     report_.started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     report_.request = options.request;
     report_.finished = false;
+    supervisor_.on_note = options.on_progress;
   }
 
   Report vet(const std::vector<CheckSpec>& catalog) {

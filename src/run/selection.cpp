@@ -57,9 +57,6 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
       }
     }
   }
-  if (std::ranges::count(catalog, level, &CheckSpec::level) == 0) {
-    throw InputError(fmt::format("this version has no check of the {} level", name_of(level)));
-  }
   Request request{.level = level};
   for (const auto& spec : catalog) {
     if (any_names_check(skip, spec.id) || (only.empty() ? spec.level > level : !any_names_check(only, spec.id)))
@@ -70,6 +67,10 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
     request.checks.push_back(spec.id);
   }
   if (request.checks.empty()) throw InputError("--only and --skip leave no check to run");
+  if (level == Level::burn) {
+    request.burn_seconds = 600;
+    if (contains(request.checks, "burn")) request.required = {"burn"};
+  }
   if (!only.empty()) request.required = request.checks;
   return request;
 }

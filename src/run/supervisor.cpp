@@ -18,6 +18,7 @@ constexpr std::chrono::milliseconds signal_patience{1500};
 
 void absorb(Event& reply, Event event) {
   reply.done = event.done;
+  reply.note = std::move(event.note);
   if (event.stage) reply.stage = std::move(event.stage);
   if (event.node) reply.node = std::move(event.node);
   if (event.gpus) reply.gpus = std::move(event.gpus);
@@ -102,6 +103,7 @@ void Supervisor::wait_for_any(std::vector<Pending>& pending) {
     if (sockets[index].revents == 0) continue;
     listen_to(*pending[index].worker);
     pending[index].heard = {};
+    if (const auto& note = pending[index].worker->reply.note; index == 0 && !note.empty()) on_note(note);
   }
 }
 

@@ -1,6 +1,7 @@
 // Runs workers under a deadline. It calls neither CUDA nor NVML, as both hang on sick machines.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "model/protocol.hpp"
@@ -27,6 +28,8 @@ class Supervisor {
   /// Sends each worker its command, and waits until each has answered, crashed or been stopped for hanging.
   /// After Ctrl-C or SIGTERM it returns at once, and the replies that had not come are not `done`.
   void ask(const std::vector<Worker*>& workers);
+  /// Hears the first waiting worker's notes on its progress.
+  std::function<void(const std::string&)> on_note = [](const std::string&) {};
   bool interrupted() { return interrupt_.happened(); }
 
   /// Ends the workers' processes, all at once.

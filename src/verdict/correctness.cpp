@@ -30,6 +30,13 @@ bool judge_fault_counts(const Result& result, Metric& metric, Findings& findings
   if (result.check == "memory.integrity" && metric.name == "errors") {
     return judge_count(result, metric, "memory.errors", Severity::fail, "wrong word(s) in memory", findings);
   }
+  if (result.check == "burn" && metric.name == "new_ecc") {
+    return judge_count(result, metric, "ecc.uncorrected", Severity::fail, "uncorrectable ECC error(s) during the burn",
+                       findings);
+  }
+  if (result.check == "burn" && metric.name == "overheated") {
+    return judge_count(result, metric, "burn.overheated", Severity::fail, "stop for heat", findings);
+  }
   if (result.check == "compute.cores" && metric.name == "wrong") {
     return judge_count(result, metric, "cores.wrong", Severity::fail, "wrong multiprocessor(s)", findings);
   }

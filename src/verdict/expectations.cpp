@@ -151,7 +151,7 @@ Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& 
   if (!metric.params.empty()) return noisy;
   if (result.check == "memory.bandwidth") return tight;
   if (result.check == "compute.vector") return is_power_bound(report, gpu, result, metric) ? power_bound : tight;
-  if (result.check == "compute.tensor") return power_bound;
+  if (result.check == "compute.tensor" || result.check == "burn") return power_bound;
   if (result.check == "link.host" && metric.name != "both") return host_link;
   return noisy;
 }

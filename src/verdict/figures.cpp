@@ -61,6 +61,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
 
 std::string_view slow_code(const std::string& check) {
   if (check == "memory.bandwidth") return "memory.slow";
+  if (check == "burn") return "burn.sagging";
   if (check == "compute.vector" || check == "compute.tensor") return "compute.slow";
   return check.starts_with("link.") ? "link.slow" : "figure.odd";
 }

@@ -10,6 +10,7 @@ namespace {
 
 // A slowdown in under a tenth of the samples costs no speed that the figures would not show.
 constexpr double lasting_event_share = 0.10;
+constexpr double burn_event_seconds = 0.2;
 // A lone sample can be the tail of someone else's load.
 constexpr std::int64_t least_event_samples = 5;
 
@@ -44,8 +45,20 @@ double event_share(const Report& report, const Gpu& gpu, ClockEvent event) {
 }
 
 void judge_clock_events(const Report& report, const Gpu& gpu, Findings& findings) {
-  const auto lasts = [&](ClockEvent event) { return event_share(report, gpu, event) >= lasting_event_share; };
-  const auto heat = gpu.thermal.gpu_c.known() ? fmt::format(", at {} C", *gpu.thermal.gpu_c) : "";
+  const auto lasts = [&](ClockEvent event) {
+    // In a long burn even a small share of hardware slowdown is a fault.
+    const auto marred_burn = [&](const Result* result) {
+      return result->check == "burn" && result->telemetry &&
+             result->telemetry->share(event) * result->seconds >= burn_event_seconds;
+    };
+    return event_share(report, gpu, event) >= lasting_event_share ||
+           (event != ClockEvent::sw_thermal && std::ranges::any_of(results_of(report, gpu), marred_burn));
+  };
+  auto hottest = static_cast<double>(gpu.thermal.gpu_c.value_or(0));
+  for (const Result* result : results_of(report, gpu)) {
+    if (result->telemetry) hottest = std::max(hottest, result->telemetry->temperature_c.value_or({}).max);
+  }
+  const auto heat = hottest > 0 ? fmt::format(", with the core at up to {:.0f} C", hottest) : "";
   // The brake and hardware thermal slowdown both set the general hardware bit too.
   if (lasts(ClockEvent::hw_power_brake)) {
     findings.add("clock.power_brake", Severity::fail, "the hardware power brake is on");

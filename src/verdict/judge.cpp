@@ -24,7 +24,7 @@ void judge_facts(const Report& report, Findings& findings) {
   if (asked("health")) judge_presence(report.node, findings);
   for (const auto& gpu : report.node.gpus) {
     if (!gpu.selected) continue;
-    if (asked("health")) judge_health(report, gpu, findings);
+    if (asked("health") || asked("burn")) judge_health(report, gpu, findings);
     if (asked("health") || asked("link.host")) judge_link(report, gpu, findings);
   }
 }
@@ -77,6 +77,7 @@ Report judge(Report report) {
 }
 
 bool deserves_second_attempt(const Report& report, const Result& result) {
+  if (result.check == "burn") return false;  // it is its own repetition
   Result judged = result;
   Findings unused;
   judge_result(report, judged, unused);

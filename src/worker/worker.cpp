@@ -143,7 +143,8 @@ class Server {
     if (check == all.end() || check->run == nullptr) throw std::logic_error("no such check: " + command.check);
     tell({.stage = command.check});
 
-    checks::Context context(check->spec, command, [this] { tell({}); });
+    checks::Context context(check->spec, command, sampled_ ? &*sampled_ : nullptr,
+                            [this](const std::string& note) { tell({.note = note}); });
     std::optional<Sampler> sampler;
     if (sampled_) sampler.emplace(*sampled_);
     auto& result = context.result();

@@ -41,6 +41,7 @@ def test_hiding_every_gpu_is_incomplete(server, visible):
         (["--only", "memry"], "memry"),
         (["--only", "health", "--skip", "HEALTH"], "no check"),
         (["--level", "passive", "--only", "memory"], "loads the GPU"),
+        (["--duration", "1m"], "--level burn"),
         (["--level", "deep"], "--level"),
         (["--timeout", "soon"], "--timeout"),
         (["--timeout", "0"], "--timeout"),
@@ -62,6 +63,7 @@ def test_real_output_matches_the_schema(server, example):
         server.run(),
     ):
         jsonschema.validate(dict(report), schema)
+    jsonschema.validate(dict(server.gpuvet.report("report", example.with_stem("h100-standard"), status=0)), schema)
     del report["node"]["gpus"][1]["uuid_reason"]
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(dict(report), schema)
@@ -117,3 +119,11 @@ def test_the_docs_name_every_check_and_finding(gpuvet):
         assert f"`{check['id']}`" in (gpuvet.root / "docs/checks.md").read_text()
     for finding in gpuvet.report("list", "--findings")["findings"]:
         assert f"| `{finding['code']}` | {finding['meaning']}" in (gpuvet.root / "docs/findings.md").read_text()
+
+
+def test_the_log_has_the_inventory_then_each_table_then_the_verdict(lone, tmp_path):
+    lone.run("--out", tmp_path)
+    log = (tmp_path / "gpu.log").read_text()
+    headings = [line[4:] for line in log.splitlines() if line.startswith("### ")]
+    assert headings[:5] == ["Date", "Inventory", "health", "software", "link.host"] and headings[-1] == "Verdict"
+    assert gpu_uuid(0) in log and "INCOMPLETE" in log

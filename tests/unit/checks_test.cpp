@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "checks/burn_timeline.hpp"
 #include "checks/chains.hpp"
 #include "checks/core_census.hpp"
 #include "inventory/host.hpp"
@@ -37,6 +38,12 @@ TEST(CoreCensus, NamesTheWrongAndTheSlowButNotThePreempted) {
   ASSERT_EQ(census.defects.size(), 2);
   EXPECT_EQ(census.defects[0].text, "multiprocessor 3 (tensor)");
   EXPECT_THAT(census.defects[1].text, testing::StartsWith("multiprocessor 7 (FP64, 1.30"));
+}
+
+TEST(BurnTimeline, ADayFitsInSixHundredPoints) {
+  checks::BurnTimeline timeline(86'400);
+  for (int second = 0; second < 86'400; ++second) timeline.add("power", "W", second, 700.0);
+  EXPECT_EQ(timeline.series.at(0).x.size(), 600);
 }
 
 TEST(HostMemory, TheTightestCgroupAboveTheProcessIsTheLimit) {

@@ -1,0 +1,163 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <thread>
+
+#include "checks/burn_loads.hpp"
+#include "checks/burn_timeline.hpp"
+#include "model/occupancy.hpp"
+#include "os/stopwatch.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+constexpr double burn_batch_seconds = 0.05;
+constexpr double burn_cycle_seconds = 30;
+constexpr std::int64_t shutdown_margin_c = 3;
+
+struct BurnPhase {
+  const char *metric, *unit;
+  Load& load;
+  /// Its end, as a share of a cycle.
+  double until;
+  /// A mean that favours the last batches, so that a GPU which sags as it heats shows it.
+  Real rate;
+};
+
+Real as_real(const Count& count) {
+  return count.map([](auto value) { return static_cast<double>(value); });
+}
+
+class Burn {
+ public:
+  explicit Burn(Context& context)
+      : context_(context),
+        duration_(context.command().request.burn_seconds),
+        tensor_(context.stream(), blas_, context.cuda().major >= 8 ? GemmType::bf16 : GemmType::fp16, matrix_size()),
+        vector_(context.stream(), blas_, GemmType::fp32, matrix_size() / 2),
+        memory_(context.stream(), context.buffer_bytes(4 * gpu::gib, 1)),
+        timeline_(duration_) {}
+
+  void run() {
+    const auto errors_before = uncorrected_errors();
+    const auto cycles = static_cast<int>(std::ceil(duration_ / burn_cycle_seconds));
+    const double cycle = duration_ / cycles;
+    for (int done = 0; done < cycles && !ended_; ++done) {
+      const double start = done * cycle;
+      for (auto& phase : phases_) {
+        // At least one batch, so that even the shortest burn runs every load.
+        do {
+          run_batch(phase, (clock_.seconds() - start) / cycle);
+        } while (!ended_ && clock_.seconds() < start + phase.until * cycle);
+        if (ended_) break;
+      }
+    }
+    record(errors_before);
+  }
+
+ private:
+  unsigned matrix_size() const {
+    return context_.cuda().multiprocessors >= 64 && !drives_desktop(context_.gpu()) ? 8192 : 4096;
+  }
+
+  Count uncorrected_errors() const {
+    return context_.sensors() != nullptr ? context_.sensors()->ecc().volatile_uncorrected : Count();
+  }
+
+  void run_batch(BurnPhase& phase, double place_in_cycle) {
+    const bool tensor = &phase.load == &tensor_;
+    const bool pulse = tensor && context_.command().request.pulses && place_in_cycle > 0.4;
+    // Lengths are random and seeded apart on each GPU, so that neither GPUs nor nodes pulse in step.
+    if (pulse) std::this_thread::sleep_for(std::chrono::milliseconds(10 + random_() % 200));
+    const bool plant = context_.plant() == Plant::wrong && clock_.seconds() > duration_ / 4;
+    const auto batch =
+        phase.load.run(pulse ? 0.001 * static_cast<double>(10 + random_() % 200) : burn_batch_seconds, plant);
+    const double rate = batch.amount / batch.seconds;
+    if (!pulse || !phase.rate.known()) phase.rate = 0.95 * phase.rate.value_or(rate) + 0.05 * rate;
+    timeline_.add(phase.metric, phase.unit, clock_.seconds(), rate);
+    // One wrong value decides the verdict. Going on would only risk losing it to a crash.
+    ended_ = phase.load.verified().wrong > 0;
+    context_.progress(fmt::format("{:.0f} of {:.0f} s, {} {:.0f} {}{}", clock_.seconds(), duration_, phase.metric, rate,
+                                  phase.unit, watch_sensors(tensor && !pulse && place_in_cycle > 0.15)));
+  }
+
+  /// Returns their words for the progress line. `settled`: the tensor load has had time to reach its power.
+  std::string watch_sensors(bool settled) {
+    const auto* sensors = context_.sensors();
+    if (sensors == nullptr) return "";
+    const double now = clock_.seconds();
+    const auto power = sensors->power_w();
+    const auto heat = sensors->temperature_c();
+    timeline_.add("power", "W", now, power);
+    timeline_.add("temperature", "C", now, as_real(heat));
+    timeline_.add("memory_temperature", "C", now, as_real(sensors->memory_temperature_c()));
+    timeline_.add("clock", "MHz", now, as_real(sensors->clock_mhz(NVML_CLOCK_SM)));
+    timeline_.add("clock_events", "NVML bit mask", now, sensors->clock_events().map([](const auto& events) {
+      double mask = 0;
+      for (const auto event : events) mask += 1U << static_cast<unsigned>(event);
+      return mask;
+    }));
+    if (settled && power.known()) power_w_ = power_w_.value_or(0) + (*power - power_w_.value_or(0)) / ++power_samples_;
+    const auto shutdown = context_.gpu().thermal.shutdown_c.value_or(0);
+    if (shutdown > 0 && heat.value_or(0) >= shutdown - shutdown_margin_c) {
+      ended_ = overheated_ = true;
+      context_.result().defects.push_back(
+          {"overheated", fmt::format("{} C after {:.0f} s, and it shuts down at {} C", *heat, now, shutdown), {}});
+    }
+    return power.known() && heat.known() ? fmt::format(", {:.0f} W, {} C", *power, *heat) : "";
+  }
+
+  void record(const Count& errors_before) {
+    for (const auto& phase : phases_) {
+      if (phase.rate.known()) {
+        context_.record(phase.metric, *phase.rate, phase.load.verified());
+      } else {
+        context_.record_unknown(phase.metric, {Absence::not_read, "the burn was stopped early"});
+      }
+    }
+    const auto limit = context_.gpu().power.limit_w.value_or(0);
+    if (power_w_.known() && limit > 0)
+      context_.record_count("power", 100 * *power_w_ / limit).note = "of the limit, in tensor work";
+    if (const auto errors = uncorrected_errors(); errors.known() && errors_before.known()) {
+      context_.record_count("new_ecc", static_cast<double>(*errors - *errors_before));
+    }
+    context_.record_count("overheated", overheated_ ? 1 : 0);
+    context_.result().series = std::move(timeline_.series);
+  }
+
+  Context& context_;
+  double duration_;
+  CublasLt blas_;
+  GemmLoad tensor_, vector_;
+  MemoryLoad memory_;
+  std::array<BurnPhase, 3> phases_{{{"tensor", "TFLOP/s", tensor_, 0.7, {}},
+                                    {"vector", "TFLOP/s", vector_, 0.88, {}},
+                                    {"memory", "GB/s", memory_, 1, {}}}};
+  BurnTimeline timeline_;
+  std::minstd_rand random_{std::random_device()()};
+  Real power_w_;
+  double power_samples_ = 0;
+  bool ended_ = false, overheated_ = false;
+  os::Stopwatch clock_;
+};
+
+}  // namespace
+
+Check burn() {
+  return {
+      {.id = "burn",
+       .summary = "Verified tensor, vector and memory load on all GPUs at once: 5 s, or 10 minutes at the burn level",
+       .level = Level::standard,
+       .needs = {"cuBLASLt"},
+       .metrics = {{"tensor", "TFLOP/s"},
+                   {"vector", "TFLOP/s"},
+                   {"memory", "GB/s"},
+                   {"power", "%", Better::neither},
+                   {"new_ecc", "count", Better::neither},
+                   {"overheated", "count", Better::neither}}},
+      [](Context& context) { Burn(context).run(); }};
+}
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,58 @@
+// The loads of a burn. Each verifies all that it computes.
+#pragma once
+
+#include "checks/context.hpp"
+#include "checks/cublaslt.hpp"
+
+namespace gpuvet::checks {
+
+class Load {
+ public:
+  struct Batch {
+    double amount, seconds;
+  };
+
+  explicit Load(const gpu::Stream& stream) : stream_(stream), tally_(stream) {}
+  virtual ~Load() = default;
+
+  /// Loads the GPU for about `seconds`, and waits. `flip_bit` is for drills.
+  Batch run(double seconds, bool flip_bit);
+  gpu::Tally verified() const { return tally_.read(); }
+
+ protected:
+  /// Queues one step with its verification, and returns its teraflop or gigabytes.
+  virtual double queue_step(bool flip_bit) = 0;
+
+  const gpu::Stream& stream_;
+  gpu::DeviceTally tally_;
+
+ private:
+  double step_seconds_ = 1;
+};
+
+/// One product again and again. The first is checked against the reference, and the others against the first.
+class GemmLoad : public Load {
+ public:
+  GemmLoad(const gpu::Stream& stream, const CublasLt& blas, GemmType type, unsigned size);
+
+ private:
+  double queue_step(bool flip_bit) override;
+
+  GemmProblem problem_;
+  LtGemm gemm_;
+  gpu::Buffer first_;
+};
+
+/// Writes and verifies a new pattern, and then its complement.
+class MemoryLoad : public Load {
+ public:
+  MemoryLoad(const gpu::Stream& stream, std::size_t bytes) : Load(stream), buffer_(gpu::Buffer::device(bytes)) {}
+
+ private:
+  double queue_step(bool flip_bit) override;
+
+  gpu::Buffer buffer_;
+  std::uint64_t steps_ = 0;
+};
+
+}  // namespace gpuvet::checks

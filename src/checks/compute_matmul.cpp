@@ -1,0 +1,42 @@
+#include "checks/compute_matmul.hpp"
+
+#include "checks/cublaslt.hpp"
+#include "checks/gemm_timing.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+void run_compute_matmul(Context& context) {
+  const auto& stream = context.stream();
+  const auto each_size = [&](const auto& measure) {
+    for (const unsigned size : {128, 512, 2048, 4096}) {
+      measure(GemmProblem(GemmType::fp32, size, stream), Params{{"size", std::int64_t{size}}});
+    }
+  };
+  each_size([&](const GemmProblem& problem, const Params& params) {
+    context.record_rate("tiled", problem.teraflop(),
+                        time_gemm(context, problem, [&] { multiply_tiled(problem, stream); }, 5), params);
+  });
+  try {
+    const CublasLt blas;
+    each_size([&](const GemmProblem& problem, const Params& params) {
+      const LtGemm gemm(blas, problem);
+      context.record_rate("cublaslt", problem.teraflop(),
+                          time_gemm(context, problem, [&] { gemm.run(stream); }, 5), params);
+    });
+  } catch (const Skip& why) {
+    context.record_unknown("cublaslt", {Absence::not_supported, why.what()});
+  }
+}
+
+}  // namespace
+
+Check compute_matmul() {
+  return {{.id = "compute.matmul",
+           .summary = "Our own tiled FP32 matrix product at several sizes, beside cuBLASLt's",
+           .level = Level::standard,
+           .metrics = {{"tiled", "TFLOP/s"}, {"cublaslt", "TFLOP/s"}}},
+          run_compute_matmul};
+}
+
+}  // namespace gpuvet::checks

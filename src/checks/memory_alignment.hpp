@@ -1,0 +1,15 @@
+#pragma once
+
+#include "gpu/owners.hpp"
+
+namespace gpuvet::checks {
+
+/// A struct of `bytes`, which the compiler knows to be aligned to `alignment`.
+struct ElementKind {
+  int bytes, alignment;
+};
+
+/// Copies one struct a thread. `from` holds a whole number of them.
+void copy_elements(ElementKind kind, gpu::View to, gpu::View from, cudaStream_t stream);
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,31 @@
+#include "render/log_text.hpp"
+
+#include <fmt/format.h>
+
+#include "model/text.hpp"
+#include "render/figure_table.hpp"
+#include "render/inventory_text.hpp"
+#include "render/layout.hpp"
+#include "render/report_text.hpp"
+
+namespace gpuvet::render {
+
+std::string log_text(const Report& report) {
+  std::vector<std::string> checks{"health",           "software",       "link.host",
+                                  "memory.bandwidth", "compute.matmul", "memory.alignment"};
+  for (const auto& result : report.results) {
+    if (!contains(checks, result.check)) checks.push_back(result.check);
+  }
+  auto text = "### Date\n" + wrap("", fmt::format("{}, gpuvet {}", report.started, report.version)) +
+              "\n### Inventory\n" + inventory_text(report.node, false) + "\n";
+  for (const auto& check : checks) {
+    Report part{.node = report.node};
+    for (const auto& result : report.results) {
+      if (result.check == check) part.results.push_back(result);
+    }
+    if (!part.results.empty()) text += "### " + printable(check) + "\n" + figure_tables(part, false);
+  }
+  return text + "### Verdict\n" + conclusion_text(report, false);
+}
+
+}  // namespace gpuvet::render
