@@ -7,7 +7,7 @@
 
 #include "checks/burn_loads.hpp"
 #include "checks/burn_timeline.hpp"
-#include "model/occupancy.hpp"
+#include "checks/gemm_timing.hpp"
 #include "os/stopwatch.hpp"
 
 namespace gpuvet::checks {
@@ -35,8 +35,9 @@ class Burn {
   explicit Burn(Context& context)
       : context_(context),
         duration_(context.command().request.burn_seconds),
-        tensor_(context.stream(), blas_, context.cuda().major >= 8 ? GemmType::bf16 : GemmType::fp16, matrix_size()),
-        vector_(context.stream(), blas_, GemmType::fp32, matrix_size() / 2),
+        tensor_(context.stream(), blas_, context.cuda().major >= 8 ? GemmType::bf16 : GemmType::fp16,
+                filling_gemm_size(context)),
+        vector_(context.stream(), blas_, GemmType::fp32, filling_gemm_size(context) / 2),
         memory_(context.stream(), context.buffer_bytes(4 * gpu::gib, 1)),
         timeline_(duration_) {}
 
@@ -58,10 +59,6 @@ class Burn {
   }
 
  private:
-  unsigned matrix_size() const {
-    return context_.cuda().multiprocessors >= 64 && !drives_desktop(context_.gpu()) ? 8192 : 4096;
-  }
-
   Count uncorrected_errors() const {
     return context_.sensors() != nullptr ? context_.sensors()->ecc().volatile_uncorrected : Count();
   }

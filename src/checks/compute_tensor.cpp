@@ -4,7 +4,6 @@
 
 #include "checks/cublaslt.hpp"
 #include "checks/gemm_timing.hpp"
-#include "model/occupancy.hpp"
 
 namespace gpuvet::checks {
 namespace {
@@ -20,10 +19,9 @@ bool has_tensor_type(int capability, GemmType type) {
   }
 }
 
-/// 8192 fills a large GPU. FP64, a small GPU and a desktop get less, to keep each kernel short.
+/// FP64 is slow enough to need no more than 4096. Any size must fit in memory.
 unsigned tensor_gemm_size(const Context& context, GemmType type) {
-  const bool full = type != GemmType::fp64 && context.cuda().multiprocessors >= 64 && !drives_desktop(context.gpu());
-  unsigned size = full ? 8192 : 4096;
+  unsigned size = type == GemmType::fp64 ? 4096 : filling_gemm_size(context);
   const auto element_bytes = 2 * gemm_input_bytes(type) + 2 * gemm_output_bytes(type);
   for (const auto room = context.usable_memory(); element_bytes * size * size > room;) size /= 2;
   if (size < 2048) throw gpu::CudaError(cudaErrorMemoryAllocation, "sizing matrices");

@@ -3,8 +3,14 @@
 #include "checks/context.hpp"
 #include "checks/gemm_problem.hpp"
 #include "gpu/pattern.hpp"
+#include "model/occupancy.hpp"
 
 namespace gpuvet::checks {
+
+/// 8192 fills a large GPU. A small GPU and a desktop get less, to keep each kernel short.
+inline unsigned filling_gemm_size(const Context& context) {
+  return context.cuda().multiprocessors >= 64 && !drives_desktop(context.gpu()) ? 8192 : 4096;
+}
 
 /// Times `multiply`, which writes the problem's C. The first result is checked against the reference, and every timed
 /// one must equal it bit for bit, which catches an error too small for any tolerance.

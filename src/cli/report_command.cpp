@@ -1,25 +1,14 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/input_file.hpp"
 #include "cli/terminal.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 #include "render/layout.hpp"
 #include "render/report_text.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
-namespace {
-
-Report load_report(const std::string& file) {
-  try {
-    return parse_report(os::read_file(file, max_report_bytes));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file, error.what()));
-  }
-}
-
-}  // namespace
 
 int show_report(const Report& report, const ReportFlags& flags) {
   print(flags.format == "json" ? to_json(report) : render::report_text(report, use_colour()));
@@ -27,7 +16,7 @@ int show_report(const Report& report, const ReportFlags& flags) {
 }
 
 int report_command(const std::string& file, const ReportFlags& flags) {
-  const auto report = verdict::judge(load_report(file));
+  const auto report = verdict::judge(parse_file(file, max_report_bytes, parse_report));
   if (flags.format == "text") {
     print(render::wrap("Recorded ", fmt::format("{} by gpuvet {}. This is a recording, not a new run.", report.started,
                                                 report.version)));

@@ -4,28 +4,17 @@
 #include <map>
 
 #include "cli/commands.hpp"
+#include "cli/input_file.hpp"
 #include "cli/terminal.hpp"
-#include "model/text.hpp"
 #include "transpose/formats.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
-namespace {
-
-std::vector<transpose::Case> load_cases(const std::string& file) {
-  try {
-    return transpose::parse_cases(os::read_file(file, transpose::max_case_file_bytes));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file, error.what()));
-  }
-}
-
-}  // namespace
 
 int transpose_command(const TransposeFlags& flags) {
   const std::map<std::string, std::size_t> sizes{{"u8", 1},  {"f16", 2}, {"bf16", 2}, {"f32", 4},
                                                  {"f64", 8}, {"c64", 8}, {"c128", 16}};
-  const auto cases = load_cases(flags.cases);
+  const auto cases = parse_file(flags.cases, transpose::max_case_file_bytes, transpose::parse_cases);
   const transpose::Settings settings{sizes.at(flags.type), flags.device == "gpu", flags.plant_wrong};
 
   std::vector<transpose::Outcome> outcomes;

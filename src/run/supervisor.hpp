@@ -28,9 +28,11 @@ class Supervisor {
   /// Sends each worker its command, and waits until each has answered, crashed or been stopped for hanging.
   /// After Ctrl-C or SIGTERM it returns at once, and the replies that had not come are not `done`.
   void ask(const std::vector<Worker*>& workers);
+
+  bool interrupted() { return interrupt_.happened(); }
+
   /// Hears the first waiting worker's notes on its progress.
   std::function<void(const std::string&)> on_note = [](const std::string&) {};
-  bool interrupted() { return interrupt_.happened(); }
 
   /// Ends the workers' processes, all at once.
   static void dismiss(const std::vector<Worker*>& workers);

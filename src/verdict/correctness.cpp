@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "model/text.hpp"
 #include "verdict/rules.hpp"
 
@@ -17,31 +19,31 @@ std::string places_of(const Result& result, const Metric& metric) {
   return places.empty() ? "" : fmt::format(": {}", fmt::join(places, "; "));
 }
 
-/// For a metric that counts faults. False where there are none.
-bool judge_count(const Result& result, Metric& metric, std::string_view code, Severity severity, std::string_view what,
-                 Findings& findings) {
-  if (metric.value.value_or(0) <= 0) return false;
-  metric.status = severity == Severity::fail ? Status::fail : Status::warn;
-  findings.add(code, severity, fmt::format("{} {}{}", figure(*metric.value), what, places_of(result, metric)));
-  return true;
-}
+/// A metric that counts faults, and the finding that any count above 0 gives.
+struct FaultCount {
+  std::string_view check, metric, code;
+  Severity severity;
+  std::string_view what;
+};
 
+constexpr auto fault_counts = std::to_array<FaultCount>({
+    {"memory.integrity", "errors", "memory.errors", Severity::fail, "wrong word(s) in memory"},
+    {"compute.cores", "wrong", "cores.wrong", Severity::fail, "wrong multiprocessor(s)"},
+    {"compute.cores", "slow", "cores.slow", Severity::warn, "slow multiprocessor(s)"},
+    {"burn", "new_ecc", "ecc.uncorrected", Severity::fail, "uncorrectable ECC error(s) during the burn"},
+    {"burn", "overheated", "burn.overheated", Severity::fail, "stop for heat"},
+});
+
+/// False where the metric counts no fault.
 bool judge_fault_counts(const Result& result, Metric& metric, Findings& findings) {
-  if (result.check == "memory.integrity" && metric.name == "errors") {
-    return judge_count(result, metric, "memory.errors", Severity::fail, "wrong word(s) in memory", findings);
+  for (const auto& rule : fault_counts) {
+    if (rule.check != result.check || rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
+    metric.status = rule.severity == Severity::fail ? Status::fail : Status::warn;
+    findings.add(rule.code, rule.severity,
+                 fmt::format("{} {}{}", figure(*metric.value), rule.what, places_of(result, metric)));
+    return true;
   }
-  if (result.check == "burn" && metric.name == "new_ecc") {
-    return judge_count(result, metric, "ecc.uncorrected", Severity::fail, "uncorrectable ECC error(s) during the burn",
-                       findings);
-  }
-  if (result.check == "burn" && metric.name == "overheated") {
-    return judge_count(result, metric, "burn.overheated", Severity::fail, "stop for heat", findings);
-  }
-  if (result.check == "compute.cores" && metric.name == "wrong") {
-    return judge_count(result, metric, "cores.wrong", Severity::fail, "wrong multiprocessor(s)", findings);
-  }
-  return result.check == "compute.cores" && metric.name == "slow" &&
-         judge_count(result, metric, "cores.slow", Severity::warn, "slow multiprocessor(s)", findings);
+  return false;
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, 
 Tolerance clock_floors(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
   const bool tensor = result.check == "compute.tensor";
   if (!gpu.mig && std::ranges::count(measured_shares, gpu.name.value_or(""), &MeasuredShare::model) > 0) {
-    // These hold 98% in vector work and 74% in tensor work, at their default power limit.
+    // The recorded H100 held 100% in vector work and 80% in tensor work, at its default power limit.
     if (gpu.power.limit_w.value_or(0) >= gpu.power.default_limit_w.value_or(0))
       return tensor ? Tolerance{0.55, 0.40} : Tolerance{0.92, 0.60};
   }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "model/text.hpp"
+#include "os/files.hpp"
+
+namespace gpuvet::cli {
+
+/// Reads and parses a user's file. An InputError of the parser gains the file's name.
+template <class Parse>
+auto parse_file(const std::string& file, std::size_t max_bytes, Parse parse) {
+  try {
+    return parse(os::read_file(file, max_bytes));
+  } catch (const InputError& error) {
+    throw InputError(file + ": " + error.what());
+  }
+}
+
+}  // namespace gpuvet::cli
