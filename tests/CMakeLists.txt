@@ -15,7 +15,7 @@ set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE .)
 target_compile_definitions(test_support INTERFACE GPUVET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support INTERFACE gpuvet_model gpuvet_os)
+target_link_libraries(test_support INTERFACE gpuvet_formats gpuvet_protocol gpuvet_os)
 
 add_executable(scripted_worker support/scripted_worker.cpp)
 target_link_libraries(scripted_worker PRIVATE test_support)
@@ -25,7 +25,7 @@ target_link_libraries(scripted_cluster PRIVATE gpuvet_cli)
 target_compile_definitions(scripted_cluster PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
                            MPI_HELPER="$<TARGET_FILE:gpuvet-mpi>")
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support gpuvet_cli GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"

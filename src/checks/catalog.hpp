@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "checks/context.hpp"
+#include "checks/harness/context.hpp"
 
 namespace gpuvet::checks {
 

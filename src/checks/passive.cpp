@@ -1,5 +1,5 @@
 // The checks that measure nothing: the verdict's rules apply them to the inventory.
-#include "checks/context.hpp"
+#include "checks/harness/context.hpp"
 
 namespace gpuvet::checks {
 

@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <future>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_folder.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/agent.hpp"
 #include "cluster/coordinator.hpp"
+#include "formats/report_json.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/json.hpp"
-#include "model/text.hpp"
-#include "verdict/cluster.hpp"
+#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {

@@ -5,13 +5,13 @@
 #include <span>
 #include <thread>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/inputs.hpp"
 #include "cli/terminal.hpp"
-#include "cli/terms.hpp"
 #include "compare/machine.hpp"
-#include "model/redaction.hpp"
-#include "model/text.hpp"
 #include "os/parallel.hpp"
+#include "render/redaction.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/codec.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "doctor/examine.hpp"
-#include "model/codec.hpp"
-#include "render/doctor_text.hpp"
-#include "verdict/doctor.hpp"
+#include "doctor/rules.hpp"
+#include "doctor/text.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
@@ -34,8 +34,8 @@ int doctor_command(const DoctorFlags& flags) {
     throw InputError("--driver: \"" + *flags.driver +
                      "\" is neither a driver's version, such as 550.54, nor its CUDA's, such as 12.4");
   }
-  const auto environment = verdict::judge(doctor::examine(options));
-  print(flags.format == "json" ? dump(encode(environment), 2) + "\n" : render::doctor_text(environment, use_colour()));
+  const auto environment = doctor::judge(doctor::examine(options));
+  print(flags.format == "json" ? dump(encode(environment), 2) + "\n" : doctor::doctor_text(environment, use_colour()));
   return verdict::exit_status(environment.verdict, flags.strict);
 }
 

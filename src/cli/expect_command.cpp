@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "checks/catalog.hpp"
+#include "cli/inputs.hpp"
 #include "cli/terminal.hpp"
-#include "cli/terms.hpp"
-#include "model/text.hpp"
+#include "formats/order_file.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/order_file.hpp"
+#include "verdict/order/proposal.hpp"
 
 namespace gpuvet::cli {
 
@@ -13,7 +15,7 @@ int expect_command(const std::string& file) {
   if (report.verdict >= Verdict::incomplete || report.request.plant != Plant::none) {
     throw InputError(fmt::format("{}: it is no known-good report: {}", file, report.findings.at(0).message));
   }
-  print(verdict::order_text(report));
+  print(formats::order_text(verdict::propose_order(report), checks::specs()));
   return 0;
 }
 

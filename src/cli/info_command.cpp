@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "model/json.hpp"
-#include "render/inventory_text.hpp"
-#include "render/report_text.hpp"
+#include "formats/report_json.hpp"
+#include "render/text/inventory_text.hpp"
+#include "render/text/report_text.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/rules.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/codec.hpp"
 #include "checks/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "model/codec.hpp"
 #include "render/layout.hpp"
 #include "verdict/codes.hpp"
 

@@ -1,10 +1,10 @@
 // The command line. CLI11 is slow to compile, so this is the one file that includes it.
 #include <CLI/CLI.hpp>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/manual.hpp"
 #include "cli/terminal.hpp"
-#include "model/text.hpp"
 #include "worker/worker.hpp"
 
 namespace gpuvet::cli {

@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
 #include "checks/catalog.hpp"
 #include "cli/commands.hpp"
-#include "model/text.hpp"
 
 namespace gpuvet::cli {
 namespace {

@@ -5,12 +5,12 @@
 #include <system_error>
 
 #include "cli/terminal.hpp"
-#include "model/json.hpp"
-#include "model/redaction.hpp"
+#include "formats/report_json.hpp"
 #include "os/files.hpp"
-#include "render/cluster_text.hpp"
-#include "render/log_text.hpp"
-#include "render/report_page.hpp"
+#include "render/html/report_page.hpp"
+#include "render/redaction.hpp"
+#include "render/text/cluster_text.hpp"
+#include "render/text/log_text.hpp"
 
 namespace gpuvet::cli {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/terms.hpp"
+#include "cli/inputs.hpp"
 #include "render/layout.hpp"
-#include "verdict/cluster.hpp"
+#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
@@ -11,7 +11,7 @@ namespace gpuvet::cli {
 int report_command(const std::string& file, const ReportFlags& flags) {
   auto saved = flags.expect || flags.baseline ? load_report(file) : load_any_report(file);
   auto* node = std::get_if<Report>(&saved);
-  if (node != nullptr) load_terms(flags, node->order, node->baseline);
+  if (node != nullptr) load_order_and_baseline(flags, node->order, node->baseline);
   const auto show = [&](const auto& report) {
     const auto maker = node != nullptr && node->dumped_gpus ? "nvidia-smi" : "gpuvet " + report.version;
     const auto preface =

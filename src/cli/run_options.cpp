@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/text.hpp"
 #include "checks/catalog.hpp"
-#include "checks/optional_library.hpp"
+#include "checks/harness/optional_library.hpp"
 #include "cli/commands.hpp"
+#include "cli/inputs.hpp"
 #include "cli/terminal.hpp"
-#include "cli/terms.hpp"
-#include "model/text.hpp"
 #include "os/files.hpp"
 #include "run/selection.hpp"
 
@@ -98,7 +98,7 @@ run::RunOptions run_options(const RunFlags& flags) {
   needs(flags.rehearsal > 0 && !contains(request.checks, "link.peer"), "collective",
         "--rehearse is for link.peer and collective, which are left out");
   options.request = request;
-  load_terms(flags.report, options.order, options.baseline);
+  load_order_and_baseline(flags.report, options.order, options.baseline);
   return options;
 }
 

@@ -1,19 +1,19 @@
 // Sends a judged report or comparison where the flags say, in their format.
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "model/json.hpp"
-#include "model/redaction.hpp"
-#include "model/text.hpp"
+#include "formats/report_json.hpp"
 #include "os/files.hpp"
-#include "render/cluster_text.hpp"
-#include "render/comparison_formats.hpp"
-#include "render/prometheus.hpp"
-#include "render/report_formats.hpp"
-#include "render/report_page.hpp"
-#include "render/report_text.hpp"
-#include "render/table_formats.hpp"
+#include "render/export/comparison_formats.hpp"
+#include "render/export/prometheus.hpp"
+#include "render/export/report_formats.hpp"
+#include "render/export/table_formats.hpp"
+#include "render/html/report_page.hpp"
+#include "render/redaction.hpp"
+#include "render/text/cluster_text.hpp"
+#include "render/text/report_text.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <map>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "os/files.hpp"
 #include "os/variable.hpp"
 #include "render/layout.hpp"

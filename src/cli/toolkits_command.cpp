@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "base/codec.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "model/codec.hpp"
-#include "render/table_formats.hpp"
+#include "render/export/table_formats.hpp"
 #include "toolkits/census.hpp"
 #include "toolkits/tables.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "verdict/cluster.hpp"
+#include "base/text.hpp"
+#include "verdict/cluster/cluster.hpp"
 
 namespace gpuvet::cluster {
 namespace {

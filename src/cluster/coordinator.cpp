@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "cluster/agent.hpp"
-#include "model/text.hpp"
-#include "verdict/node_search.hpp"
+#include "verdict/cluster/node_search.hpp"
 
 namespace gpuvet::cluster {
 namespace {

@@ -6,8 +6,7 @@
 
 #include <algorithm>
 
-#include "model/json.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "mpi/relay.hpp"
 
 namespace gpuvet::cluster {

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <thread>
 
-#include "model/cluster.hpp"
 #include "os/child.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
+#include "protocol/ranks.hpp"
 
 namespace gpuvet::cluster {
 

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "compare/machine.hpp"
-#include "model/statistics.hpp"
-#include "model/text.hpp"
 
 namespace gpuvet::compare {
 namespace {

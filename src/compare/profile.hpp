@@ -5,7 +5,7 @@
 #include <set>
 
 #include "model/report.hpp"
-#include "verdict/expectations.hpp"
+#include "verdict/figures/expectations.hpp"
 
 namespace gpuvet::compare {
 

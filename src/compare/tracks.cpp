@@ -5,9 +5,9 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "compare/machine.hpp"
-#include "model/statistics.hpp"
-#include "model/text.hpp"
 
 namespace gpuvet::compare {
 

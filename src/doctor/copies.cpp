@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "os/files.hpp"
 #include "toolkits/components.hpp"
 

@@ -4,11 +4,11 @@
 #include <functional>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/copies.hpp"
 #include "doctor/system.hpp"
 #include "doctor/target.hpp"
-#include "inventory/host.hpp"
-#include "model/text.hpp"
+#include "inventory/host/host.hpp"
 #include "os/mapped_file.hpp"
 #include "toolkits/components.hpp"
 

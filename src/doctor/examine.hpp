@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/environment.hpp"
+#include "doctor/environment.hpp"
 
 namespace gpuvet::doctor {
 

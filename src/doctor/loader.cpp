@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "doctor/loader_cache.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "os/mapped_file.hpp"
 
 namespace gpuvet::doctor {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <map>
 
-#include "model/environment.hpp"
-#include "toolkits/elf_file.hpp"
+#include "doctor/environment.hpp"
+#include "toolkits/binary/elf_file.hpp"
 #include "toolkits/sites.hpp"
 
 namespace gpuvet::doctor {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "toolkits/bytes.hpp"
+#include "toolkits/binary/bytes.hpp"
 
 namespace gpuvet::doctor {
 

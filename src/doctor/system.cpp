@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "os/mapped_file.hpp"
 #include "toolkits/components.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "toolkits/components.hpp"
 
 namespace gpuvet::doctor {

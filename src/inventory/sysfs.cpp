@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "os/files.hpp"
 
 namespace gpuvet::inventory {

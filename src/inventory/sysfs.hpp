@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 namespace gpuvet::inventory {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/fields.hpp"
+#include "base/fields.hpp"
 
 namespace gpuvet {
 

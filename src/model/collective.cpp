@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuvet {
 namespace {

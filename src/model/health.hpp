@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 namespace gpuvet {
 

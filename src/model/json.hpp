@@ -1,35 +1,22 @@
-// The model as JSON text. An unknown fact "x" is null, with "x_reason" beside it.
+// The codec for the large structs of the model, compiled once for reports and for messages.
 #pragma once
 
-#include <string>
-#include <string_view>
-
+#include "base/codec.hpp"
 #include "model/cluster.hpp"
-#include "model/comparison.hpp"
-#include "model/protocol.hpp"
 
 namespace gpuvet {
 
-constexpr std::size_t max_report_bytes = 64U << 20U;
-constexpr int max_report_depth = 32;
-
-/// Indented, for people and files.
-std::string to_json(const Report& report);
-std::string to_json(const ClusterReport& report);
-std::string to_json(const Comparison& comparison);
-std::string to_json(const Node& node);
-/// One line.
-std::string to_json(const Command& command);
-std::string to_json(const Event& event);
-std::string to_json(const Message& message);
-
-/// Bytes that are not UTF-8 become U+FFFD.
-std::string valid_utf8(std::string_view text);
-
-/// These throw InputError, naming the field at fault. Fields that they do not know are ignored.
-std::variant<Report, ClusterReport> parse_any_report(std::string_view text);
-Message parse_message(std::string_view text);
-Command parse_command(std::string_view text);
-Event parse_event(std::string_view text);
+extern template Json encode(const Node&);
+extern template void decode(const Json&, Node&, const JsonPath&);
+extern template Json encode(const Gpu&);
+extern template void decode(const Json&, Gpu&, const JsonPath&);
+extern template Json encode(const Result&);
+extern template void decode(const Json&, Result&, const JsonPath&);
+extern template Json encode(const Request&);
+extern template void decode(const Json&, Request&, const JsonPath&);
+extern template Json encode(const Incident&);
+extern template void decode(const Json&, Incident&, const JsonPath&);
+extern template Json encode(const ClusterNode&);
+extern template void decode(const Json&, ClusterNode&, const JsonPath&);
 
 }  // namespace gpuvet

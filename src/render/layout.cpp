@@ -4,8 +4,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "model/json.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuvet::render {
 namespace {

@@ -1,8 +1,8 @@
 // Every cell ends in a mark or a space, so that colour is never the only signal and digits line up.
 #pragma once
 
+#include "base/text.hpp"
 #include "model/result.hpp"
-#include "model/text.hpp"
 #include "render/layout.hpp"
 
 namespace gpuvet::render {

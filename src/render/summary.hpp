@@ -1,8 +1,8 @@
 // The wording that every format shares. Nothing here is escaped yet.
 #pragma once
 
+#include "base/table.hpp"
 #include "model/report.hpp"
-#include "model/table.hpp"
 
 namespace gpuvet::render {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/text.hpp"
 #include "model/occupancy.hpp"
-#include "model/text.hpp"
 #include "model/topology.hpp"
 #include "run/selection.hpp"
 

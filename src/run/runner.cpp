@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/occupancy.hpp"
-#include "model/text.hpp"
 #include "model/topology.hpp"
 #include "run/after_load.hpp"
 #include "run/attempts.hpp"

@@ -7,8 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "model/json.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuvet::run {
 namespace {

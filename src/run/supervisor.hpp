@@ -4,10 +4,10 @@
 #include <functional>
 #include <memory>
 
-#include "model/protocol.hpp"
 #include "os/child.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
+#include "protocol/worker.hpp"
 
 namespace gpuvet::run {
 

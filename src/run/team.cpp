@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "run/peer_schedule.hpp"
 
 namespace gpuvet::run {
 

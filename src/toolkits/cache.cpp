@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/codec.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/codec.hpp"
 #include "os/files.hpp"
 #include "os/variable.hpp"
-#include "toolkits/digest.hpp"
+#include "toolkits/remote/digest.hpp"
 
 namespace gpuvet::toolkits {
 

@@ -7,13 +7,13 @@
 #include <mutex>
 #include <set>
 
+#include "base/text.hpp"
+#include "hardware/compatibility.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/compatibility.hpp"
-#include "model/text.hpp"
 #include "os/parallel.hpp"
 #include "os/stopwatch.hpp"
-#include "toolkits/digest.hpp"
-#include "toolkits/download.hpp"
+#include "toolkits/remote/digest.hpp"
+#include "toolkits/remote/download.hpp"
 #include "toolkits/survey.hpp"
 
 namespace gpuvet::toolkits {

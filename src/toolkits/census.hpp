@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "toolkits/releases.hpp"
+#include "toolkits/remote/releases.hpp"
 #include "toolkits/toolkit.hpp"
 
 namespace gpuvet::toolkits {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "model/codec.hpp"
-#include "model/text.hpp"
+#include "base/codec.hpp"
+#include "base/text.hpp"
+#include "toolkits/binary/elf_file.hpp"
 #include "toolkits/components.hpp"
-#include "toolkits/elf_file.hpp"
 
 namespace gpuvet::toolkits {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuvet::toolkits {
 namespace {

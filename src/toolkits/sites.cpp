@@ -7,8 +7,8 @@
 #include <cstring>
 #include <set>
 
+#include "base/text.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "os/files.hpp"
 #include "os/variable.hpp"
 #include "toolkits/components.hpp"

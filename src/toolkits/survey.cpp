@@ -5,15 +5,15 @@
 
 #include <thread>
 
+#include "base/text.hpp"
 #include "inventory/sysfs.hpp"
-#include "model/text.hpp"
 #include "os/mapped_file.hpp"
 #include "os/parallel.hpp"
-#include "toolkits/archive_stream.hpp"
+#include "toolkits/archive/archive_stream.hpp"
+#include "toolkits/archive/makeself.hpp"
+#include "toolkits/binary/elf_file.hpp"
 #include "toolkits/components.hpp"
-#include "toolkits/digest.hpp"
-#include "toolkits/elf_file.hpp"
-#include "toolkits/makeself.hpp"
+#include "toolkits/remote/digest.hpp"
 
 namespace gpuvet::toolkits {
 namespace {

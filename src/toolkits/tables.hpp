@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/table.hpp"
+#include "base/table.hpp"
 #include "toolkits/toolkit.hpp"
 
 namespace gpuvet::toolkits {

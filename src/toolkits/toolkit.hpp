@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 namespace gpuvet::toolkits {
 

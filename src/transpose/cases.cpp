@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuvet::transpose {
 namespace {

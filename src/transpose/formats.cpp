@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "model/codec.hpp"
+#include "base/codec.hpp"
 #include "render/layout.hpp"
 
 namespace gpuvet::transpose {

@@ -5,11 +5,11 @@
 #include <functional>
 #include <thread>
 
+#include "base/statistics.hpp"
 #include "gpu/clock.hpp"
 #include "gpu/pattern.hpp"
 #include "gpu/permutation.hpp"
-#include "inventory/host.hpp"
-#include "model/statistics.hpp"
+#include "inventory/host/host.hpp"
 #include "os/parallel.hpp"
 #include "os/stopwatch.hpp"
 

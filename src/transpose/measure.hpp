@@ -1,7 +1,7 @@
 // Runs one case through axisflip's one-shot call, verifies it, and times it beside a copy.
 #pragma once
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 #include "transpose/cases.hpp"
 
 namespace gpuvet::transpose {

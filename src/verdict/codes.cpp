@@ -6,7 +6,7 @@
 namespace gpuvet::verdict {
 namespace {
 
-constexpr auto all_codes = std::to_array<Code>({
+constexpr auto all_codes = std::to_array<FindingKind>({
     // Presence and access
     {"gpu.none", true, "No NVIDIA GPU was found",
      "If this is a login node, a job or a container, ask for a GPU (srun --gpus=1, docker run --gpus all)."},
@@ -280,10 +280,10 @@ constexpr auto all_codes = std::to_array<Code>({
 
 }  // namespace
 
-std::span<const Code> codes() { return all_codes; }
+std::span<const FindingKind> codes() { return all_codes; }
 
-const Code* find_code(std::string_view code) {
-  const auto* found = std::ranges::find(all_codes, code, &Code::code);
+const FindingKind* find_code(std::string_view code) {
+  const auto* found = std::ranges::find(all_codes, code, &FindingKind::code);
   return found == all_codes.end() ? nullptr : found;
 }
 

@@ -4,21 +4,13 @@
 #include <span>
 #include <string_view>
 
+#include "model/finding.hpp"
 #include "model/report.hpp"
 
 namespace gpuvet::verdict {
 
-struct Code {
-  std::string_view code;
-  /// Unless it is only info, it means that something asked for was not tested: the verdict is at best incomplete.
-  bool blocks;
-  std::string_view meaning;
-  std::string_view action;
-  GPUVET_FIELDS(code, blocks, meaning, action)
-};
-
-std::span<const Code> codes();
+std::span<const FindingKind> codes();
 /// Null where there is none.
-const Code* find_code(std::string_view code);
+const FindingKind* find_code(std::string_view code);
 
 }  // namespace gpuvet::verdict

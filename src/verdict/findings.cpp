@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "verdict/codes.hpp"
 
 namespace gpuvet::verdict {
@@ -21,7 +21,7 @@ Findings& Findings::on_hosts(std::vector<std::string> hosts, std::vector<std::st
 }
 
 void Findings::add(std::string_view code, Severity severity, std::string message, Codes explains) {
-  const Code* known = find_code(code);
+  const FindingKind* known = find_code(code);
   if (known == nullptr) throw std::logic_error("a rule uses the undeclared code " + std::string(code));
   entries_.push_back(
       {{std::string(code), severity, gpus_, std::move(message), std::string(known->action), check_, hosts_},
@@ -106,7 +106,7 @@ Verdict verdict_of(const std::vector<Finding>& findings) {
   for (const auto& finding : findings) {
     if (finding.severity == Severity::fail) return Verdict::fail;
     // A node of a cluster may have run a newer gpuvet, with codes that this one lacks.
-    const Code* code = find_code(finding.code);
+    const FindingKind* code = find_code(finding.code);
     if (finding.severity == Severity::warn)
       verdict = std::max(verdict, code != nullptr && code->blocks ? Verdict::incomplete : Verdict::warn);
   }

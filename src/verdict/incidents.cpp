@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "verdict/paths.hpp"
+#include "base/text.hpp"
+#include "verdict/links/paths.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {

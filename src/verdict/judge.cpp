@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <thread>
 
-#include "inventory/nvml_gpu.hpp"
+#include "inventory/gpu/nvml_gpu.hpp"
 
 namespace gpuvet::worker {
 

@@ -8,14 +8,14 @@
 
 #include "checks/catalog.hpp"
 #include "gpu/clock.hpp"
-#include "inventory/cuda_facts.hpp"
-#include "inventory/host.hpp"
-#include "inventory/kernel_log.hpp"
-#include "inventory/numa.hpp"
-#include "inventory/pci.hpp"
-#include "model/json.hpp"
+#include "inventory/host/host.hpp"
+#include "inventory/host/kernel_log.hpp"
+#include "inventory/host/numa.hpp"
+#include "inventory/pci/tree.hpp"
 #include "os/channel.hpp"
 #include "os/lock.hpp"
+#include "protocol/worker.hpp"
+#include "worker/cuda_facts.hpp"
 #include "worker/cuda_trouble.hpp"
 #include "worker/sampler.hpp"
 
@@ -100,7 +100,7 @@ class Server {
   Event read_node(const Command& command) {
     tell({.stage = "reading the host"});
     auto node = inventory::read_host(command.root);
-    node.software.cuda_runtime = inventory::cuda_runtime_version();
+    node.software.cuda_runtime = cuda_runtime_version();
     tell({.node = node});
     inventory::read_driver(nvml(), node);
     return {.node = node, .incident = nvml().failure()};
@@ -152,7 +152,7 @@ class Server {
 
   Event list_cuda() const {
     tell({.stage = "CUDA start-up"});
-    return {.gpus = inventory::list_cuda_gpus()};
+    return {.gpus = list_cuda_gpus()};
   }
 
   /// The name keeps out other runs on this host. The device file keeps out those in other containers, but MIG

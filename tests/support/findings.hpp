@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "verdict/cluster.hpp"
+#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::test {

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "os/channel.hpp"
+#include "protocol/worker.hpp"
 #include "support/wiring.hpp"
 
 namespace gpuvet::test {

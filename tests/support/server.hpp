@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "model/json.hpp"
+#include "formats/report_json.hpp"
 #include "os/files.hpp"
 
 namespace gpuvet::test {

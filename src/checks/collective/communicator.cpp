@@ -1,0 +1,191 @@
+#include "checks/collective/communicator.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/text.hpp"
+#include "checks/collective/nccl_log.hpp"
+#include "checks/harness/optional_library.hpp"
+#include "formats/nccl_log.hpp"
+
+#define NCCL(function) library_.find<decltype(function)>(#function)
+
+namespace gpuvet::checks {
+namespace {
+
+std::map<std::string, std::string> nccl_variables() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (text.starts_with("NCCL_")) variables[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
+  }
+  return variables;
+}
+
+std::string objection_to_nccl(const os::Library& library) {
+  int version = 0;
+  if (auto* get = library.find<decltype(ncclGetVersion)>("ncclGetVersion")) get(&version);
+  return version < NCCL_VERSION(2, 13, 0) ? "it is older than NCCL 2.13" : "";
+}
+
+/// Faults of the container or the installation, which say nothing of the GPUs.
+bool is_setting_at_fault(const std::string& warning) {
+  const auto said = [text = lower(warning)](const char* words) { return contains(text, words); };
+  return std::ranges::any_of(
+      std::array{"/dev/shm", "shared memory", "no socket interface", "driver version is insufficient", "out of memory",
+                 "no kernel image", "named symbol not found", "invalid device function", "unsupported toolchain"},
+      said);
+}
+
+}  // namespace
+
+/// NCCL reads its variables and opens its log once for the process.
+struct Communicator::Runtime {
+  std::map<std::string, std::string> variables = nccl_variables();
+  NcclLog log;
+  os::Library library = load_optional({"libnccl.so.2"}, objection_to_nccl);
+};
+
+Communicator::Runtime& Communicator::runtime() {
+  static Runtime loaded;
+  return loaded;
+}
+
+Communicator::Communicator(Context& context, std::size_t most_bytes)
+    : context_(context),
+      library_(runtime().library),
+      rank_(context.command().rank),
+      ranks_(context.command().ranks),
+      most_bytes_(most_bytes) {
+  int version = 0;
+  NCCL(ncclGetVersion)(&version);
+  context.result().conditions = runtime().variables;
+  context.result().conditions["nccl"] = fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  if (context.command().request.rehearsal > 0) {
+    // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
+    setenv("NCCL_HOSTID", fmt::format("rehearsal-{}", getpid()).c_str(), 1);
+    for (const auto& [name, value] : {std::pair{"NCCL_SOCKET_IFNAME", "lo"}, {"NCCL_NET", "Socket"}})
+      setenv(name, value, 1);
+  }
+  const auto id = agree();
+  beat(doing_);
+  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  ncclComm_t handle = nullptr;
+  check(NCCL(ncclCommInitRank)(&handle, ranks_, id, rank_));
+  handle_ = handle;
+}
+
+Communicator::~Communicator() {
+  auto* handle = [this] {
+    const std::scoped_lock lock(mutex_);
+    return handle_.exchange(nullptr);
+  }();
+  // Destroying waits for the other ranks, which never come where this one has thrown.
+  if (std::uncaught_exceptions() == 0) NCCL(ncclCommDestroy)(handle);
+}
+
+ncclUniqueId Communicator::agree() {
+  ncclUniqueId id{};
+  if (rank_ == 0) check(NCCL(ncclGetUniqueId)(&id));
+  const auto* first = reinterpret_cast<const unsigned char*>(id.internal);
+  const auto offers =
+      context_.meet(fmt::format("{} {:02x}", most_bytes_, fmt::join(first, first + (rank_ == 0 ? sizeof id : 0), "")));
+  if (offers.empty()) throw Skip("another rank did not start");
+  for (const auto& offer : offers) {
+    const auto words = split(offer, ' ');
+    most_bytes_ = std::min<std::size_t>(most_bytes_, std::stoull(words.at(0)));
+    for (std::size_t byte = 0; words.size() > 1 && byte < sizeof id; ++byte) {
+      id.internal[byte] = static_cast<char>(std::stoi(words[1].substr(2 * byte, 2), nullptr, 16));
+    }
+  }
+  return id;
+}
+
+void Communicator::queue(Operation operation, gpu::View output, gpu::View input) {
+  cudaStream_t stream = context_.stream();
+  const auto count = std::min(input.bytes, output.bytes) / 4;
+  switch (operation) {
+    case Operation::all_reduce:
+      return check(NCCL(ncclAllReduce)(input.data, output.data, count, ncclFloat, ncclSum, handle_, stream));
+    case Operation::all_gather:
+      return check(NCCL(ncclAllGather)(input.data, output.data, count, ncclFloat, handle_, stream));
+    case Operation::reduce_scatter:
+      return check(NCCL(ncclReduceScatter)(input.data, output.data, count, ncclFloat, ncclSum, handle_, stream));
+    case Operation::broadcast:
+      return check(NCCL(ncclBroadcast)(input.data, output.data, count, ncclFloat, 0, handle_, stream));
+    case Operation::all_to_all:
+    case Operation::send_receive: break;
+  }
+  check(NCCL(ncclGroupStart)());
+  if (operation == Operation::send_receive)
+    exchange(input.data, (rank_ + 1) % ranks_, output.data, (rank_ + ranks_ - 1) % ranks_, count);
+  const auto chunk = count / ranks_;
+  for (int peer = 0; operation == Operation::all_to_all && peer < ranks_; ++peer) {
+    exchange(input.as<float>() + peer * chunk, peer, output.as<float>() + peer * chunk, peer, chunk);
+  }
+  check(NCCL(ncclGroupEnd)());
+}
+
+void Communicator::exchange(const void* input, int receiver, void* output, int sender, std::size_t count) {
+  check(NCCL(ncclSend)(input, count, ncclFloat, receiver, handle_, context_.stream()));
+  check(NCCL(ncclRecv)(output, count, ncclFloat, sender, handle_, context_.stream()));
+}
+
+void Communicator::beat(const std::string& doing) {
+  const std::scoped_lock lock(mutex_);
+  doing_ = doing;
+  quiet_ = {};
+  context_.progress("collective " + doing);
+}
+
+void Communicator::note_transports() {
+  const std::scoped_lock lock(mutex_);
+  if (const auto used = formats::transports_in(runtime().log.text()); !used.empty())
+    context_.result().conditions["transport"] = used;
+  runtime().log.pass_on();
+}
+
+void Communicator::check(ncclResult_t status) {
+  if (status == ncclSuccess) return;
+  const std::scoped_lock lock(mutex_);
+  fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
+}
+
+void Communicator::watch(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    const std::scoped_lock lock(mutex_);
+    ncclResult_t status = ncclSuccess;
+    if (handle_ != nullptr) NCCL(ncclCommGetAsyncError)(handle_, &status);
+    if (status != ncclSuccess && status != ncclInProgress)
+      fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
+    if (quiet_.seconds() > context_.patience().count())
+      fail(Trouble::collective_hang, fmt::format("no progress for {:.3g} s", context_.patience().count()));
+  }
+}
+
+void Communicator::fail(Trouble kind, const std::string& what) {
+  auto warning = formats::last_warning_in(runtime().log.text());
+  if (warning.empty()) warning = trim(NCCL(ncclGetLastError)(nullptr));
+  runtime().log.pass_on();
+  if (kind == Trouble::collective_error && is_setting_at_fault(warning + formats::warnings_in(runtime().log.text())))
+    kind = Trouble::collective_unavailable;
+  // The first report ends all ranks. Neighbours of a rank that knows the cause see only a closed socket, so they wait.
+  if (kind == Trouble::collective_error) std::this_thread::sleep_for(context_.patience() / 32);
+  // Aborting ends NCCL's kernels, and can hang too.
+  const auto aborted = std::async(std::launch::async, [this] {
+    if (handle_ != nullptr) NCCL(ncclCommAbort)(handle_);
+  });
+  aborted.wait_for(context_.patience() / (kind == Trouble::collective_unavailable ? 128 : 8));
+  context_.abandon({.incident = Incident{
+                        kind,
+                        {},
+                        "collective " + doing_,
+                        what + (warning.empty() ? "; NCCL gave no warning" : "; NCCL's last warning: " + warning)}});
+}
+
+}  // namespace gpuvet::checks

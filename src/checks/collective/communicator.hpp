@@ -1,0 +1,58 @@
+// One rank of NCCL, which is loaded on demand.
+#pragma once
+
+#include <nccl.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "checks/harness/context.hpp"
+#include "os/stopwatch.hpp"
+
+namespace gpuvet::checks {
+
+/// NCCL can hang in any call, so a thread watches it. On a hang or an error that thread, or the caller's, aborts the
+/// communicator, reports NCCL's last warning, and ends the process.
+class Communicator {
+ public:
+  /// Meets the other ranks. `most_bytes` is the largest buffer that this one has room for.
+  Communicator(Context& context, std::size_t most_bytes);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  /// The least that any rank has room for.
+  std::size_t most_bytes() const { return most_bytes_; }
+
+  /// Queues an operation on floats. Those that scatter or gather move a chunk for each rank.
+  void queue(Operation operation, gpu::View output, gpu::View input);
+
+  /// A sign of life, with what comes next. After an abort it never returns, as what NCCL has left means nothing.
+  void beat(const std::string& doing);
+
+  /// Adds the transports that NCCL has used so far to the result.
+  void note_transports();
+
+ private:
+  struct Runtime;
+  static Runtime& runtime();
+
+  ncclUniqueId agree();
+  void exchange(const void* input, int receiver, void* output, int sender, std::size_t count);
+  void check(ncclResult_t status);
+  void watch(const std::stop_token& stop);
+  [[noreturn]] void fail(Trouble kind, const std::string& what);
+
+  Context& context_;
+  const os::Library& library_;
+  int rank_, ranks_;
+  std::size_t most_bytes_;
+  std::atomic<ncclComm_t> handle_ = nullptr;
+  std::mutex mutex_;
+  std::string doing_ = "set-up";
+  os::Stopwatch quiet_;
+  std::jthread watcher_;
+};
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,54 @@
+#include "checks/compute/vector.hpp"
+
+#include <algorithm>
+
+#include "checks/harness/context.hpp"
+#include "gpu/pattern.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+gpu::Timing time_chains(const Context& context, ChainType type, unsigned steps, gpu::View checksums, unsigned rounds) {
+  const auto& stream = context.stream();
+  const auto expected = gpu::upload(expected_checksums(type, steps), stream);
+  return context.measure({.prepare = [&](unsigned) { gpu::poison(checksums, stream); },
+                          .work = [&](gpu::Tally*) { launch_chains(type, steps, checksums, stream); },
+                          .verify = [&](gpu::Tally* tally) { gpu::compare(checksums, expected, tally, stream); },
+                          .output = checksums},
+                         rounds);
+}
+
+void measure_vector_type(Context& context, const char* name, ChainType type) {
+  // 24 blocks on each multiprocessor are whole waves at 4, 6 or 8 resident blocks.
+  const auto threads = static_cast<std::size_t>(context.cuda().multiprocessors) * 24 * vector_block_threads;
+  const auto checksums = gpu::Buffer::device(threads * 8);
+
+  // Rates differ 64-fold between types and products, so a trial sizes the kernel.
+  constexpr double kernel_seconds = 0.004;
+  constexpr unsigned trial_steps = 4 * chain_unroll;
+  const auto trial = time_chains(context, type, trial_steps, checksums, 1);
+  const auto steps = trial_steps * static_cast<unsigned>(std::clamp(kernel_seconds / trial.seconds, 1.0, 256.0));
+
+  auto timing = time_chains(context, type, steps, checksums, 5);
+  if (trial.tally.wrong > timing.tally.wrong) timing.tally = trial.tally;
+  const double lanes = type == ChainType::fp16 ? 2 : 1;
+  context.record_rate(name, 2 * lanes * chains_per_thread * steps * static_cast<double>(threads) / 1e12, timing);
+}
+
+void run_compute_vector(Context& context) {
+  measure_vector_type(context, "fp64", ChainType::fp64);
+  measure_vector_type(context, "fp32", ChainType::fp32);
+  measure_vector_type(context, "fp16", ChainType::fp16);
+  measure_vector_type(context, "int32", ChainType::int32);
+}
+
+}  // namespace
+
+Check compute_vector() {
+  return {{.id = "compute.vector",
+           .summary = "Multiply-add rates of the vector units",
+           .metrics = {{"fp64", "TFLOP/s"}, {"fp32", "TFLOP/s"}, {"fp16", "TFLOP/s"}, {"int32", "TOP/s"}}},
+          run_compute_vector};
+}
+
+}  // namespace gpuvet::checks

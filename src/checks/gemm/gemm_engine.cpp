@@ -1,0 +1,40 @@
+#include "checks/gemm/gemm_engine.hpp"
+
+#include "checks/compute/matmul.hpp"
+#include "checks/gemm/mma_gemm.hpp"
+
+namespace gpuvet::checks {
+
+GemmEngine::GemmEngine(const Context& context) : stream_(context.stream()) {
+  if (context.command().request.built_in) return;
+  try {
+    note_ = blas_.emplace(context.cuda().capability()).version();
+    static_cast<void>(LtGemm(*blas_, GemmType::fp16, 4096));  // one that does not know this GPU has no kernel at all
+  } catch (const gpu::CudaError&) {
+    throw;  // the GPU's, where any other is the library's
+  } catch (const std::runtime_error& why) {
+    blas_.reset();
+    note_ = why.what();
+  }
+}
+
+Product GemmEngine::prepare(GemmType type, unsigned size) const {
+  const auto product = [&](unsigned side, unsigned passes,
+                           const std::function<void(const GemmProblem&, cudaStream_t)>& multiply) {
+    GemmProblem problem(type, side, stream_);
+    const double teraflop = passes * problem.teraflop();
+    return Product{std::move(problem), teraflop,
+                   [multiply, stream = stream_](const GemmProblem& given) { multiply(given, stream); }};
+  };
+  if (blas_) {
+    return product(
+        size, 1, [gemm = std::make_shared<LtGemm>(*blas_, type, size)](const GemmProblem& given, cudaStream_t stream) {
+          gemm->run(given, stream);
+        });
+  }
+  if (type == GemmType::fp32) return product(size, 1, multiply_tiled);
+  if (!has_mma_kernel(type)) throw Skip("the built-in kernel lacks the type; it needs cuBLASLt");
+  return product(size / 2, mma_passes, multiply_mma);
+}
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,101 @@
+// What a check works with: its GPU, the timer, and the result that it fills. A check never prints or judges.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <stdexcept>
+
+#include "gpu/timer.hpp"
+#include "inventory/gpu/nvml_gpu.hpp"
+#include "protocol/worker.hpp"
+
+namespace gpuvet::checks {
+
+/// Thrown by a check that does not apply, or that lacks an optional library.
+struct Skip : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// How a check reaches the supervisor.
+struct Uplink {
+  /// Any thread may call it.
+  std::function<void(const Event&)> tell;
+  /// Waits for the workers of the other GPUs, and returns what each of them offers, this one included.
+  std::function<std::vector<std::string>(const Event& with_offer)> meet;
+};
+
+class Context {
+ public:
+  Context(const CheckSpec& spec, const Command& command, const inventory::NvmlGpu* sensors, Uplink uplink);
+
+  const Command& command() const { return command_; }
+  const Gpu& gpu() const { return command_.gpu; }
+  const CudaFacts& cuda() const { return *command_.gpu.cuda; }
+  Plant plant() const { return command_.request.plant; }
+  /// Made at first use, so that a check on another vendor's device needs no CUDA.
+  const gpu::Stream& stream() const { return stream_ ? *stream_ : stream_.emplace(); }
+  /// Whether a quick check should add its deeper parts.
+  bool is_standard() const { return command_.request.level >= Level::standard; }
+  Result& result() { return result_; }
+
+  /// Tells the supervisor that the check is alive. measure() does so itself.
+  void progress(const std::string& note = "") const { uplink_.tell({.note = note}); }
+
+  /// See Uplink::meet.
+  std::vector<std::string> meet(const std::string& offer = "") const { return uplink_.meet({.offer = offer}); }
+  /// Runs `work` on one GPU at a time, for what they share. Every GPU's worker must call it.
+  void in_turn(const std::function<void()>& work) const;
+
+  /// Sends the result so far, so that a later hang cannot lose it.
+  void keep_result() const { uplink_.tell({.result = result_}); }
+  /// Before a step that may crash the host. It returns once the step is named and the result so far is on disk.
+  void announce(const std::string& step) const {
+    uplink_.meet({.stage = step, .result = result_, .offer = "", .announcement = step});
+  }
+  /// How long a check may wait for something before it gives up itself, which is sooner than the supervisor would.
+  std::chrono::duration<double> patience() const {
+    return std::chrono::duration<double>(0.8 * command_.request.timeout_seconds);
+  }
+  /// Ends the check and the process, from any thread, where another is stuck in a driver.
+  [[noreturn]] void abandon(Event last) const;
+
+  /// Null where NVML is missing.
+  const inventory::NvmlGpu* sensors() const { return sensors_; }
+
+  /// The free memory, less what a desktop, another user or the host itself must keep.
+  std::size_t usable_memory() const;
+  /// The size for each of `buffers` buffers: `wanted`, or as many whole MiB as fit.
+  std::size_t buffer_bytes(std::size_t wanted, std::size_t buffers) const;
+
+  /// With the drills' faults. A second attempt gets more rounds.
+  gpu::TimerOptions timer_options(unsigned rounds) const;
+  gpu::Timing measure(const gpu::Steps& steps, unsigned rounds = 5) const;
+
+  /// Records a figure that the spec declares. The reference lasts until the next one is recorded.
+  Metric& record(const std::string& name, double value, const gpu::Tally& verified, const Params& params = {});
+  /// Records `amount`, in the metric's unit times seconds, over the time that it took.
+  Metric& record_rate(const std::string& name, double amount, const gpu::Timing& timing, const Params& params = {});
+  /// Records a count that is no result of the GPU's own work, and so has nothing to verify.
+  Metric& record_count(const std::string& name, double value);
+  void record_unknown(const std::string& name, Unknown why, const Params& params = {});
+
+ private:
+  Metric& add_metric(const std::string& name, Real value, const Params& params);
+
+  const CheckSpec& spec_;
+  const Command& command_;
+  const inventory::NvmlGpu* sensors_;
+  Uplink uplink_;
+  mutable std::optional<gpu::Stream> stream_;
+  Result result_;
+};
+
+struct Check {
+  CheckSpec spec;
+  /// Null for a check that is judged from the inventory alone.
+  void (*run)(Context&) = nullptr;
+};
+
+inline double gigabytes(std::size_t bytes) { return static_cast<double>(bytes) / 1e9; }
+
+}  // namespace gpuvet::checks

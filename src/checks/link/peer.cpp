@@ -1,0 +1,214 @@
+// One process sees all GPUs, and has a thread for each pair of a round.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <future>
+
+#include "checks/harness/context.hpp"
+#include "checks/link/peer_transfer.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+struct PeerFigure {
+  const char* name;
+  int from, to;
+  double value;
+  std::optional<gpu::Tally> verified;
+};
+
+bool can_access(const PeerEnd& from, const PeerEnd& to) {
+  int possible = 1;
+  if (from.device != to.device)
+    gpu::check(cudaDeviceCanAccessPeer(&possible, from.device, to.device), "asking for peer access");
+  return possible != 0;
+}
+
+/// While it lives, `from` can reach the memory of `to`. A GPU on PCIe allows only eight peers at a time.
+class PeerAccess {
+ public:
+  PeerAccess(const PeerEnd& from, const PeerEnd& to) : from_(from), to_(to), granted_(can_access(from, to)) {
+    from.use();
+    if (granted_ && from.device != to.device)
+      gpu::check(cudaDeviceEnablePeerAccess(to.device, 0), "enabling peer access");
+  }
+  PeerAccess(const PeerAccess&) = delete;
+  PeerAccess& operator=(const PeerAccess&) = delete;
+  ~PeerAccess() {
+    if (granted_ && from_.device != to_.device && cudaSetDevice(from_.device) == cudaSuccess)
+      cudaDeviceDisablePeerAccess(to_.device);
+  }
+  bool granted() const { return granted_; }
+
+ private:
+  const PeerEnd &from_, &to_;
+  bool granted_;
+};
+
+class PeerSurvey {
+ public:
+  explicit PeerSurvey(Context& context) : context_(context), team_(context.command().team) {
+    // Smaller copies would not show an NVLink's full rate.
+    auto bytes = gpu::gib;
+    for (std::size_t place = 0; place < team_.size(); ++place) {
+      gpu::use_device(context.command().device_of(place));
+      bytes = context.buffer_bytes(bytes, 4 * (context.command().request.rehearsal > 0 ? team_.size() : 1));
+    }
+    for (std::size_t place = 0; place < team_.size(); ++place) {
+      gpu::use_device(context.command().device_of(place));
+      ends_.emplace_back(context.command().device_of(place), bytes);
+    }
+  }
+
+  void run_round(const std::vector<GpuPair>& pairs) {
+    std::vector<std::string> names;
+    names.reserve(pairs.size());
+    for (const auto& pair : pairs) names.push_back(fmt::format("{} and {}", label(pair.one), label(pair.other)));
+    context_.announce(fmt::format("link.peer: {}", fmt::join(names, "; ")));
+    // The control and the copies without peer access go through the host, which all pairs share.
+    for (const auto& pair : pairs) run_together({pair}, &PeerSurvey::through_host);
+    std::vector<GpuPair> direct;
+    for (const auto& pair : pairs) {
+      if (can_access(ends_[pair.one], ends_[pair.other])) {
+        direct.push_back(pair);
+      } else {
+        run_together({pair}, &PeerSurvey::directly);
+      }
+    }
+    run_together(direct, &PeerSurvey::directly);
+  }
+
+ private:
+  using Figures = std::vector<PeerFigure>;
+
+  std::string label(int place) const {
+    return context_.command().request.rehearsal > 0 ? fmt::format("end {}", place)
+                                                    : fmt::format("GPU {}", team_[place].index);
+  }
+  std::string id(int place) const {
+    return context_.command().request.rehearsal > 0 ? label(place) : team_[place].id();
+  }
+
+  /// A thread that hangs in the driver cannot be stopped, so a fault of any pair ends the process.
+  void run_together(const std::vector<GpuPair>& pairs, Figures (PeerSurvey::*measure)(GpuPair)) {
+    std::vector<std::future<Figures>> running;
+    running.reserve(pairs.size());
+    for (const auto& pair : pairs) running.push_back(std::async(std::launch::async, measure, this, pair));
+    const auto deadline = std::chrono::steady_clock::now() + context_.patience();
+    std::optional<Incident> fault;
+    for (std::size_t place = 0; place < pairs.size(); ++place) {
+      const std::vector gpus{team_[pairs[place].one].id(), team_[pairs[place].other].id()};
+      if (running[place].wait_until(deadline) == std::future_status::timeout) {
+        if (!fault)
+          fault = {Trouble::peer_hang,
+                   {},
+                   "link.peer",
+                   fmt::format("copies did not end in {:.3g} s", context_.patience().count())};
+        if (fault->kind == Trouble::peer_hang) fault->gpus.insert(fault->gpus.end(), gpus.begin(), gpus.end());
+        continue;
+      }
+      try {
+        for (const auto& figure : running[place].get()) record(figure);
+      } catch (const gpu::CudaError& error) {
+        if (!fault)
+          fault = {error.code == cudaErrorMemoryAllocation ? Trouble::out_of_memory : Trouble::peer_error, gpus,
+                   "link.peer", error.what()};
+      }
+    }
+    if (fault) context_.abandon({.result = context_.result(), .incident = fault});
+    context_.progress();
+  }
+
+  void record(const PeerFigure& figure) {
+    const Params params{{"from", id(figure.from)}, {"to", id(figure.to)}};
+    if (figure.verified) {
+      context_.record(figure.name, figure.value, *figure.verified, params);
+    } else {
+      context_.record_count(figure.name, figure.value).params = params;
+    }
+  }
+
+  PeerFigure rate(const char* name, int from, int to, const PeerTransfer& transfer) {
+    const auto timing = time_peer_transfer(ends_[from], ends_[to], transfer, context_.timer_options(3));
+    return {name, from, to, gigabytes(transfer.bytes) * (transfer.two_way ? 2 : 1) / timing.seconds, timing.tally};
+  }
+
+  PeerFigure latency(const char* name, int from, int to) {
+    constexpr unsigned copies = 32;
+    const auto timing =
+        time_peer_transfer(ends_[from], ends_[to], {.bytes = 16 * copies, .pieces = copies}, context_.timer_options(3));
+    return {name, from, to, 1e6 * timing.seconds / copies, timing.tally};
+  }
+
+  std::size_t pcie_bytes() const { return std::min(64 * gpu::mib, ends_[0].outbox.bytes); }
+
+  Figures through_host(GpuPair pair) {
+    Figures figures;
+    for (const auto& [from, to] : {std::pair{pair.one, pair.other}, {pair.other, pair.one}}) {
+      figures.push_back(
+          rate("control", from, to, {.bytes = std::min(staging_.bytes, pcie_bytes()), .staging = staging_}));
+      if (!context_.is_standard()) continue;
+      figures.push_back(rate("off_bandwidth", from, to, {.bytes = pcie_bytes()}));
+      figures.push_back(latency("off_latency", from, to));
+    }
+    if (context_.is_standard())
+      figures.push_back(rate("off_two_way", pair.one, pair.other, {.bytes = pcie_bytes(), .two_way = true}));
+    return figures;
+  }
+
+  Figures directly(GpuPair pair) {
+    const PeerAccess there(ends_[pair.one], ends_[pair.other]);
+    const PeerAccess back(ends_[pair.other], ends_[pair.one]);
+    const auto bytes = pair.nvlink ? ends_[0].outbox.bytes : pcie_bytes();
+    Figures figures{{"access", pair.one, pair.other, there.granted() ? 1.0 : 0.0, {}},
+                    {"access", pair.other, pair.one, back.granted() ? 1.0 : 0.0, {}}};
+    for (const auto& [from, to] : {std::pair{pair.one, pair.other}, {pair.other, pair.one}}) {
+      figures.push_back(rate("bandwidth", from, to, {.bytes = bytes}));
+      figures.push_back(latency("latency", from, to));
+      if (!context_.is_standard() || !there.granted() || !back.granted()) continue;
+      figures.push_back(rate("read", from, to, {.bytes = bytes, .reads = true}));
+      // Kernel reads over PCIe can be a hundred times slower than the link.
+      const auto kernel_bytes = pair.nvlink ? bytes : bytes / 4;
+      figures.push_back(
+          rate("kernel_write", from, to, {.bytes = kernel_bytes, .engine = PeerTransfer::Engine::kernel}));
+      figures.push_back(rate("kernel_read", from, to,
+                             {.bytes = kernel_bytes, .engine = PeerTransfer::Engine::kernel, .reads = true}));
+    }
+    if (context_.is_standard())
+      figures.push_back(rate("two_way", pair.one, pair.other, {.bytes = bytes, .two_way = true}));
+    return figures;
+  }
+
+  Context& context_;
+  const std::vector<Gpu>& team_;
+  std::vector<PeerEnd> ends_;
+  gpu::Buffer staging_ = gpu::Buffer::pinned(4 * gpu::mib);
+};
+
+void run_link_peer(Context& context) {
+  PeerSurvey survey(context);
+  for (const auto& round : context.command().rounds) survey.run_round(round);
+}
+
+}  // namespace
+
+Check link_peer() {
+  return {
+      {.id = "link.peer",
+       .summary = "Copies between every two GPUs; the standard level adds two-way, reads, kernels, and peer access off",
+       .scope = Scope::pairs,
+       .metrics = {{"access", "count", Better::neither},
+                   {"bandwidth", "GB/s"},
+                   {"latency", "us", Better::lower},
+                   {"control", "GB/s", Better::neither},
+                   {"two_way", "GB/s"},
+                   {"read", "GB/s"},
+                   {"kernel_write", "GB/s"},
+                   {"kernel_read", "GB/s"},
+                   {"off_bandwidth", "GB/s"},
+                   {"off_two_way", "GB/s"},
+                   {"off_latency", "us", Better::lower}}},
+      run_link_peer};
+}
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,108 @@
+#include "checks/link/peer_transfer.hpp"
+
+#include <deque>
+
+#include "base/statistics.hpp"
+#include "gpu/clock.hpp"
+#include "gpu/pattern.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+/// One direction of a transfer.
+class PeerFlow {
+ public:
+  PeerFlow(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer)
+      : from_(from),
+        to_(to),
+        mover_(transfer.reads ? to : from),
+        transfer_(transfer),
+        source_(from.outbox.first(transfer.bytes)),
+        target_(to.inbox.first(transfer.bytes)),
+        tally_(to.use()) {
+    mover_.use();  // an event belongs to the device that is current when it is made
+    markers_.resize(2);
+  }
+
+  void prepare() {
+    // The sender's number is in the seed, so that another GPU's data cannot pass.
+    pattern_.seed = 64 * ++from_.seed + from_.device;
+    gpu::fill(source_, pattern_, from_.use());
+    gpu::poison(target_, to_.use());
+    from_.use().wait();
+    to_.use().wait();
+  }
+
+  void start(double delay_seconds) const {
+    const auto& stream = mover_.use();
+    gpu::spin(100e-6 + 15e-6 * transfer_.pieces, stream);  // until all below is queued
+    markers_[0].record(stream);
+    const auto bytes = transfer_.bytes / transfer_.pieces;
+    for (std::size_t offset = 0; offset < transfer_.bytes; offset += bytes)
+      move(target_.part(offset, bytes), source_.part(offset, bytes), stream);
+    if (delay_seconds > 0) gpu::spin(delay_seconds, stream);
+    markers_[1].record(stream);
+  }
+
+  double finish() const {
+    mover_.use().wait();
+    return markers_[1].seconds_since(markers_[0]);
+  }
+
+  void verify(bool flip_bit) const {
+    if (flip_bit) gpu::flip_bit(target_, to_.use());
+    gpu::verify(target_, pattern_, tally_.get(), to_.use());
+  }
+
+  gpu::Tally tally() const {
+    to_.use();
+    return tally_.read();
+  }
+
+ private:
+  void move(gpu::View to, gpu::View from, const gpu::Stream& stream) const {
+    if (transfer_.engine == PeerTransfer::Engine::kernel) return copy_by_kernel(to, from, stream);
+    if (transfer_.staging.data == nullptr) {
+      return gpu::check(cudaMemcpyPeerAsync(to.data, to_.device, from.data, from_.device, from.bytes, stream),
+                        "copying to a peer");
+    }
+    gpu::copy(transfer_.staging, from, stream);
+    const auto& receiver = to_.use();
+    receiver.follow(from_.use());
+    gpu::copy(to, transfer_.staging.first(from.bytes), to_.use());
+    stream.follow(receiver);
+    from_.use();
+  }
+
+  PeerEnd &from_, &to_, &mover_;
+  const PeerTransfer& transfer_;
+  gpu::View source_, target_;
+  gpu::DeviceTally tally_;
+  std::vector<gpu::Marker> markers_;
+  gpu::Pattern pattern_;
+};
+
+}  // namespace
+
+gpu::Timing time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer,
+                               const gpu::TimerOptions& options) {
+  std::deque<PeerFlow> flows;
+  flows.emplace_back(from, to, transfer);
+  if (transfer.two_way) flows.emplace_back(to, from, transfer);
+  std::vector<double> seconds(options.rounds + 1);
+  for (unsigned round = 0; round <= options.rounds; ++round) {
+    for (auto& flow : flows) flow.prepare();
+    for (auto& flow : flows) flow.start(options.delay_share * seconds[0]);
+    for (auto& flow : flows) seconds[round] = std::max(seconds[round], flow.finish());
+    for (auto& flow : flows) flow.verify(options.flip_bit && round == options.rounds && &flow == &flows[0]);
+  }
+  gpu::Timing timing{.seconds = median({seconds.begin() + 1, seconds.end()}), .tally = flows[0].tally()};
+  if (transfer.two_way) {
+    const auto back = flows[1].tally();
+    timing.tally.checked += back.checked;
+    timing.tally.wrong += back.wrong;
+  }
+  return timing;
+}
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,180 @@
+// A round trip: the CPU fills A and B, the GPU multiplies them, and the CPU reads C. The schemes differ in where the
+// matrices live, and in what moves them.
+#include "checks/memory/unified.hpp"
+
+#include <array>
+#include <cstring>
+#include <random>
+
+#include "checks/harness/context.hpp"
+#include "gpu/pattern.hpp"
+
+namespace gpuvet::checks {
+namespace {
+
+enum class Home { managed, pinned, pageable };
+enum class Mover { none, prefetch, copy };
+
+struct Scheme {
+  const char* name;
+  Home home;
+  Mover mover;
+  /// The host waits after each step, not only at the end.
+  bool synchronous;
+};
+
+constexpr auto schemes = std::to_array<Scheme>({
+    {"prefetch_sync", Home::managed, Mover::prefetch, true},
+    {"prefetch_async", Home::managed, Mover::prefetch, false},
+    {"faults", Home::managed, Mover::none, true},
+    {"zero_copy", Home::pinned, Mover::none, true},
+    {"pageable_sync", Home::pageable, Mover::copy, true},
+    {"pageable_async", Home::pageable, Mover::copy, false},
+    {"pinned_sync", Home::pinned, Mover::copy, true},
+    {"pinned_async", Home::pinned, Mover::copy, false},
+});
+
+/// Small whole numbers, so that C is exact. A has 13 different rows and B 11 different columns, so that it is cheap.
+struct ExactProduct {
+  ExactProduct(unsigned size, unsigned seed, const gpu::Stream& stream)
+      : a(size * size), b(size * size), c(gpu::Buffer::device(4 * a.size())) {
+    constexpr unsigned rows = 13;
+    constexpr unsigned columns = 11;
+    std::minstd_rand random(seed);
+    const auto digit = [&] { return static_cast<float>(1 + random() % 15); };
+    for (unsigned at = 0; at < a.size(); ++at) a[at] = at < rows * size ? digit() : a[at - rows * size];
+    float sums[rows][columns] = {};
+    std::vector<float> product(a.size());
+    for (unsigned k = 0; k < size; ++k) {
+      float* line = &b[k * size];
+      for (unsigned column = 0; column < size; ++column)
+        line[column] = column < columns ? digit() : line[column - columns];
+      for (unsigned cell = 0; cell < rows * columns; ++cell)
+        sums[cell / columns][cell % columns] += a[cell / columns * size + k] * line[cell % columns];
+    }
+    for (unsigned row = 0; row < size; ++row) {
+      for (unsigned column = 0; column < size; ++column)
+        product[row * size + column] = sums[row % rows][column % columns];
+    }
+    gpu::copy(c, gpu::view_of(product), stream);
+    stream.wait();
+  }
+  std::vector<float> a, b;
+  gpu::Buffer c;
+};
+
+void prefetch(gpu::View view, bool to_device, cudaStream_t stream) {
+#if CUDART_VERSION >= 13000
+  const cudaMemLocation place{to_device ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost, 0};
+  gpu::check(cudaMemPrefetchAsync(view.data, view.bytes, place, 0, stream), "prefetching");
+#else
+  gpu::check(cudaMemPrefetchAsync(view.data, view.bytes, to_device ? 0 : cudaCpuDeviceId, stream), "prefetching");
+#endif
+}
+
+class RoundTrips {
+ public:
+  RoundTrips(const Context& context, unsigned size)
+      : context_(context),
+        stream_(context.stream()),
+        size_(size),
+        bytes_(std::size_t{4} * size * size),
+        products_{ExactProduct(size, 1, stream_), ExactProduct(size, 2, stream_)} {}
+
+  /// Rounds take turns with two products, so that what the last one left cannot pass.
+  gpu::Timing time(const Scheme& scheme) const {
+    const auto own = [&] {
+      return scheme.home == Home::managed ? gpu::Buffer::managed(bytes_) : gpu::Buffer::pageable(bytes_);
+    };
+    std::vector<gpu::Buffer> owners;
+    std::array<gpu::View, 3> home;
+    for (std::size_t matrix = 0; matrix < 3; ++matrix) {
+      home[matrix] = scheme.home == Home::pinned ? pinned_.part(matrix * bytes_, bytes_) : owners.emplace_back(own());
+    }
+    const auto read = pinned_.part(3 * bytes_, bytes_);
+    const ExactProduct* product = nullptr;
+    return context_.measure({.prepare =
+                                 [&](unsigned round) {
+                                   product = &products_[round % 2];
+                                   gpu::poison(device_, stream_);
+                                   stream_.wait();
+                                 },
+                             .work =
+                                 [&](gpu::Tally*) {
+                                   std::memcpy(home[0].data, product->a.data(), bytes_);
+                                   std::memcpy(home[1].data, product->b.data(), bytes_);
+                                   multiply(scheme, home);
+                                   std::memcpy(read.data, home[2].data, bytes_);
+                                 },
+                             .verify = [&](gpu::Tally* tally) { gpu::compare(read, product->c, tally, stream_); },
+                             .output = read},
+                            3);
+  }
+
+ private:
+  void multiply(const Scheme& scheme, const std::array<gpu::View, 3>& home) const {
+    const auto on_gpu = [&](std::size_t matrix) {
+      return scheme.mover == Mover::copy ? device_.part(matrix * bytes_, bytes_) : home[matrix];
+    };
+    const auto pause = [&] {
+      if (scheme.synchronous) stream_.wait();
+    };
+    for (std::size_t matrix = 0; matrix < 3; ++matrix) {
+      if (scheme.mover == Mover::prefetch) prefetch(home[matrix], true, stream_);
+      if (scheme.mover == Mover::copy && matrix < 2) gpu::copy(on_gpu(matrix), home[matrix], stream_);
+      pause();
+    }
+    multiply_small(on_gpu(0), on_gpu(1), on_gpu(2), size_, stream_);
+    pause();
+    if (scheme.mover == Mover::copy) gpu::copy(home[2], on_gpu(2), stream_);
+    // A and B come back too, or the next fill would fault on them.
+    if (scheme.mover == Mover::prefetch)
+      for (const auto& matrix : home) prefetch(matrix, false, stream_);
+    stream_.wait();
+  }
+
+  const Context& context_;
+  const gpu::Stream& stream_;
+  unsigned size_;
+  std::size_t bytes_;
+  std::array<ExactProduct, 2> products_;
+  gpu::Buffer pinned_ = gpu::Buffer::pinned(4 * bytes_), device_ = gpu::Buffer::device(3 * bytes_);
+};
+
+/// Windows, WSL and Jetson cannot prefetch, and a virtual GPU may have no managed memory.
+bool can_run(const Scheme& scheme) {
+  if (scheme.home != Home::managed) return true;
+  return gpu::attribute(scheme.mover == Mover::prefetch ? cudaDevAttrConcurrentManagedAccess
+                                                        : cudaDevAttrManagedMemory) != 0;
+}
+
+void run_memory_unified(Context& context) {
+  // Three matrices are managed, 48 MiB at most. More managed memory than is free can hang a GPU.
+  const auto most_bytes = context.buffer_bytes(16 * gpu::mib, 10);
+  for (unsigned size = 32; std::size_t{4} * size * size <= most_bytes; size *= 2) {
+    const RoundTrips trips(context, size);
+    const Params params{{"bytes", std::int64_t{4} * size * size}};
+    for (const auto& scheme : schemes) {
+      if (can_run(scheme)) {
+        const auto timing = trips.time(scheme);
+        context.record(scheme.name, 1e6 * timing.host_seconds, timing.tally, params);
+      } else {
+        context.record_unknown(scheme.name, {Absence::not_supported, "this platform's managed memory lacks it"},
+                               params);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Check memory_unified() {
+  CheckSpec spec{
+      .id = "memory.unified",
+      .summary = "A round trip from CPU to GPU and back, in eight schemes of managed, mapped and copied memory",
+      .level = Level::standard};
+  for (const auto& scheme : schemes) spec.metrics.push_back({scheme.name, "us", Better::lower});
+  return {spec, run_memory_unified};
+}
+
+}  // namespace gpuvet::checks

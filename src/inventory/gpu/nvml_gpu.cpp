@@ -1,0 +1,233 @@
+#include "inventory/gpu/nvml_gpu.hpp"
+
+#include <algorithm>
+
+#include "inventory/gpu/nvml_health.hpp"
+#include "inventory/pci/tree.hpp"
+
+// The newer forms of the temperature and clock-event calls are missing from drivers that are still common.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace gpuvet::inventory {
+namespace {
+
+double watts(std::int64_t milliwatts) { return static_cast<double>(milliwatts) / 1000; }
+
+std::string address_of(const nvmlPciInfo_t& pci) { return pci_address(pci.domain, pci.bus, pci.device); }
+
+}  // namespace
+
+Gpu NvmlGpu::identity(int index) const {
+  Gpu gpu;
+  gpu.index = index;
+  gpu.uuid = nvml_.text(NVML(nvmlDeviceGetUUID), device_);
+  gpu.pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetPciInfo_v3), device_).map(address_of);
+  gpu.name = nvml_.text(NVML(nvmlDeviceGetName), device_);
+  return gpu;
+}
+
+std::vector<Gpu> NvmlGpu::complete(Gpu card) const {
+  card.device_minor = nvml_.count(NVML(nvmlDeviceGetMinorNumber), device_);
+  card.c2c_link = nvml_.get<nvmlC2cModeInfo_v1_t>(NVML(nvmlDeviceGetC2cModeInfoV), device_).map([](const auto& mode) {
+    return mode.isC2cEnabled != 0;
+  });
+  card.virtual_gpu =
+      nvml_.get<nvmlGpuVirtualizationMode_t>(NVML(nvmlDeviceGetVirtualizationMode), device_).map([](auto mode) {
+        return mode == NVML_GPU_VIRTUALIZATION_MODE_VGPU;
+      });
+  unsigned mig = 0;
+  unsigned pending_mig = 0;
+  const auto no_mig = nvml_.call(NVML(nvmlDeviceGetMigMode), device_, &mig, &pending_mig);
+  card.mig_enabled = unless<bool>(no_mig, mig == NVML_DEVICE_MIG_ENABLE);
+  card.board = board();
+  card.memory = memory();
+  card.clocks = clocks();
+  card.power = power();
+  card.thermal = thermal();
+  card.pcie = {pcie_generation(), pcie_width(), nvml_.count(NVML(nvmlDeviceGetMaxPcieLinkGeneration), device_),
+               nvml_.count(NVML(nvmlDeviceGetMaxPcieLinkWidth), device_)};
+  card.card_pcie_generation = nvml_.count(NVML(nvmlDeviceGetGpuMaxPcieLinkGeneration), device_);
+  card.nvlinks = nvlinks();
+  const auto health = read_counters(nvml_, device_, card.nvlinks);
+  card.ecc = health.ecc;
+  card.link_errors = health.link_errors;
+  card.recovery_action = health.recovery_action;
+  card.fabric = read_fabric(nvml_, device_);
+  card.usage = {nvml_.get<nvmlComputeMode_t>(NVML(nvmlDeviceGetComputeMode), device_).map([](auto mode) {
+                  return mode < NVML_COMPUTEMODE_COUNT ? static_cast<ComputeMode>(mode) : ComputeMode::shared;
+                }),
+                nvml_.enabled(NVML(nvmlDeviceGetPersistenceMode), device_),
+                nvml_.enabled(NVML(nvmlDeviceGetDisplayActive), device_),
+                nvml_.get<nvmlUtilization_t>(NVML(nvmlDeviceGetUtilizationRates), device_).map([](const auto& rates) {
+                  return std::int64_t{rates.gpu};
+                }),
+                processes()};
+
+  if (card.mig_enabled.value_or(false)) {
+    if (auto slices = instances(card); !slices.empty()) return slices;
+  }
+  return {card};
+}
+
+std::vector<Gpu> NvmlGpu::instances(const Gpu& card) const {
+  std::vector<Gpu> slices;
+  const auto slots = nvml_.get<unsigned>(NVML(nvmlDeviceGetMaxMigDeviceCount), device_).value_or(0);
+  for (unsigned slot = 0; slot < slots; ++slot) {
+    const auto handle = nvml_.get<nvmlDevice_t>(NVML(nvmlDeviceGetMigDeviceHandleByIndex), device_, slot);
+    if (!handle.known()) continue;
+    const NvmlGpu instance(nvml_, *handle);
+    const auto own = instance.identity(card.index);
+    auto& slice = slices.emplace_back(card);
+    slice.uuid = own.uuid;
+    if (own.name.known()) slice.name = own.name;
+    slice.mig = MigSlice{card.uuid, card.memory.total_bytes};
+    slice.memory = instance.memory();
+    slice.memory.bus_bits = card.memory.bus_bits;
+    slice.usage.processes = instance.processes();
+  }
+  return slices;
+}
+
+Count NvmlGpu::clock_mhz(nvmlClockType_t clock) const {
+  return nvml_.count(NVML(nvmlDeviceGetClockInfo), device_, clock);
+}
+
+Real NvmlGpu::power_w() const {
+  // nvmlDeviceGetPowerUsage averages over a second on recent GPUs, which is longer than most checks.
+  const auto now = nvml_.field(device_, NVML_FI_DEV_POWER_INSTANT);
+  return (now.known() ? now : nvml_.count(NVML(nvmlDeviceGetPowerUsage), device_)).map(watts);
+}
+
+Count NvmlGpu::temperature_c() const {
+  return nvml_.count(NVML(nvmlDeviceGetTemperature), device_, NVML_TEMPERATURE_GPU);
+}
+
+Reading<std::vector<ClockEvent>> NvmlGpu::clock_events() const {
+  auto mask = nvml_.get<unsigned long long>(NVML(nvmlDeviceGetCurrentClocksEventReasons), device_);
+  if (!mask.known()) mask = nvml_.get<unsigned long long>(NVML(nvmlDeviceGetCurrentClocksThrottleReasons), device_);
+  return mask.map([](unsigned long long bits) {
+    static_assert(nvmlClocksThrottleReasonHwPowerBrakeSlowdown == 1U << static_cast<int>(ClockEvent::hw_power_brake));
+    std::vector<ClockEvent> events;
+    for (std::size_t bit = 0; bit < names_of<ClockEvent>().size(); ++bit) {
+      if (((bits >> bit) & 1U) != 0) events.push_back(static_cast<ClockEvent>(bit));
+    }
+    return events;
+  });
+}
+
+Count NvmlGpu::pcie_generation() const { return nvml_.count(NVML(nvmlDeviceGetCurrPcieLinkGeneration), device_); }
+
+Count NvmlGpu::pcie_width() const { return nvml_.count(NVML(nvmlDeviceGetCurrPcieLinkWidth), device_); }
+
+Board NvmlGpu::board() const {
+  std::array<char, NVML_GSP_FIRMWARE_VERSION_BUF_SIZE + 1> gsp{};
+  const auto no_gsp = nvml_.call(NVML(nvmlDeviceGetGspFirmwareVersion), device_, gsp.data());
+  return {nvml_.text(NVML(nvmlDeviceGetSerial), device_),
+          nvml_.text(NVML(nvmlDeviceGetBoardPartNumber), device_),
+          nvml_.text(NVML(nvmlDeviceGetVbiosVersion), device_),
+          nvml_.text(NVML(nvmlDeviceGetInforomImageVersion), device_),
+          nvml_.text(NVML(nvmlDeviceGetInforomVersion), device_, NVML_INFOROM_OEM),
+          nvml_.text(NVML(nvmlDeviceGetInforomVersion), device_, NVML_INFOROM_ECC),
+          unless<std::string>(no_gsp, gsp.data())};
+}
+
+GpuMemory NvmlGpu::memory() const {
+  nvmlMemory_v2_t frame{};
+  frame.version = nvmlMemory_v2;
+  const auto no_frame = nvml_.call(NVML(nvmlDeviceGetMemoryInfo_v2), device_, &frame);
+  nvmlBAR1Memory_t bar{};
+  const auto no_bar = nvml_.call(NVML(nvmlDeviceGetBAR1MemoryInfo), device_, &bar);
+  return {unless<std::int64_t>(no_frame, frame.total), unless<std::int64_t>(no_frame, frame.reserved),
+          unless<std::int64_t>(no_frame, frame.used),  unless<std::int64_t>(no_bar, bar.bar1Total),
+          unless<std::int64_t>(no_bar, bar.bar1Used),  nvml_.count(NVML(nvmlDeviceGetMemoryBusWidth), device_)};
+}
+
+Clocks NvmlGpu::clocks() const {
+  return {clock_mhz(NVML_CLOCK_SM),
+          nvml_.count(NVML(nvmlDeviceGetMaxClockInfo), device_, NVML_CLOCK_SM),
+          clock_mhz(NVML_CLOCK_MEM),
+          nvml_.count(NVML(nvmlDeviceGetMaxClockInfo), device_, NVML_CLOCK_MEM),
+          nvml_.count<nvmlPstates_t>(NVML(nvmlDeviceGetPerformanceState), device_),
+          clock_events(),
+          nvml_.count(NVML(nvmlDeviceGetClock), device_, NVML_CLOCK_GRAPHICS, NVML_CLOCK_ID_APP_CLOCK_TARGET),
+          nvml_.count(NVML(nvmlDeviceGetClock), device_, NVML_CLOCK_GRAPHICS, NVML_CLOCK_ID_APP_CLOCK_DEFAULT)};
+}
+
+Power NvmlGpu::power() const {
+  unsigned least = 0;
+  unsigned most = 0;
+  const auto no_range = nvml_.call(NVML(nvmlDeviceGetPowerManagementLimitConstraints), device_, &least, &most);
+  return {power_w(), nvml_.count(NVML(nvmlDeviceGetEnforcedPowerLimit), device_).map(watts),
+          nvml_.count(NVML(nvmlDeviceGetPowerManagementDefaultLimit), device_).map(watts),
+          unless<double>(no_range, watts(most))};
+}
+
+Count NvmlGpu::memory_temperature_c() const {
+  auto memory_c = nvml_.field(device_, NVML_FI_DEV_MEMORY_TEMP);
+  if (memory_c.value_or(1) == 0) memory_c = Unknown{Absence::not_supported, "no sensor"};
+  return memory_c;
+}
+
+Thermal NvmlGpu::thermal() const {
+  nvmlMarginTemperature_v1_t margin{.version = nvmlMarginTemperature_v1};
+  const auto no_margin = nvml_.call(NVML(nvmlDeviceGetMarginTemperature), device_, &margin);
+  return {temperature_c(),
+          memory_temperature_c(),
+          nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN),
+          nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SHUTDOWN),
+          nvml_.count(NVML(nvmlDeviceGetFanSpeed), device_),
+          unless<std::int64_t>(no_margin, margin.marginTemperature),
+          nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_MEM_MAX)};
+}
+
+Ecc NvmlGpu::ecc() const { return read_ecc(nvml_, device_); }
+
+Counters NvmlGpu::counters() const { return read_counters(nvml_, device_, nvlinks()); }
+
+Reading<std::vector<NvLink>> NvmlGpu::nvlinks() const {
+  std::vector<NvLink> links;
+  Unknown why;
+  for (unsigned number = 0; number < NVML_NVLINK_MAX_LINKS; ++number) {
+    const auto active = nvml_.enabled(NVML(nvmlDeviceGetNvLinkState), device_, number);
+    if (!active.known()) {
+      why = active.why();
+      continue;
+    }
+    const Unknown down{Absence::not_supported, "the link is not active"};
+    auto& link = links.emplace_back(NvLink{static_cast<int>(number), *active, down, down, down});
+    if (!link.active) continue;
+    link.version = nvml_.count(NVML(nvmlDeviceGetNvLinkVersion), device_, number);
+    link.to_switch = nvml_.get<nvmlIntNvLinkDeviceType_t>(NVML(nvmlDeviceGetNvLinkRemoteDeviceType), device_, number)
+                         .map([](auto type) { return type == NVML_NVLINK_DEVICE_TYPE_SWITCH; });
+    link.remote_pci =
+        nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetNvLinkRemotePciInfo_v2), device_, number).map(address_of);
+  }
+  if (links.empty()) return why;
+  return links;
+}
+
+Reading<std::vector<GpuProcess>> NvmlGpu::processes() const {
+  std::vector<GpuProcess> found;
+  const auto add = [&](auto function, ProcessKind kind) {
+    std::vector<nvmlProcessInfo_t> listed(1024);
+    auto count = static_cast<unsigned>(listed.size());
+    auto failure = nvml_.call(function, device_, &count, listed.data());
+    listed.resize(failure ? 0 : count);
+    for (const auto& info : listed) {
+      // A container shows all that it hides as pid 0, so those cannot be matched.
+      if (info.pid != 0 && std::ranges::count(found, std::int64_t{info.pid}, &GpuProcess::pid) > 0) continue;
+      GpuProcess process{info.pid, kind, nvml_.text(NVML(nvmlSystemGetProcessName), info.pid),
+                         static_cast<std::int64_t>(info.usedGpuMemory)};
+      if (*process.memory_bytes == NVML_VALUE_NOT_AVAILABLE) process.memory_bytes = Unknown{Absence::not_supported, ""};
+      if (process.name.value_or("").ends_with("nvidia-cuda-mps-server")) process.kind = ProcessKind::mps_server;
+      found.push_back(process);
+    }
+    return failure;
+  };
+  add(NVML(nvmlDeviceGetGraphicsRunningProcesses_v3), ProcessKind::graphics);
+  if (auto why = add(NVML(nvmlDeviceGetComputeRunningProcesses_v3), ProcessKind::compute)) return *why;
+  add(NVML(nvmlDeviceGetMPSComputeRunningProcesses_v3), ProcessKind::compute);
+  return found;
+}
+
+}  // namespace gpuvet::inventory

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "inventory/gpu/nvml.hpp"
+
+namespace gpuvet::inventory {
+
+/// One card, or one MIG instance, as NVML shows it.
+class NvmlGpu {
+ public:
+  NvmlGpu(const Nvml& nvml, nvmlDevice_t device) : nvml_(nvml), device_(device) {}
+
+  /// The UUID, PCI address and name.
+  Gpu identity(int index) const;
+  /// Adds all else to an identity. A card that MIG has split comes back as its instances.
+  std::vector<Gpu> complete(Gpu card) const;
+
+  Ecc ecc() const;
+  Counters counters() const;
+
+  // These are quick enough to sample under load.
+  Count clock_mhz(nvmlClockType_t clock) const;
+  Real power_w() const;
+  Count temperature_c() const;
+  Count memory_temperature_c() const;
+  Reading<std::vector<ClockEvent>> clock_events() const;
+  Count pcie_generation() const;
+  Count pcie_width() const;
+
+ private:
+  Board board() const;
+  GpuMemory memory() const;
+  Clocks clocks() const;
+  Power power() const;
+  Thermal thermal() const;
+  Reading<std::vector<NvLink>> nvlinks() const;
+  Reading<std::vector<GpuProcess>> processes() const;
+  std::vector<Gpu> instances(const Gpu& card) const;
+
+  const Nvml& nvml_;
+  nvmlDevice_t device_;
+};
+
+}  // namespace gpuvet::inventory

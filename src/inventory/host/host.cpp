@@ -1,0 +1,114 @@
+#include "inventory/host/host.hpp"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "inventory/host/kernel_log.hpp"
+#include "inventory/host/numa.hpp"
+#include "inventory/network/nics.hpp"
+#include "inventory/pci/tree.hpp"
+#include "os/files.hpp"
+
+namespace gpuvet::inventory {
+namespace {
+
+bool present(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+Text read_virtualization(const Path& root, const Host& host) {
+  if (contains(lower(host.kernel.value_or("")), "microsoft")) return std::string("WSL");
+  const auto maker = lower(host.vendor.value_or("") + " " + host.model.value_or(""));
+  const auto flags = read_keyed(root / "proc/cpuinfo", "flags");
+  // Only x86 has a flag that says so. Cloud vendors' names stand on their bare-metal machines too.
+  if (flags.known() && !contains(split(*flags, ' '), "hypervisor")) return std::string("none");
+  for (const char* name : {"KVM", "QEMU", "VMware", "Xen", "VirtualBox", "Amazon EC2", "Google Compute Engine"}) {
+    if (contains(maker, lower(name))) return std::string(name);
+  }
+  if (contains(maker, "virtual machine")) return std::string("Hyper-V");
+  if (flags.known()) return std::string("virtual machine");
+  if (host.vendor.known()) return std::string("none");
+  return Unknown{Absence::not_supported, "neither the CPU nor the firmware says"};
+}
+
+std::string read_container(const Path& root) {
+  if (present(root / "run/secrets/kubernetes.io")) return "Kubernetes";
+  if (present(root / ".dockerenv")) return "Docker";
+  if (present(root / "run/.containerenv")) return "Podman";
+  if (present(root / ".singularity.d")) return "Apptainer";
+  return read_text(root / "run/systemd/container").value_or("none");
+}
+
+/// Only the host's own process namespace has the kernel's threads, and hidepid hides those too.
+Flag is_fabric_manager_running(const Path& root, const Node& node) {
+  const auto is_nvswitch = [](const PciFunction& function) { return function.driver == "nvidia-nvswitch"; };
+  if (std::ranges::none_of(node.pci.value_or({}), is_nvswitch))
+    return Unknown{Absence::not_supported, "there is no NVSwitch on the PCI bus"};
+  if (read_text(root / "proc/2/comm").value_or("") != "kthreadd")
+    return Unknown{Absence::no_permission, "the host's processes are hidden from here"};
+  return std::ranges::any_of(os::list_folder(root / "proc"), [&](const std::string& entry) {
+    return read_text(root / "proc" / entry / "comm").value_or("").starts_with("nv-fabricmanage");
+  });
+}
+
+}  // namespace
+
+/// "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06  Sun Jul 27 ...", with other words for the open module.
+Text read_module_version(const Path& root) {
+  if (auto version = read_text(root / "sys/module/nvidia/version"); version.known()) return version;
+  for (const auto& word : split(read_keyed(root / "proc/driver/nvidia/version", "NVRM version:").value_or(""), ' ')) {
+    if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string::npos) return word;
+  }
+  return Unknown{Absence::not_supported, "the nvidia module is not loaded, or is hidden from here"};
+}
+
+Node read_host(const Path& root) {
+  Node node;
+  auto& host = node.host;
+  node.hostname = read_text(root / "proc/sys/kernel/hostname");
+  host.os = read_keyed(root / "etc/os-release", "PRETTY_NAME=");
+  host.kernel = read_text(root / "proc/sys/kernel/osrelease");
+  if (utsname system{}; uname(&system) == 0) host.architecture = std::string(system.machine);
+  const auto dmi = root / "sys/class/dmi/id";
+  host.vendor = read_text(dmi / "sys_vendor");
+  host.model = read_text(dmi / "product_name");
+  host.firmware = read_text(dmi / "bios_version");
+  host.virtualization = read_virtualization(root, host);
+  host.container = read_container(root);
+  host.memory_bytes =
+      parse_count(read_keyed(root / "proc/meminfo", "MemTotal:")).map([](auto kib) { return kib << 10; });
+  read_processors(root, host);
+
+  node.software.kernel_module = read_module_version(root);
+  node.nics = read_nics(root);
+  node.pci = read_pci_tree(root, node.nics);
+  node.kernel_log = read_kernel_log(root);
+  node.software.fabric_manager = is_fabric_manager_running(root, node);
+  for (const std::string file : {"dev/nvidiactl", "dev/nvidia-uvm"}) {
+    if (faccessat(AT_FDCWD, (root / file).c_str(), R_OK | W_OK, AT_EACCESS) != 0 && errno == EACCES)
+      node.software.blocked_device_files.push_back("/" + file);
+  }
+  return node;
+}
+
+Count available_host_memory(const Path& root) {
+  auto kib = parse_count(read_keyed(root / "proc/meminfo", "MemAvailable:"));
+  if (!kib.known()) return kib;
+  auto bytes = *kib << 10;
+  const auto limit_to = [&](const Count& limit, const Count& used) {
+    if (limit.known()) bytes = std::clamp<std::int64_t>(*limit - used.value_or(0), 0, bytes);
+  };
+  const auto groups = root / "sys/fs/cgroup";
+  limit_to(read_count(groups / "memory/memory.limit_in_bytes"), read_count(groups / "memory/memory.usage_in_bytes"));
+  for (Path group = read_keyed(root / "proc/self/cgroup", "0::/").value_or("");; group = group.parent_path()) {
+    limit_to(read_count(groups / group / "memory.max"), read_count(groups / group / "memory.current"));
+    if (!group.has_relative_path()) return bytes;
+  }
+}
+
+}  // namespace gpuvet::inventory

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "inventory/sysfs.hpp"
+#include "model/health.hpp"
+
+namespace gpuvet::inventory {
+
+Reading<std::vector<KernelEvent>> read_kernel_log(const Path& root);
+
+}  // namespace gpuvet::inventory

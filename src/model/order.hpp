@@ -1,0 +1,40 @@
+// What `--expect` reads: what was bought. A report keeps its order, so that it is judged the same again.
+#pragma once
+
+#include "model/result.hpp"
+
+namespace gpuvet {
+
+/// The worst value that a metric may have.
+struct Floor {
+  std::string check, metric;
+  /// Where it is not empty, only the points with this operation count.
+  std::string operation;
+  double value = 0;
+
+  /// "collective.bus_bandwidth.all_reduce".
+  std::string key() const { return check + "." + metric + (operation.empty() ? "" : "." + operation); }
+  bool covers(const Metric& point) const {
+    return point.name == metric && point.value.known() && !point.is_built_in() &&
+           (operation.empty() || point.word("operation") == operation);
+  }
+  GPUVET_FIELDS(check, metric, operation, value)
+};
+
+struct Waiver {
+  std::string code, reason;
+  GPUVET_FIELDS(code, reason)
+};
+
+/// What was bought. Numbers are the least that will do.
+struct Order {
+  std::optional<std::string> model, driver;
+  std::optional<double> count, memory_gb, pcie_generation, pcie_width, nvlinks, power_limit_w;
+  std::optional<bool> ecc;
+  std::vector<Floor> floors;
+  std::vector<Waiver> waivers;
+  GPUVET_FIELDS(model, driver, count, memory_gb, pcie_generation, pcie_width, nvlinks, power_limit_w, ecc, floors,
+                waivers)
+};
+
+}  // namespace gpuvet

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/check.hpp"
+#include "model/collective.hpp"
+
+namespace gpuvet {
+
+/// A fault that a drill plants in the checks' own data or timing, to show that they catch it.
+GPUVET_ENUM(Plant, none, wrong, slow)
+
+/// What the user asked for.
+struct Request {
+  Level level = Level::quick;
+  /// Every check that was to run, and those of them that --only named.
+  std::vector<std::string> checks, required;
+  bool force = false;
+  Plant plant = Plant::none;
+  double burn_seconds = 5;
+  bool pulses = false;
+  /// Whether `opencl` takes CPU devices too.
+  bool opencl_cpu = false;
+  /// Whether to use our own matrix kernels even where there is a cuBLASLt.
+  bool built_in = false;
+  double timeout_seconds = 30;
+  CollectivePlan collective;
+  /// Where it is not 0, this many ranks or ends share one GPU, to try the checks between GPUs with no link.
+  int rehearsal = 0;
+  GPUVET_FIELDS(level, checks, required, force, plant, burn_seconds, pulses, opencl_cpu, built_in, timeout_seconds,
+                collective, rehearsal)
+};
+
+}  // namespace gpuvet

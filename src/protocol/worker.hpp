@@ -1,0 +1,72 @@
+// What the supervisor and a worker say to each other, as one line of JSON a message.
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet {
+
+/// The descriptor on which a worker finds its supervisor. Libraries write to standard output, so that cannot serve.
+constexpr int worker_descriptor = 3;
+
+/// Places in a list of GPUs.
+struct GpuPair {
+  int one = 0, other = 0;
+  bool nvlink = false;
+  GPUVET_FIELDS(one, other, nvlink)
+};
+using PairRounds = std::vector<std::vector<GpuPair>>;
+
+/// read_node: the host, the PCI tree and the driver, with a blank GPU for each that NVML counts.
+/// read_gpu: NVML's facts on `gpu.index`; several GPUs where it is split by MIG.
+/// list_cuda: the GPUs that CUDA shows, in its order, with no context.
+/// open_gpu: takes `gpu` for this worker's life. run_check: runs `check` on it.
+/// reread_host: the kernel log, and the error counts of `pci_path`. reread_gpu: the counters of `gpu`.
+/// resume: the answer to an event with an `offer`.
+GPUVET_ENUM(Task, read_node, read_gpu, list_cuda, open_gpu, run_check, resume, reread_host, reread_gpu)
+
+struct Command {
+  Task task = Task::read_node;
+  /// Where /sys, /proc and /etc are read from.
+  std::string root = "/";
+  Gpu gpu;
+  /// The PCI functions from the GPU up to its root port.
+  std::vector<std::string> pci_path;
+  Request request;
+  std::string check;
+  int attempt = 1;
+  /// For resume: what each worker that still runs has offered.
+  std::vector<std::string> offers;
+  /// For a check on several GPUs: those of this node, in CUDA's order, and this worker's place among all ranks.
+  std::vector<Gpu> team;
+  int rank = 0, ranks = 1;
+  PairRounds rounds;
+
+  /// CUDA's number for a member of the team. In a rehearsal they are all one GPU.
+  int device_of(std::size_t place) const { return request.rehearsal > 0 ? 0 : static_cast<int>(place); }
+  GPUVET_FIELDS(task, root, gpu, pci_path, request, check, attempt, offers, team, rank, ranks, rounds)
+};
+
+/// Any event is a sign of progress. Each part that it carries replaces the last, so a hang loses only what came after.
+struct Event {
+  bool done = false;
+  std::optional<std::string> stage;
+  /// A few words for the progress line.
+  std::string note;
+  std::optional<Node> node;
+  std::optional<std::vector<Gpu>> gpus;
+  std::optional<Result> result;
+  std::optional<Incident> incident;
+  /// The worker now waits until all others that were asked with it have made an offer too, or have ended.
+  std::optional<std::string> offer;
+  /// With an offer: what the worker will do next, which may crash the host.
+  std::optional<std::string> announcement;
+  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement)
+};
+
+/// One line of JSON, and back. The parsers throw InputError.
+std::string to_json(const Command& command);
+std::string to_json(const Event& event);
+Command parse_command(std::string_view text);
+Event parse_event(std::string_view text);
+
+}  // namespace gpuvet

@@ -1,0 +1,140 @@
+#include "render/export/prometheus.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "render/layout.hpp"
+#include "render/summary.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+using Labels = std::map<std::string, std::string>;
+
+/// A family's samples stand together, and each set of labels stands once.
+class Gauges {
+ public:
+  double& at(const std::string& name, const char* help, const Labels& labels) {
+    std::string text;
+    for (const auto& [key, value] : labels) {
+      if (value.empty()) continue;
+      text += (text.empty() ? "" : ",") + key + "=\"";
+      for (const char letter : printable(value))
+        text += letter == '\\' || letter == '"' ? std::string{'\\', letter} : std::string{letter};
+      text += '"';
+    }
+    return families_[{"gpuvet_" + name, help}][text];
+  }
+
+  void verdict(const std::string& name, Verdict given, Labels labels) {
+    for (const auto word : names_of<Verdict>()) {
+      labels["verdict"] = word;
+      auto& value = at(name, "1 for the verdict that was given.", labels);
+      if (word == name_of(given)) value = 1;
+    }
+  }
+
+  std::string text() const {
+    std::string text;
+    for (const auto& [family, samples] : families_) {
+      text += fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", family.first, family.second);
+      for (const auto& [labels, value] : samples)
+        text += fmt::format("{}{{{}}} {:.12g}\n", family.first, labels, value);
+    }
+    return text;
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::map<std::string, double>> families_;
+};
+
+struct BaseUnit {
+  std::string_view unit, name;
+  double factor;
+};
+
+BaseUnit base_unit(std::string_view unit) {
+  constexpr auto units = std::to_array<BaseUnit>({{"GB/s", "bytes_per_second", 1e9},
+                                                  {"TFLOP/s", "flops", 1e12},
+                                                  {"TOP/s", "operations_per_second", 1e12},
+                                                  {"us", "seconds", 1e-6},
+                                                  {"ns", "seconds", 1e-9},
+                                                  {"%", "ratio", 0.01},
+                                                  {"count", "items", 1}});
+  const auto* found = std::ranges::find(units, unit, &BaseUnit::unit);
+  return found == units.end() ? BaseUnit{unit, "other", 1} : *found;
+}
+
+/// The number alone, as other exporters have it.
+std::string gpu_label(const Node& node, const std::string& id) {
+  const auto label = node.label(id);
+  return label.starts_with("GPU ") ? label.substr(4) : label;
+}
+
+}  // namespace
+
+std::string report_prometheus(const Report& report) {
+  const auto& node = report.node;
+  const auto host = node.hostname.value_or("unknown");
+  Gauges gauges;
+  gauges.verdict("verdict", report.verdict, {{"host", host}});
+  const Labels run{{"host", host}, {"level", std::string(name_of(report.request.level))}};
+  if (std::tm start{}; strptime(report.started.c_str(), "%Y-%m-%dT%H:%M:%SZ", &start) != nullptr)
+    gauges.at("run_timestamp_seconds", "When the run started.", run) = static_cast<double>(timegm(&start));
+  gauges.at("run_duration_seconds", "How long the run took.", run) = report.seconds;
+  gauges.at("gpus", "GPUs that the driver shows.", {{"host", host}}) = static_cast<double>(node.gpus.size());
+  for (const auto& gpu : node.gpus) {
+    gauges.at("gpu_info", "What each GPU is.",
+              {{"host", host},
+               {"gpu", gpu_label(node, gpu.id())},
+               {"uuid", gpu.uuid.value_or("")},
+               {"pci", gpu.pci.value_or("")},
+               {"name", gpu.name.value_or("")},
+               {"driver", node.software.driver.value_or("")}}) = 1;
+  }
+  for (const auto& finding : report.findings) {
+    for (const auto& gpu : finding.gpus.empty() ? std::vector<std::string>{""} : finding.gpus) {
+      ++gauges.at("findings", "Findings with this code.",
+                  {{"host", host},
+                   {"code", finding.code},
+                   {"severity", std::string(name_of(finding.severity))},
+                   {"gpu", gpu_label(node, gpu)}});
+    }
+  }
+  for (const auto& result : report.results) {
+    for (const auto& metric : result.metrics) {
+      if (!metric.value.known()) continue;
+      const auto unit = base_unit(metric.unit);
+      const Labels labels{{"host", host},
+                          {"check", result.check},
+                          {"metric", metric.name},
+                          {"params", point_text(node, metric.params)},
+                          {"gpu", result.gpus.size() == 1 ? gpu_label(node, result.gpus[0]) : ""}};
+      gauges.at(fmt::format("measured_{}", unit.name), "A figure that was measured.", labels) =
+          *metric.value * unit.factor;
+      if (metric.expected)
+        gauges.at(fmt::format("floor_{}", unit.name), "Under this, the figure warns.", labels) =
+            metric.expected->warn_below * unit.factor;
+    }
+  }
+  return gauges.text();
+}
+
+std::string comparison_prometheus(const Comparison& comparison) {
+  Gauges gauges;
+  gauges.verdict("fleet_verdict", comparison.verdict, {});
+  gauges.at("fleet_unreadable_files", "Files that could not be compared.", {}) =
+      static_cast<double>(comparison.errors.size());
+  for (const auto& host : comparison.hosts) {
+    gauges.verdict("fleet_host_verdict", host.verdict, {{"host", host.host}});
+    if (host.least_share)
+      gauges.at("fleet_host_least_ratio", "Its slowest check over the median.", {{"host", host.host}}) =
+          *host.least_share;
+  }
+  return gauges.text();
+}
+
+}  // namespace gpuvet::render

@@ -1,0 +1,169 @@
+#include "render/export/report_formats.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "render/export/table_formats.hpp"
+#include "render/layout.hpp"
+#include "render/summary.hpp"
+#include "render/text/report_text.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+std::string finding_with_action(const Node& node, const Finding& finding) {
+  return fmt::format("{}: {}. {} ", name_of(finding.severity), finding_line(node, finding), finding.action);
+}
+
+/// A ticket has no room for sweeps: it has the figures that are judged, and whatever did not pass.
+Table judged_figures(const Report& report) {
+  Table table{"Figures", {"check", "figure", "GPU", "measured", "expected", "status"}};
+  const auto add = [&](const Result& result, const std::string& name, const std::vector<std::string>& gpus,
+                       const std::string& value, const std::string& floor, Status status) {
+    table.rows.push_back({result.check, name, gpu_list(report.node, gpus), value, floor, std::string(name_of(status))});
+  };
+  // Passing GPUs share a row, which gives the least.
+  std::map<std::pair<std::string, std::string>, std::tuple<std::size_t, double, std::vector<std::string>>> shared;
+  for (const auto& result : report.results) {
+    if (result.status == Status::error) add(result, "", result.gpus, result.reason.value_or(""), "", result.status);
+    for (const auto& metric : result.metrics) {
+      if (!metric.value.known() || (!metric.expected && metric.status == Status::pass)) continue;
+      const auto value = figure(*metric.value) + " " + metric.unit;
+      const auto floor = metric.expected ? figure(metric.expected->warn_below) + " or more" : "";
+      if (metric.status != Status::pass) {
+        add(result, fmt::format("{} {}", metric.name, point_text(report.node, metric.params)), result.gpus, value,
+            floor, metric.status);
+        continue;
+      }
+      const auto name = metric.is_built_in() ? metric.title() : metric.name;
+      const auto [entry, is_new] =
+          shared.try_emplace({result.check, name}, table.rows.size(), *metric.value, std::vector<std::string>{});
+      auto& [place, least, gpus] = entry->second;
+      if (is_new) add(result, name, result.gpus, value, floor, metric.status);
+      std::ranges::copy_if(result.gpus, std::back_inserter(gpus),
+                           [&seen = gpus](const auto& gpu) { return !contains(seen, gpu); });
+      if (is_new) continue;
+      auto& row = table.rows[place];
+      if (*metric.value < least) row[4] = floor;
+      least = std::min(least, *metric.value);
+      row[2] = gpu_list(report.node, gpus);
+      row[3] = fmt::format("{} {} at least", figure(least), metric.unit);
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+Status status_of(Verdict verdict) {
+  return std::array{Status::pass, Status::warn, Status::error, Status::fail}.at(static_cast<std::size_t>(verdict));
+}
+
+std::string brief_line(const Report& report) {
+  constexpr std::size_t longest = 240;
+  auto line = verdict_word(report.verdict, false);
+  if (!report.findings.empty() && report.findings.front().severity != Severity::info) {
+    const auto& worst = report.findings.front();
+    line += ": " + finding_line(report.node, worst);
+    const auto end = fmt::format("... [{:.40}]", worst.code);
+    if (line.size() > longest) line = line.substr(0, longest - end.size() - 2) + end;
+  }
+  return printable(line) + "\n";
+}
+
+std::string findings_markdown(const Report& report, const std::string& title) {
+  auto text = fmt::format("# {}: {}\n\n", verdict_word(report.verdict, false), markdown_text(title));
+  for (const auto& finding : report.findings) {
+    text += fmt::format("- **{}** {}\n", name_of(finding.severity), markdown_text(finding_line(report.node, finding)));
+    if (finding.waived) text += fmt::format("  - Waived: {}\n", markdown_text(*finding.waived));
+    if (finding.severity != Severity::info) text += fmt::format("  - To do: {}\n", markdown_text(finding.action));
+  }
+  return text + (report.findings.empty() ? "" : "\n");
+}
+
+std::string report_markdown(const Report& report) {
+  auto text = findings_markdown(report, report.node.hostname.value_or("unknown host")) +
+              markdown_text(run_line(report)) + "\n\n";
+  for (const auto& lines :
+       {report.node.gpus.empty() ? std::vector<Line>{} : machine_lines(report.node), condition_lines(report)}) {
+    for (const auto& line : lines)
+      text += fmt::format("- **{}** {}\n", markdown_text(line.lead), markdown_text(line.text));
+  }
+  text += "\n";
+  for (const auto& table : {judged_figures(report), gpu_identities(report.node)}) {
+    if (!table.rows.empty()) text += table_markdown(table);
+  }
+  return text;
+}
+
+std::string report_csv(const Report& report) {
+  auto text = csv_line({"host", "started", "verdict", "check", "gpu", "uuid", "metric", "params", "value", "unit",
+                        "status", "floor", "peak", "reason"});
+  for (const auto& result : report.results) {
+    const auto add = [&](const Metric& metric, Status status, const std::string& reason) {
+      const auto exact = [](bool known, double value) { return known ? fmt::format("{}", value) : ""; };
+      const auto expected = metric.expected.value_or(Expectation{});
+      text += csv_line({report.node.hostname.value_or(""), report.started, std::string(name_of(report.verdict)),
+                        result.check, gpu_list(report.node, result.gpus), result.gpus.size() == 1 ? result.gpus[0] : "",
+                        metric.name, point_text(report.node, metric.params),
+                        exact(metric.value.known(), metric.value.value_or(0)), metric.unit,
+                        std::string(name_of(status)), exact(metric.expected.has_value(), expected.warn_below),
+                        exact(metric.expected.has_value(), expected.peak), reason});
+    };
+    if (result.metrics.empty()) add({}, result.status, result.reason.value_or(""));
+    for (const auto& metric : result.metrics)
+      add(metric, metric.status, metric.value.known() ? "" : metric.value.why().text());
+  }
+  return text;
+}
+
+std::string junit_suite(const Report& report, const std::string& name, std::vector<TestCase> cases, bool strict) {
+  auto& verdict = cases.emplace_back(TestCase{name, "verdict", 0, status_of(report.verdict)});
+  for (const auto& finding : report.findings) verdict.text += finding_with_action(report.node, finding);
+  std::map<std::string, int> counts;
+  Markup body;
+  for (const auto& test : cases) {
+    const auto* element = test.status == Status::fail || (strict && test.status == Status::warn) ? "failure"
+                          : test.status == Status::error                                         ? "error"
+                          : test.status == Status::skipped                                       ? "skipped"
+                                                                                                 : nullptr;
+    Markup inside;
+    if (element != nullptr) {
+      ++counts[element];
+      inside =
+          html(R"(<{0} message="{1}">{1}</{0}>)", element, test.text.empty() ? name_of(test.status) : trim(test.text));
+    } else if (!test.text.empty()) {
+      inside = html("<system-out>{}</system-out>", trim(test.text));
+    }
+    body += html("<testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n", test.group, test.name,
+                 test.seconds, inside);
+  }
+  const auto totals = html(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", cases.size(), counts["failure"],
+                           counts["error"], report.seconds);
+  return html(
+             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gpuvet\" {0}>\n<testsuite name=\"{1}\" "
+             "{0} skipped=\"{2}\">\n{3}</testsuite>\n</testsuites>\n",
+             totals, name, counts["skipped"], body)
+      .source;
+}
+
+std::string report_junit(const Report& report, bool strict) {
+  const auto host = report.node.hostname.value_or("unknown host");
+  std::vector<TestCase> cases;
+  for (const auto& result : report.results) {
+    const auto gpus = gpu_list(report.node, result.gpus);
+    auto& test = cases.emplace_back(TestCase{host, result.check + (gpus.empty() ? "" : " on " + gpus), result.seconds,
+                                             result.status, result.reason.value_or("")});
+    for (const auto& finding : report.findings) {
+      const auto blamed = [&](const std::string& gpu) { return contains(finding.gpus, gpu); };
+      // A cause that took in this check's symptom belongs to another check.
+      if ((finding.check == result.check || (result.status != Status::pass && result.ran())) &&
+          finding.severity != Severity::info && (finding.gpus.empty() || std::ranges::any_of(result.gpus, blamed)))
+        test.text += finding_with_action(report.node, finding);
+    }
+  }
+  return junit_suite(report, host, std::move(cases), strict);
+}
+
+}  // namespace gpuvet::render

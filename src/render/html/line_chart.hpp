@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "render/html/markup.hpp"
+
+namespace gpuvet::render {
+
+struct Curve {
+  std::string name;
+  std::vector<std::pair<double, double>> points;
+};
+
+struct LineChart {
+  std::string title, x_name;
+  std::vector<Curve> curves;
+  /// Words for places on the x axis, where its numbers would not do.
+  std::map<double, std::string> x_labels;
+};
+
+/// Inline SVG. An axis whose values span more than a hundredfold is logarithmic. Curves differ in their dashes too.
+Markup line_chart(const LineChart& chart);
+
+}  // namespace gpuvet::render

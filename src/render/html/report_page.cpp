@@ -1,0 +1,93 @@
+#include "render/html/report_page.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "render/export/table_formats.hpp"
+#include "render/html/result_charts.hpp"
+#include "render/html/topology_drawing.hpp"
+#include "render/summary.hpp"
+#include "render/text/inventory_text.hpp"
+#include "render/text/report_text.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+Markup lines_html(const std::vector<Line>& lines) {
+  Markup rows;
+  for (const auto& line : lines) rows += html("<dt>{}</dt><dd>{}</dd>", line.lead, line.text);
+  return rows;
+}
+
+Markup check_html(const Report& report, const std::string& check) {
+  std::vector<const Result*> results;
+  std::map<Status, std::vector<std::string>, std::greater<>> gpus;
+  Markup notes;
+  for (const auto& result : report.results) {
+    if (result.check != check) continue;
+    results.push_back(&result);
+    std::ranges::copy(result.gpus, std::back_inserter(gpus[result.status]));
+    const auto subject = gpu_list(report.node, result.gpus);
+    if (result.status == Status::error) notes += html("<p>{}: {}</p>", subject, result.reason.value_or(""));
+    if (result.rehearsal) notes += html("<p>A rehearsal on one GPU: these figures are of no link.</p>");
+    for (const auto& [name, value] : result.conditions) notes += html("<small>{}: {}.</small> ", name, value);
+  }
+  Markup statuses;
+  for (const auto& [status, ids] : gpus)
+    statuses += html(R"( <small class="{0}">{1}{0}{2}</small>)", name_of(status), status_sign(status),
+                     gpus.size() > 1 ? " on " + gpu_list(report.node, ids) : "");
+  return html("<h3>{}{}</h3>{}<div class=\"grid\">{}</div>\n", check, statuses, notes,
+              result_charts(report.node, results));
+}
+
+}  // namespace
+
+Markup verdict_html(const Report& report, const std::string& title, const std::string& subtitle) {
+  const auto at = static_cast<std::size_t>(report.verdict);
+  constexpr std::array signs{"✔", "▲", "?", "✖"};
+  constexpr std::array meanings{"Nothing needs to be done.", "It works, and something needs attention.",
+                                "Nothing failed, but not everything could be tested.", "Something is faulty."};
+  auto body =
+      html(R"(<header class="{}"><h1>{} {}: {}</h1><p>{}</p><small>{}</small></header>)", name_of(report.verdict),
+           signs.at(at), verdict_word(report.verdict, false), title, meanings.at(at), subtitle);
+  for (const auto& finding : report.findings) {
+    const auto subject = finding_subject(report.node, finding);
+    body += html(
+        "<div class=\"finding {0}\"><p><b>{0}</b> <strong>{1}</strong> {2} <small>[{3}]</small></p><p>{4}</p></div>\n",
+        name_of(finding.severity), subject.empty() ? "" : subject + ":", finding.message, finding.code,
+        finding.waived                       ? "Waived: " + *finding.waived
+        : finding.severity == Severity::info ? ""
+                                             : "→ " + finding.action);
+  }
+  return body;
+}
+
+std::string report_html(const Report& report, const Markup& more) {
+  const auto& node = report.node;
+  const auto host = node.hostname.value_or("unknown host");
+  auto body = verdict_html(report, host, run_line(report));
+  body += more.source.empty()
+              ? html("<dl>{}{}</dl>", lines_html(machine_lines(node)), lines_html(condition_lines(report)))
+              : more;
+  if (const auto drawing = topology_drawing(report); !drawing.source.empty())
+    body += html("<h2>Topology</h2>{}", drawing);
+  body += html(
+      "<h2>Checks</h2><small>A frame behind a bar is the expected range, from the least that passes to the hardware's "
+      "peak. ▲ warns and ✖ fails.</small>");
+  std::vector<std::string> checks;
+  for (const auto& result : report.results) {
+    if (contains(checks, result.check)) continue;
+    checks.push_back(result.check);
+    body += check_html(report, result.check);
+  }
+  if (more.source.empty()) {
+    Markup facts;
+    for (const auto& table : inventory_tables(node)) facts += html("<h3>{}</h3>{}", table.title, table_html(table));
+    body += html(R"(<h2>Inventory</h2>{}<div class="facts">{}</div>)",
+                 node.gpus.empty() ? Markup{} : table_html(gpu_identities(node)), facts);
+  }
+  return html_page(fmt::format("{}: {}", verdict_word(report.verdict, false), host), body);
+}
+
+}  // namespace gpuvet::render

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/report.hpp"
+#include "render/html/markup.hpp"
+
+namespace gpuvet::render {
+
+/// How every page opens: the verdict, then each finding and what to do about it.
+Markup verdict_html(const Report& report, const std::string& title, const std::string& subtitle);
+
+/// A cluster has no inventory, and gives `more` to stand in place of the machine.
+std::string report_html(const Report& report, const Markup& more = {});
+
+}  // namespace gpuvet::render

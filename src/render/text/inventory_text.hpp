@@ -1,0 +1,16 @@
+// The whole inventory. A member added to the model appears here by itself.
+#pragma once
+
+#include "base/table.hpp"
+#include "model/node.hpp"
+
+namespace gpuvet::render {
+
+std::string inventory_text(const Node& node, bool colour);
+
+std::vector<Table> inventory_tables(const Node& node);
+
+/// One fact a line: section, field, value, and the reason where there is no value.
+std::string inventory_csv(const Node& node);
+
+}  // namespace gpuvet::render

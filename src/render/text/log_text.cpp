@@ -1,0 +1,43 @@
+#include "render/text/log_text.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "render/layout.hpp"
+#include "render/text/figure_table.hpp"
+#include "render/text/inventory_text.hpp"
+#include "render/text/report_text.hpp"
+
+namespace gpuvet::render {
+
+std::string log_text(const Report& report) {
+  // The order of the acceptance script. Checks that it lacks follow.
+  std::vector<std::string> checks{"health",
+                                  "software",
+                                  "collective",
+                                  "link.peer",
+                                  "link.host",
+                                  "memory.bandwidth",
+                                  "compute.matmul",
+                                  "memory.alignment",
+                                  "launch.parameters",
+                                  "transpose.ladder",
+                                  "memory.unified",
+                                  "launch.graphs",
+                                  "opencl"};
+  for (const auto& result : report.results) {
+    if (!contains(checks, result.check)) checks.push_back(result.check);
+  }
+  auto text = "### Date\n" + wrap("", fmt::format("{}, gpuvet {}", report.started, report.version)) +
+              "\n### Inventory\n" + inventory_text(report.node, false) + "\n";
+  for (const auto& check : checks) {
+    Report part{.node = report.node};
+    for (const auto& result : report.results) {
+      if (result.check == check) part.results.push_back(result);
+    }
+    if (!part.results.empty()) text += "### " + printable(check) + "\n" + figure_tables(part, false);
+  }
+  return text + "### Verdict\n" + conclusion_text(report, false);
+}
+
+}  // namespace gpuvet::render

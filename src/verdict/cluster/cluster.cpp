@@ -1,0 +1,222 @@
+#include "verdict/cluster/cluster.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "verdict/cluster/node_search.hpp"
+#include "verdict/figures/expectations.hpp"
+#include "verdict/links/collective.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+/// Slower cards, and those beyond one a GPU, serve storage and management.
+Network network_of(const Node& node, std::size_t gpus) {
+  Network network{.gb_per_s = Unknown{Absence::not_supported, "no active network card gives its rate"}};
+  network.rdma = std::ranges::any_of(node.nics, [](const Nic& nic) { return nic.rdma && nic.active(); });
+  network.infiniband_down = !network.rdma && std::ranges::any_of(node.nics, [](const Nic& nic) {
+    return nic.link_layer.value_or("") == "InfiniBand";
+  });
+  std::vector<double> rates;
+  for (const auto& nic : node.nics) {
+    if (nic.active() && nic.rdma == network.rdma && nic.gbit_per_s.value_or(0) > 0) rates.push_back(*nic.gbit_per_s);
+  }
+  if (rates.empty()) return network;
+  const double fastest = std::ranges::max(rates);
+  const auto cards =
+      std::min<std::size_t>(std::ranges::count(rates, fastest), network.rdma ? std::max<std::size_t>(gpus, 1) : 1);
+  network.gb_per_s = static_cast<double>(cards) * fastest / 8;
+  network.cards = fmt::format("{} x {:g} Gb/s{}", cards, fastest, network.rdma ? " RDMA" : "");
+  return network;
+}
+
+/// `floors` are shares of an RDMA network. TCP is bound by the CPU, and only warns.
+std::optional<Expectation> expect_network(const std::vector<ClusterNode>& nodes, Tolerance floors) {
+  std::optional<Expectation> weakest;
+  for (const auto& node : nodes) {
+    if (node.joined == 0 || !node.network.gb_per_s.known()) continue;
+    // No ring is faster than its part within a node.
+    const double peak = std::min(*node.network.gb_per_s, node.inside_gb_per_s.value_or(1e9));
+    const auto basis = peak < *node.network.gb_per_s ? "the rate within a node" : node.network.cards;
+    Expectation own{peak, basis, floors.warn_below * peak, floors.fail_below * peak};
+    if (!node.network.rdma) own = {peak, basis, 0.2 * floors.warn_below * peak, std::nullopt};
+    if (!weakest || own.warn_below < weakest->warn_below) weakest = own;
+  }
+  return weakest;
+}
+
+class ClusterJudge {
+ public:
+  explicit ClusterJudge(ClusterReport& report) : report_(report), standings_(assess_nodes(report)) {}
+
+  std::vector<Finding> run() {
+    for (const auto& lost : report_.lost)
+      on(lost.host.empty() ? std::vector<std::string>{} : std::vector{lost.host})
+          .add("cluster.rank_lost", lost.signalled ? Severity::warn : Severity::fail,
+               fmt::format("rank {} {}", lost.rank, lost.detail));
+    if (!report_.finished && report_.lost.empty())
+      on({}).add("run.interrupted", Severity::warn, "the run ended before all checks had run");
+    if (report_.request.rehearsal > 0)
+      on({}).add("run.rehearsal", Severity::info,
+                 "this is a rehearsal: each rank stood for a node, and all shared one GPU");
+    for (const auto& node : report_.nodes) judge_node(node);
+    for (const auto& round : report_.rounds) {
+      for (const auto& pair : round) judge_pair(pair);
+    }
+    if (report_.request.rehearsal == 0) judge_standings();
+    judge_cards();
+    for (auto& result : report_.results) judge_all_ranks(result);
+    if (report_.finished && report_.results.empty() && contains(report_.request.checks, "collective")) {
+      on({}).add("run.not_tested", Severity::warn, "no collective ran, as fewer than two ranks had a sound GPU");
+    }
+    return findings_.joined();
+  }
+
+ private:
+  Findings& on(std::vector<std::string> hosts) { return findings_.on_hosts(std::move(hosts)); }
+
+  void judge_node(const ClusterNode& node) {
+    for (const auto& finding : node.findings) findings_.on_hosts({node.host}).adopt(finding);
+    if (node.verdict >= Verdict::incomplete && node.findings.empty())
+      on({node.host}).add("run.not_tested", Severity::warn, "its own run did not pass");
+    if (node.joined == 0 || node.ranks == node.gpus || report_.request.rehearsal > 0) return;
+    on({node.host})
+        .add("cluster.placement", node.ranks > node.gpus ? Severity::warn : Severity::info,
+             fmt::format("it has {} rank(s), and its first rank sees {} GPU(s)", node.ranks, node.gpus));
+  }
+
+  void judge_pair(const NodePair& pair) {
+    for (const auto place : {pair.one, pair.other}) judge_transport(report_.nodes.at(place), pair.transport);
+    if (pair.wrong == 0 && !pair.incident) return;
+    // A node that fails with good partners too is the cause. Otherwise it could be either.
+    std::vector<std::string> hosts;
+    for (const auto place : {pair.one, pair.other}) {
+      if (standings_.nodes[place].convicted()) hosts.push_back(report_.nodes[place].host);
+    }
+    if (hosts.empty()) hosts = {report_.nodes[pair.one].host, report_.nodes[pair.other].host};
+    if (pair.wrong > 0)
+      on(hosts).add("collective.wrong", Severity::fail, "an all-gather with another node gave wrong elements");
+    if (pair.incident) add_incident(*pair.incident, hosts, "with another node");
+  }
+
+  void add_incident(const Incident& incident, const std::vector<std::string>& hosts, const std::string& where) {
+    const auto [code, severity] = meaning_of(incident.kind);
+    on(hosts).add(code, severity, fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
+  }
+
+  void judge_transport(const ClusterNode& node, const std::string& transport) {
+    if (report_.request.rehearsal > 0 || !contains(transport, "NET/Socket")) return;
+    if (node.network.rdma)
+      on({node.host})
+          .add("cluster.tcp_fallback", Severity::fail, "NCCL used TCP sockets, though RDMA cards are active");
+    if (node.network.infiniband_down)
+      on({node.host})
+          .add("cluster.tcp_fallback", Severity::warn, "NCCL used TCP sockets, and no InfiniBand port is active");
+  }
+
+  void judge_standings() {
+    const double typical = standings_.typical;
+    if (typical <= 0) return;
+    for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
+      const auto& standing = standings_.nodes[place];
+      const auto& node = report_.nodes[place];
+      if (standing.good || node.joined == 0 || (standing.convicted() && standing.best == 0)) continue;
+      if (standing.convicted()) {
+        on({node.host})
+            .add("cluster.slow_node", standing.best < 0.6 * typical ? Severity::fail : Severity::warn,
+                 fmt::format("with good partners its all-gather reaches {} GB/s, where pairs typically reach {}; its "
+                             "cards are {}",
+                             figure(standing.best), figure(typical),
+                             node.network.cards.empty() ? "not known" : node.network.cards));
+      } else if (report_.finished) {
+        on({node.host})
+            .add("cluster.slow_node", Severity::warn,
+                 "it was in no fast pair, and there were too few good nodes to confirm it");
+      }
+    }
+    const auto expected = expect_network(report_.nodes, {0.50, 0.25});
+    if (!expected)
+      return on({}).add("cluster.rate_unknown", Severity::info,
+                        "no network card gives its rate, so nodes are compared with each other only");
+    const auto status = status_for(typical, {expected->warn_below, expected->fail_below.value_or(0)});
+    if (status == Status::pass || findings_.has("cluster.tcp_fallback", Severity::warn)) return;
+    on({}).add(
+        "cluster.slow_network", status == Status::fail ? Severity::fail : Severity::warn,
+        fmt::format("the bus bandwidth of an all-gather on two nodes is typically {} GB/s, expected {} or more of {}",
+                    figure(typical), figure(expected->warn_below), expected->basis));
+  }
+
+  /// One dead card of eight costs too little speed to stand out.
+  void judge_cards() {
+    std::map<int, std::vector<double>> rates;
+    for (const auto& node : report_.nodes) {
+      if (node.joined > 0 && node.network.gb_per_s.known()) rates[node.joined].push_back(*node.network.gb_per_s);
+    }
+    for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
+      const auto& node = report_.nodes[place];
+      if (node.joined == 0 || !node.network.gb_per_s.known() || standings_.nodes[place].convicted()) continue;
+      if (const double usual = median(rates[node.joined]); *node.network.gb_per_s < usual) {
+        on({node.host})
+            .add("cluster.slow_node", Severity::warn,
+                 fmt::format("its active cards are {}, where most nodes have {:g} Gb/s in all", node.network.cards,
+                             8 * usual));
+      }
+    }
+  }
+
+  void judge_all_ranks(Result& result) {
+    reset_statuses(result);
+    if (const auto wrong = judge_collective_values(result);
+        wrong && !findings_.has("collective.wrong", Severity::fail)) {
+      on({}).add("collective.wrong", Severity::fail, "on all ranks, " + *wrong);
+    }
+    if (report_.incident)
+      add_incident(*report_.incident, {report_.incident_host.value_or("")}, "on all ranks, seen here first");
+    if (result.status == Status::skipped)
+      on({}).add("run.not_tested", Severity::warn, "the collective was not tested: " + result.reason.value_or(""));
+    // The time of a collective of one size grows with the number of ranks, so its floors are lower than a pair's.
+    const auto expected =
+        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, {0.25, 0.10});
+    const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
+    const auto explains = [&](const char* code) { return findings_.has(code, Severity::warn); };
+    if (slow && std::ranges::none_of(std::array{"cluster.slow_node", "cluster.slow_network", "cluster.tcp_fallback"},
+                                     explains)) {
+      on({}).add("cluster.slow_network", slow->first, "pairs of nodes are fast, but on all ranks " + slow->second);
+    }
+    take_worst_status(result);
+  }
+
+  ClusterReport& report_;
+  Standings standings_;
+  Findings findings_;
+};
+
+}  // namespace
+
+ClusterNode summarise_node(const Report& judged, const std::vector<std::string>& gpus) {
+  ClusterNode node{.verdict = judged.verdict,
+                   .gpus = static_cast<int>(std::ranges::count_if(judged.node.gpus, &Gpu::selected)),
+                   .joined = static_cast<int>(gpus.size()),
+                   .network = network_of(judged.node, gpus.size())};
+  for (const auto& result : judged.results) {
+    for (const auto& metric : result.metrics) {
+      if (is_large_all_reduce(metric)) node.inside_gb_per_s = std::max(node.inside_gb_per_s.value_or(0), *metric.value);
+    }
+  }
+  std::ranges::copy_if(judged.findings, std::back_inserter(node.findings),
+                       [](const Finding& finding) { return finding.severity != Severity::info; });
+  return node;
+}
+
+ClusterReport judge(ClusterReport report) {
+  report.findings = ClusterJudge(report).run();
+  report.verdict = verdict_of(report.findings);
+  return report;
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "model/occupancy.hpp"
+#include "verdict/figures/expectations.hpp"
+#include "verdict/links/pcie.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
+                                      const Metric& metric) {
+  std::vector<double> values;
+  for (const auto& other : report.results) {
+    if (other.check != result.check || other.gpus.size() != 1) continue;
+    const Gpu* sibling = report.node.find_gpu(other.gpus.front());
+    if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
+    // On GDDR, ECC costs bandwidth. A GPU that draws a desktop gets smaller matrices.
+    const bool memory = result.check == "memory.bandwidth" || metric.name == "memory";
+    if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
+    if ((result.check == "burn" || result.check == "compute.tensor") && drives_desktop(gpu) != drives_desktop(*sibling))
+      continue;
+    for (const auto& theirs : other.metrics) {
+      if (theirs.same_figure(metric) && theirs.value.value_or(0) > 0) values.push_back(*theirs.value);
+    }
+  }
+  if (values.empty()) return std::nullopt;
+  return median(values);
+}
+
+/// Sets the metric's status, and returns the evidence where it is low.
+std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const Result& result, Metric& metric) {
+  const double value = *metric.value;
+  auto evidence = fmt::format("{} {} {}", metric.title(), figure(value), metric.unit);
+  // No work done is never a pass, whatever is known of the hardware.
+  auto status = value <= 0 && metric.better == Better::higher ? Status::fail : Status::pass;
+  if (const auto& expected = metric.expected) {
+    status = std::max(status, status_for(value, {expected->warn_below, expected->fail_below.value_or(0)}));
+    if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
+  }
+  if (const auto theirs = siblings_figure(report, gpu, result, metric)) {
+    const auto tolerance = sibling_tolerance(report, gpu, result, metric);
+    const double share = metric.better == Better::higher ? value / *theirs : *theirs / value;
+    const auto beside_siblings = status_for(share, tolerance);
+    if (beside_siblings != Status::pass) evidence += fmt::format(", siblings {}", figure(*theirs));
+    status = std::max(status, beside_siblings);
+  }
+  if (status == Status::pass) return std::nullopt;
+  // Under --force the other user's load slows ours.
+  if (other_user(gpu)) status = Status::warn;
+  metric.status = std::max(metric.status, status);
+  return evidence;
+}
+
+std::string_view slow_code(const std::string& check) {
+  if (check == "memory.bandwidth") return "memory.slow";
+  if (check == "burn") return "burn.sagging";
+  if (check == "compute.vector" || check == "compute.tensor") return "compute.slow";
+  return check.starts_with("link.") ? "link.slow" : "figure.odd";
+}
+
+/// What was sampled while a slow figure was measured.
+std::string sampled_evidence(const Node& node, const Result& result) {
+  if (result.check == "link.host") return hops_evidence(node, result);
+  if (!result.telemetry || !result.telemetry->sm_clock_mhz.known()) return "";
+  const auto& seen = *result.telemetry;
+  auto text = fmt::format(" (at {:.0f} MHz", seen.sm_clock_mhz->mean);
+  if (seen.memory_clock_mhz.known()) text += fmt::format(", memory {:.0f} MHz", seen.memory_clock_mhz->mean);
+  if (seen.power_w.known()) text += fmt::format(", up to {:.0f} W", seen.power_w->max);
+  if (seen.temperature_c.known()) text += fmt::format(", up to {:.0f} C", seen.temperature_c->max);
+  return text + ")";
+}
+
+/// Work per clock is judged by the expectations. This judges the clock itself.
+void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings& findings) {
+  if (result.check != "compute.vector" && result.check != "compute.tensor") return;
+  const auto probe =
+      std::ranges::find(result.metrics, result.check == "compute.vector" ? "fp32" : "fp16", &Metric::name);
+  // Without NVML a power cap cannot be ruled out.
+  if (probe == result.metrics.end() || !probe->value.known() || !knows_architecture(gpu) || !result.telemetry) return;
+  const auto clock = clock_under_load(result, *probe);
+  const auto highest = highest_clock(gpu);
+  if (!clock || highest <= 0 || other_user(gpu)) return;
+  const auto floors = clock_floors(report, gpu, result, *probe);
+  const auto status = status_for(*clock / highest, floors);
+  if (status == Status::pass) return;
+  probe->status = std::max(probe->status, status);
+  findings.add("clock.low", status == Status::fail ? Severity::fail : Severity::warn,
+               fmt::format("under load its clock is {:.0f} MHz of {:.0f}", *clock, highest), lost_speed());
+}
+
+}  // namespace
+
+void judge_figures(const Report& report, Result& result, Findings& findings) {
+  const Gpu* gpu = result.gpus.size() == 1 ? report.node.find_gpu(result.gpus.front()) : nullptr;
+  if (gpu == nullptr) return;
+  findings.about(result.check, result.gpus);
+  std::vector<std::string> evidence;
+  auto severity = Severity::warn;
+  for (auto& metric : result.metrics) {
+    // The speed of a wrong result means nothing.
+    if (!metric.value.known() || metric.better == Better::neither || metric.status == Status::fail) continue;
+    metric.expected = expect(report.node, *gpu, result, metric);
+    if (auto low = judge_figure(report, *gpu, result, metric)) evidence.push_back(std::move(*low));
+    if (metric.status == Status::fail) severity = Severity::fail;
+  }
+  if (!evidence.empty()) {
+    const auto code = slow_code(result.check);
+    evidence.resize(std::min<std::size_t>(evidence.size(), 8));
+    findings.add(
+        code, severity,
+        fmt::format("{}: {}{}", result.check, fmt::join(evidence, "; "), sampled_evidence(report.node, result)),
+        code == "figure.odd" ? Findings::Codes{"figure.odd"}
+                             : Findings::Codes{code, "figure.odd", "burn.sagging", "baseline.slower", "order.floor"});
+  }
+  judge_clock(report, *gpu, result, findings);
+  if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {
+    findings.about({}, result.gpus)
+        .add("tensor.built_in", Severity::info,
+             "there is no usable cuBLASLt, so gpuvet's own, slower matrix kernels were used");
+  }
+  if (gpu->cuda.known() && !knows_architecture(*gpu)) {
+    findings.about({}, result.gpus)
+        .add("gpu.unknown_architecture", Severity::info,
+             fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only",
+                         gpu->cuda->major, gpu->cuda->minor));
+  }
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,67 @@
+// What stands around the GPUs: InfiniBand ports, ACS and the IOMMU.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/topology.hpp"
+#include "verdict/links/paths.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+/// The ports under a GPU's own switch carry its traffic. Others serve storage, and may differ by design.
+std::vector<Nic> compute_ports(const Node& node) {
+  std::vector<Nic> all;
+  std::vector<Nic> near;
+  for (const auto& nic : node.nics) {
+    if (nic.link_layer.value_or("") != "InfiniBand" || !nic.state.known()) continue;
+    all.push_back(nic);
+    if (std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return share_switch(node, gpu, Gpu{.pci = nic.pci}); }))
+      near.push_back(nic);
+  }
+  return near.empty() ? all : near;
+}
+
+void judge_infiniband(const Node& node, Findings& findings) {
+  const auto ports = compute_ports(node);
+  double best = 0;
+  for (const auto& port : ports) best = std::max(best, port.active() ? port.gbit_per_s.value_or(0) : 0);
+  const auto sound = [&](const Nic& port) { return port.active() && port.gbit_per_s.value_or(best) >= best; };
+  // Many servers leave ports without a cable. One stands out only where three quarters are in use.
+  const auto odd = 4 * std::ranges::count_if(ports, sound) >= 3 * std::ssize(ports) ? Severity::warn : Severity::info;
+  for (const auto& port : ports) {
+    if (sound(port)) continue;
+    if (port.active()) {
+      findings.add("network.port_slow",
+                   2 * std::ranges::count_if(ports, sound) >= std::ranges::count_if(ports, &Nic::active)
+                       ? Severity::warn
+                       : Severity::info,
+                   fmt::format("{} runs at {:g} Gb/s, and others at {:g}", port.name, *port.gbit_per_s, best));
+    } else if (port.physical_state.value_or("") == "linkup") {
+      findings.add(
+          "network.port_down", Severity::warn,
+          fmt::format("{} has a link but is in state {}: no subnet manager has set it up", port.name, *port.state));
+    } else {
+      findings.add("network.port_down", odd,
+                   fmt::format("{} is {} ({})", port.name, *port.state, port.physical_state.value_or("no link")));
+    }
+  }
+}
+
+}  // namespace
+
+void judge_platform(const Node& node, Findings& findings) {
+  findings.about("health", {});
+  judge_infiniband(node, findings);
+  std::vector<std::string> gpus;
+  for (const auto& gpu : node.gpus) {
+    if (gpu.selected && !gpu.mig) gpus.push_back(gpu.id());
+  }
+  // A virtual machine needs both.
+  if (const auto settings = peer_obstacles(node, gpus); !settings.empty() && node.host.bare_metal()) {
+    findings.add("link.acs_iommu", Severity::info, "PCIe traffic between GPUs may be slowed or broken" + settings);
+  }
+}
+
+}  // namespace gpuvet::verdict

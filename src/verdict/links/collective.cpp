@@ -1,0 +1,83 @@
+#include "verdict/links/collective.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/occupancy.hpp"
+#include "verdict/figures/expectations.hpp"
+#include "verdict/links/paths.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+/// The variables with which a user holds NCCL back.
+std::string limiting_variables(const Result& result) {
+  std::string text;
+  for (const auto& [name, value] : result.conditions) {
+    const bool disables = (name == "NCCL_P2P_DISABLE" || name == "NCCL_SHM_DISABLE") && value != "0";
+    if (disables ||
+        contains({"NCCL_P2P_LEVEL", "NCCL_ALGO", "NCCL_PROTO", "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_NTHREADS"},
+                 name)) {
+      text += fmt::format("; {}={} is set", name, value);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+bool is_large_all_reduce(const Metric& metric) {
+  const auto bytes = metric.params.find("bytes");
+  const auto* size = bytes == metric.params.end() ? nullptr : std::get_if<std::int64_t>(&bytes->second);
+  return metric.name == "bus_bandwidth" && metric.word("operation") == "all_reduce" && size != nullptr &&
+         *size >= 1 << 30 && metric.value.known();
+}
+
+std::optional<std::string> judge_collective_values(Result& result) {
+  std::optional<std::string> evidence;
+  for (auto& metric : result.metrics) {
+    const auto wrong = std::max<double>(metric.verification.value_or(Verification{}).wrong,
+                                        metric.name == "wrong" ? metric.value.value_or(0) : 0);
+    if (wrong <= 0) continue;
+    metric.status = Status::fail;
+    if (!evidence) evidence = fmt::format("{} wrong element(s) in {}", figure(wrong), params_text(metric.params));
+  }
+  return evidence;
+}
+
+std::optional<std::pair<Severity, std::string>> judge_collective_speed(Result& result, const Expectation& expected) {
+  const auto limits = limiting_variables(result);
+  const Metric* worst = nullptr;
+  for (auto& metric : result.metrics) {
+    if (!is_large_all_reduce(metric) || metric.status == Status::fail) continue;
+    metric.expected = expected;
+    metric.status =
+        status_for(*metric.value, {expected.warn_below, limits.empty() ? expected.fail_below.value_or(0) : 0});
+    if (metric.status != Status::pass && (worst == nullptr || *metric.value < *worst->value)) worst = &metric;
+  }
+  if (worst == nullptr) return std::nullopt;
+  const auto transport = result.conditions.find("transport");
+  return std::pair{
+      worst->status == Status::fail ? Severity::fail : Severity::warn,
+      fmt::format("the bus bandwidth of {} is {} GB/s, expected {} or more of {}{}{}", params_text(worst->params),
+                  figure(*worst->value), figure(expected.warn_below), expected.basis,
+                  transport == result.conditions.end() ? "" : "; NCCL used " + transport->second, limits)};
+}
+
+void judge_collective(const Report& report, Result& result, Findings& findings) {
+  const auto wrong = judge_collective_values(result);
+  const auto busy = [&](const Gpu& gpu) { return contains(result.gpus, gpu.id()) && other_user(gpu); };
+  auto expected = result.rehearsal ? std::nullopt : expect_collective(report, result.gpus);
+  if (expected && std::ranges::any_of(report.node.gpus, busy)) expected->fail_below.reset();
+  const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
+  // A ring spreads one link's fault to every rank, so where the pairs have named it, that is the finding.
+  findings.about(result.check, result.gpus);
+  if (wrong && !findings.has("peer.wrong", Severity::fail))
+    findings.add("collective.wrong", Severity::fail, *wrong + path_evidence(report.node, result.gpus));
+  if (slow && !findings.has("peer.slow", Severity::warn)) findings.add("collective.slow", slow->first, slow->second);
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,117 @@
+#include "verdict/links/paths.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/topology.hpp"
+#include "verdict/links/pcie.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+/// One link, one way, after its coding.
+std::optional<double> nvlink_gb_per_s(const Gpu& gpu) {
+  if (!gpu.cuda.known() || gpu.cuda->major < 7 || gpu.cuda->major > 10) return std::nullopt;
+  if (gpu.cuda->capability() == 86) return 14.0625;  // A40, RTX A6000, RTX 3090
+  return gpu.cuda->major == 10 ? 50 : 25;
+}
+
+template <class Visit>
+void for_each_pair(const Node& node, const std::vector<std::string>& ids, Visit visit) {
+  for (std::size_t first = 0; first < ids.size(); ++first) {
+    for (std::size_t second = 0; second < first; ++second) {
+      const Gpu* one = node.find_gpu(ids[second]);
+      const Gpu* other = node.find_gpu(ids[first]);
+      if (one != nullptr && other != nullptr) visit(*one, *other);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, const Gpu& to, bool peer_access) {
+  const auto& node = report.node;
+  if (!has_plain_pcie(node, from) &&
+      (nvlinks_between(from, to) == 0 || node.software.confidential_computing.value_or(false) ||
+       from.virtual_gpu.value_or(false)))
+    return std::nullopt;
+  if (const auto links = nvlinks_between(from, to); links > 0) {
+    const auto each = nvlink_gb_per_s(from);
+    if (!each) return std::nullopt;
+    const double peak = static_cast<double>(links) * *each;
+    return Expectation{peak, fmt::format("{} NVLinks", links), 0.78 * peak, 0.65 * peak};
+  }
+  const auto route = pci_route(node, from, to);
+  const auto up = narrowest_link_on(report, from, route);
+  const auto down = narrowest_link_on(report, to, route);
+  if (!up || !down) return std::nullopt;
+  const auto& link = up->gb_per_s() <= down->gb_per_s() ? *up : *down;
+  const double peak = link.gb_per_s();
+  const auto may_redirect = [](const PciFunction* hop) {
+    return hop->detail &&
+           hop->detail->acs_redirect.value_or(hop->detail->acs_redirect.why().kind == Absence::no_permission);
+  };
+  if (peer_access && share_switch(node, from, to)) {
+    // ACS sends the traffic up to the CPU. That is a setting, and no fault of the hardware.
+    return Expectation{peak, "PCIe " + link.text(), 0.62 * peak,
+                       std::ranges::any_of(route, may_redirect) ? std::nullopt : std::optional(0.50 * peak)};
+  }
+  return Expectation{peak, "PCIe " + link.text() + ", through the CPU", 0.20 * peak, std::nullopt};
+}
+
+std::optional<Expectation> expect_collective(const Report& report, const std::vector<std::string>& gpus) {
+  std::optional<Expectation> slowest;
+  bool all_nvlink = true;
+  bool known = true;
+  for_each_pair(report.node, gpus, [&](const Gpu& one, const Gpu& other) {
+    const auto pair = expect_peer(report, one, other, true);
+    known = known && pair;
+    all_nvlink = all_nvlink && nvlinks_between(one, other) > 0;
+    if (pair && (!slowest || pair->peak < slowest->peak)) slowest = pair;
+  });
+  if (!known || !slowest) return std::nullopt;
+  const double peak = slowest->peak;
+  if (all_nvlink) return Expectation{peak, slowest->basis, 0.55 * peak, 0.40 * peak};
+  return Expectation{peak, slowest->basis, 0.08 * peak, std::nullopt};
+}
+
+std::string peer_obstacles(const Node& node, const std::vector<std::string>& gpus) {
+  std::set<std::string> redirecting;
+  bool translating = false;
+  for_each_pair(node, gpus, [&](const Gpu& one, const Gpu& other) {
+    if (nvlinks_between(one, other) > 0) return;
+    for (const auto* hop : pci_route(node, one, other)) {
+      if (hop->detail && hop->detail->acs_redirect.value_or(false)) redirecting.insert(hop->address);
+      translating =
+          translating || (hop->is_nvidia_gpu() && hop->detail && hop->detail->iommu.value_or("") == "translating");
+    }
+  });
+  return (redirecting.empty() ? "" : fmt::format("; ACS redirect is on at {}", fmt::join(redirecting, ", "))) +
+         (translating ? "; the IOMMU is translating" : "");
+}
+
+std::string path_evidence(const Node& node, const std::vector<std::string>& gpus) {
+  std::string path;
+  for_each_pair(node, gpus, [&](const Gpu& one, const Gpu& other) {
+    std::vector<std::string> bridges;
+    std::string iommu;
+    std::string hidden;
+    for (const auto* hop : pci_route(node, one, other)) {
+      if (!hop->is_nvidia_gpu()) bridges.push_back(hop->address);
+      if (hop->detail && hop->detail->acs_redirect.why().kind == Absence::no_permission)
+        hidden = " (reading ACS needs root)";
+      if (hop->is_nvidia_gpu() && hop->detail && hop->detail->iommu.known())
+        iommu = ", with IOMMU mode " + *hop->detail->iommu;
+    }
+    const auto links = nvlinks_between(one, other);
+    path = links > 0         ? fmt::format("{} NVLinks", links)
+           : bridges.empty() ? "PCIe, whose bridges cannot be seen"
+                             : fmt::format("PCIe through {}{}{}", fmt::join(bridges, ", "), iommu, hidden);
+  });
+  return (gpus.size() == 2 && !path.empty() ? "; the path is " + path : "") + peer_obstacles(node, gpus);
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,177 @@
+#include "verdict/links/pcie.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "hardware/architecture.hpp"
+#include "model/topology.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+const Result* host_link_result(const Report& report, const Gpu& gpu) {
+  for (const Result* result : results_of(report, gpu)) {
+    if (result->check == "link.host" && own_link(*result)) return result;
+  }
+  return nullptr;
+}
+
+/// "host link 13.0 GB/s, expected 39.1 or more: ". GPUs with like links share one figure, and so one finding.
+std::string host_link_words(const Report& report, const Gpu& gpu, double full_gb_per_s) {
+  const auto path_rate = [&](const Result* result) { return narrowest_link(report.node, *result)->gb_per_s(); };
+  const Result* own = host_link_result(report, gpu);
+  std::vector<double> rates;
+  for (const auto& other : report.node.gpus) {
+    const Result* result = host_link_result(report, other);
+    if (own == nullptr || result == nullptr || path_rate(result) != path_rate(own)) continue;
+    if (const Metric* rate = result->find("to_device"); rate != nullptr && rate->value.known())
+      rates.push_back(*rate->value);
+  }
+  return rates.empty() ? ""
+                       : fmt::format("host link {} GB/s, expected about {}: ", figure(median(rates)),
+                                     figure(0.85 * full_gb_per_s));
+}
+
+/// Only a link that is worse than a sibling's explains a figure that is.
+Findings::Codes link_symptoms(const Report& report, const Gpu& gpu) {
+  const auto path_rate = [&](const Gpu& any) {
+    const Result* loaded = host_link_result(report, any);
+    return loaded == nullptr ? 0 : narrowest_link(report.node, *loaded)->gb_per_s();
+  };
+  const auto is_faster = [&](const Gpu& other) {
+    return are_siblings(gpu, other) && path_rate(other) > path_rate(gpu);
+  };
+  if (std::ranges::none_of(report.node.gpus, is_faster)) return {"baseline.slower"};
+  return {"link.slow", "link.generation", "peer.slow", "figure.odd", "baseline.slower"};
+}
+
+/// NVML's maximum may already be cut down to the slot's, so the card's own capability is asked too.
+std::int64_t lanes_possible(const Node& node, const Gpu& gpu) {
+  const auto* function = node.find_function(gpu.pci.value_or(""));
+  const bool real = node.host.bare_metal() && function != nullptr && function->detail;
+  return std::max(gpu.pcie.max_width.value_or(0), real ? function->detail->link.max_width.value_or(0) : 0);
+}
+
+void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
+  const auto link = trained_link(report, gpu);
+  const auto lanes = link.width.value_or(0);
+  if (lanes == 0) return;
+  std::int64_t most = 0;
+  for (const auto& other : report.node.gpus) {
+    if (are_siblings(gpu, other)) most = std::max(most, trained_link(report, other).width.value_or(0));
+  }
+  const auto possible = lanes_possible(report.node, gpu);
+  const auto lead = host_link_words(report, gpu, pcie_gb_per_s(link.generation.value_or(0), std::max(most, possible)));
+  // A T4 is sold for x8 too.
+  if (lanes == 8 && product_is(gpu.name.value_or(""), "T4")) return;
+  if (lanes < most) {
+    findings.add("link.width", Severity::fail,
+                 fmt::format("{}its PCIe link is x{}, where a sibling has x{}", lead, lanes, most),
+                 link_symptoms(report, gpu));
+  } else if (lanes < possible && report.order.value_or(Order{}).pcie_width.value_or(64) > lanes) {
+    findings.add("link.width", Severity::warn, fmt::format("{}its PCIe link is x{} of x{}", lead, lanes, possible));
+  }
+}
+
+/// An idle link drops to gen1, so the present generation counts under load only.
+void judge_generation(const Report& report, const Gpu& gpu, Findings& findings) {
+  const auto link = trained_link(report, gpu);
+  const auto generation = link.generation.value_or(0);
+  auto possible = gpu.pcie.max_generation.value_or(0);
+  for (const auto& other : report.node.gpus) {
+    if (are_siblings(gpu, other)) possible = std::max(possible, other.pcie.max_generation.value_or(0));
+  }
+  // Many hosts are one generation older than their cards.
+  if (gpu.card_pcie_generation.value_or(0) >= generation + 2) possible = *gpu.card_pcie_generation;
+  if (generation == 0 || generation >= possible ||
+      report.order.value_or(Order{}).pcie_generation.value_or(64) <= generation)
+    return;
+  findings.add(
+      "link.generation", Severity::warn,
+      fmt::format("{}its PCIe link reaches gen{} of gen{}",
+                  host_link_words(report, gpu, pcie_gb_per_s(possible, link.width.value_or(0))), generation, possible),
+      link_symptoms(report, gpu));
+}
+
+}  // namespace
+
+double LinkState::gb_per_s() const { return pcie_gb_per_s(generation, width); }
+
+std::string LinkState::text() const {
+  return fmt::format("gen{} x{}{}", generation, width, bridge ? " at bridge " + *bridge : "");
+}
+
+bool has_plain_pcie(const Node& node, const Gpu& gpu) {
+  return !gpu.c2c_link.value_or(false) && !gpu.virtual_gpu.value_or(false) &&
+         !(gpu.cuda.known() && gpu.cuda->integrated) && !node.software.confidential_computing.value_or(false);
+}
+
+std::optional<LinkState> own_link(const Result& result) {
+  if (!result.telemetry) return std::nullopt;
+  const LinkState link{result.telemetry->pcie_generation.value_or(0), result.telemetry->pcie_width.value_or(0), {}};
+  return link.gb_per_s() > 0 ? std::optional(link) : std::nullopt;
+}
+
+PcieLink trained_link(const Report& report, const Gpu& gpu) {
+  const Result* loaded = host_link_result(report, gpu);
+  if (loaded == nullptr) return {gpu.pcie.max_generation, gpu.pcie.width};
+  return {loaded->telemetry->pcie_generation, loaded->telemetry->pcie_width};
+}
+
+std::string hops_evidence(const Node& node, const Result& result) {
+  const auto own = own_link(result);
+  if (!own) return "";
+  auto text = "; under load: " + own->text() + " at the GPU";
+  for (std::size_t place = 2; node.host.bare_metal() && place < result.hops.size(); place += 2) {
+    const auto& [address, link] = result.hops[place];
+    if (link.generation.known() && link.width.known())
+      text += ", " + LinkState{*link.generation, *link.width, address}.text();
+  }
+  return text;
+}
+
+std::optional<LinkState> narrowest_link(const Node& node, const Result& result) {
+  auto narrowest = own_link(result);
+  if (!narrowest || !node.host.bare_metal()) return narrowest;
+  // The path alternates between the two ends of each link. Even places are lower ends; the first is the GPU.
+  for (std::size_t place = 2; place < result.hops.size(); place += 2) {
+    const auto& hop = result.hops[place];
+    const LinkState link{hop.link.generation.value_or(0), hop.link.width.value_or(0), hop.address};
+    if (link.gb_per_s() > 0 && link.gb_per_s() < 0.99 * narrowest->gb_per_s()) narrowest = link;
+  }
+  return narrowest;
+}
+
+std::optional<LinkState> narrowest_link_on(const Report& report, const Gpu& gpu,
+                                           const std::vector<const PciFunction*>& route) {
+  if (const Result* loaded = host_link_result(report, gpu)) {
+    Result part{.hops = loaded->hops, .telemetry = loaded->telemetry};
+    std::erase_if(part.hops,
+                  [&](const Hop& hop) { return std::ranges::count(route, hop.address, &PciFunction::address) == 0; });
+    return narrowest_link(report.node, part);
+  }
+  const LinkState link{gpu.pcie.max_generation.value_or(0), gpu.pcie.width.value_or(0), {}};
+  return link.gb_per_s() > 0 ? std::optional(link) : std::nullopt;
+}
+
+void judge_link(const Report& report, const Gpu& gpu, Findings& findings) {
+  if (!has_plain_pcie(report.node, gpu)) return;
+  const Result* loaded = host_link_result(report, gpu);
+  findings.about(loaded != nullptr ? "link.host" : "health", {gpu.id()});
+  const auto narrowest = loaded == nullptr ? std::nullopt : narrowest_link(report.node, *loaded);
+  if (narrowest && narrowest->bridge) {
+    const auto own = *own_link(*loaded);
+    findings.add("link.narrow_hop", Severity::warn,
+                 fmt::format("{}its own link is {}, but the path narrows to {}",
+                             host_link_words(report, gpu, own.gb_per_s()), own.text(), narrowest->text()),
+                 link_symptoms(report, gpu));
+  }
+  judge_width(report, gpu, findings);
+  judge_generation(report, gpu, findings);
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "model/occupancy.hpp"
+#include "model/topology.hpp"
+#include "verdict/figures/expectations.hpp"
+#include "verdict/links/blame.hpp"
+#include "verdict/links/paths.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+struct PeerCell {
+  Metric* metric;
+  const Gpu *from, *to;
+  bool nvlink;
+  /// It turns round in a PCIe switch, and so shares nothing with other pairs.
+  bool switched = false;
+  /// Cells with the same text should have the same value.
+  std::string kind;
+
+  NamePair pair() const { return std::minmax({from->id(), to->id()}); }
+  bool is_wrong() const { return metric->verification && metric->verification->wrong > 0; }
+};
+
+class PeerJudge {
+ public:
+  PeerJudge(const Report& report, Result& result, Findings& findings) : node_(report.node), findings_(findings) {
+    std::map<NamePair, bool> access;
+    for (auto& metric : result.metrics) {
+      const Gpu* from = node_.find_gpu(metric.word("from"));
+      const Gpu* to = node_.find_gpu(metric.word("to"));
+      if (from == nullptr || to == nullptr || !metric.value.known()) continue;
+      cells_.push_back({&metric, from, to, nvlinks_between(*from, *to) > 0});
+      if (metric.name == "access" && *metric.value == 0) access[cells_.back().pair()] = false;
+    }
+    for (auto& cell : cells_) {
+      const bool direct = !access.contains(cell.pair());
+      const auto expected = expect_peer(report, *cell.from, *cell.to, direct);
+      cell.switched = direct && !cell.nvlink && stays_in_switch(node_, *cell.from, *cell.to);
+      if (cell.metric->name == "bandwidth") cell.metric->expected = expected;
+      cell.kind =
+          fmt::format("{} {} {} {} {} {}", cell.metric->name, connection_kind(node_, *cell.from, *cell.to).value_or(""),
+                      direct, expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""));
+      if (!cell.is_wrong()) alike_[cell.kind].push_back(*cell.metric->value);
+    }
+  }
+
+  void run() {
+    for (const bool nvlink : {true, false}) {
+      std::set<NamePair> measured;
+      Evidence wrong;
+      Evidence slow;
+      for (auto& cell : cells_) {
+        if (cell.nvlink != nvlink) continue;
+        measured.insert(cell.pair());
+        if (cell.is_wrong()) {
+          cell.metric->status = Status::fail;
+          note(wrong, cell, fmt::format("has {} wrong value(s)", cell.metric->verification->wrong));
+        } else if (const auto low = judge_speed(cell); !low.empty()) {
+          note(slow, cell, low);
+        }
+      }
+      for (const auto& [pair, evidence] : wrong) slow.erase(pair);
+      report(measured, wrong, "peer.wrong");
+      // A pair through a CPU passes at a low rate, and so clears neither of its GPUs.
+      for (const auto& cell : cells_) {
+        if (!cell.nvlink && !cell.switched && !slow.contains(cell.pair())) measured.erase(cell.pair());
+      }
+      report(measured, slow, "peer.slow");
+    }
+  }
+
+ private:
+  /// For each faulty pair, its worst cell.
+  using Evidence = std::map<NamePair, std::pair<const PeerCell*, std::string>>;
+
+  void note(Evidence& evidence, const PeerCell& cell, const std::string& what) const {
+    const auto rank = [](const PeerCell& any) {
+      return std::pair(any.metric->status, any.metric->name == "bandwidth");
+    };
+    const auto known = evidence.find(cell.pair());
+    if (known != evidence.end() && rank(*known->second.first) >= rank(cell)) return;
+    evidence[cell.pair()] = {&cell, fmt::format("{} from {} to {} {}", cell.metric->name, node_.label(cell.from->id()),
+                                                node_.label(cell.to->id()), what)};
+  }
+
+  /// Sets the status, and returns the evidence where it is low.
+  std::string judge_speed(PeerCell& cell) {
+    auto& metric = *cell.metric;
+    if (metric.better == Better::neither) return "";
+    const double value = *metric.value;
+    auto evidence = fmt::format("is {} {}", figure(value), metric.unit);
+    if (value <= 0) metric.status = Status::fail;
+    if (const auto& expected = metric.expected) {
+      metric.status =
+          std::max(metric.status, status_for(value, {expected->warn_below, expected->fail_below.value_or(0)}));
+      evidence += fmt::format(", expected {} or more of {}", figure(expected->warn_below), expected->basis);
+    }
+    // Paths through a CPU differ by design, in ways that cannot be seen from here.
+    if (cell.nvlink ? !metric.name.starts_with("off_") : cell.switched && metric.name == "bandwidth") {
+      const double typical = median(alike_[cell.kind]);
+      const auto tolerance = metric.name != "bandwidth" ? noisy_tolerance
+                             : cell.nvlink              ? Tolerance{0.90, 0.75}
+                                                        : Tolerance{0.75, 0};
+      const auto beside = status_for(metric.better == Better::higher ? value / typical : typical / value, tolerance);
+      if (beside != Status::pass) evidence += fmt::format(", like pairs {}", figure(typical));
+      metric.status = std::max(metric.status, beside);
+    }
+    if (metric.status == Status::pass) return "";
+    if (other_user(*cell.from) || other_user(*cell.to)) metric.status = Status::warn;
+    return evidence;
+  }
+
+  std::string control_evidence(const NamePair& pair) const {
+    const auto spoilt = [&](const PeerCell& cell) {
+      return cell.metric->name == "control" && cell.pair() == pair && cell.is_wrong();
+    };
+    return std::ranges::any_of(cells_, spoilt)
+               ? "; a copy through the host is wrong too, so suspect memory, not the link"
+               : "; a copy through the host is right";
+  }
+
+  void report(const std::set<NamePair>& measured, const Evidence& evidence, std::string_view code) {
+    std::set<NamePair> faulty;
+    for (const auto& [pair, worst] : evidence) faulty.insert(pair);
+    for (const auto& culprit : blame(measured, faulty)) {
+      const auto example = std::ranges::max(
+          culprit.explains, {}, [&](const NamePair& pair) { return evidence.at(pair).first->metric->status; });
+      const auto& [cell, what] = evidence.at(example);
+      const auto scope = culprit.names.size() == 1
+                             ? fmt::format("with {} of its peers, as where ", culprit.explains.size())
+                         : culprit.names.size() == 2 ? "on this link alone, "
+                                                     : "on every link, as where ";
+      findings_.about("link.peer", culprit.names)
+          .add(code, cell->metric->status == Status::fail ? Severity::fail : Severity::warn,
+               scope + what + (cell->is_wrong() ? control_evidence(example) : "") +
+                   path_evidence(node_, {example.first, example.second}));
+    }
+  }
+
+  const Node& node_;
+  Findings& findings_;
+  std::vector<PeerCell> cells_;
+  std::map<std::string, std::vector<double>> alike_;
+};
+
+}  // namespace
+
+void judge_peers(const Report& report, Result& result, Findings& findings) {
+  PeerJudge(report, result, findings).run();
+}
+
+}  // namespace gpuvet::verdict

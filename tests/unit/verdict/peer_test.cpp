@@ -1,0 +1,195 @@
+#include <set>
+
+#include "base/text.hpp"
+#include "render/text/report_text.hpp"
+#include "run/peer_schedule.hpp"
+#include "support/findings.hpp"
+#include "support/wiring.hpp"
+
+namespace gpuvet::test {
+namespace {
+
+constexpr std::array wirings{Wiring::nvswitch, Wiring::bridged, Wiring::pcie};
+
+Report measured_server(int gpus, Wiring wiring) {
+  auto report = wired_server(gpus, wiring);
+  report.results.push_back(peer_figures(report.node));
+  return report;
+}
+
+/// -1 stands for every GPU.
+void change_cells(Report& report, const char* name, int from, int to, const std::function<void(Metric&)>& change) {
+  for (auto& metric : report.results.back().metrics) {
+    if (metric.name == name && (from < 0 || metric.word("from") == uuid(from)) &&
+        (to < 0 || metric.word("to") == uuid(to)))
+      change(metric);
+  }
+}
+
+void slow_cells(Report& report, int from, int to, double factor) {
+  change_cells(report, "bandwidth", from, to, [&](Metric& metric) { scale(metric, factor); });
+}
+
+void change_function(Report& report, const std::string& address, const PciDetail& detail) {
+  auto tree = *report.node.pci;
+  std::ranges::find(tree, address, &PciFunction::address)->detail = detail;
+  report.node.pci = tree;
+}
+
+TEST(PeerSchedule, EveryPairComesOnceAndNoRoundSharesALink) {
+  for (const auto wiring : wirings) {
+    for (int gpus = 2; gpus <= 16; ++gpus) {
+      const auto node = wired_server(gpus, wiring).node;
+      const auto rounds = run::peer_rounds(node, node.gpus);
+      std::set<std::pair<int, int>> seen;
+      for (const auto& round : rounds) {
+        std::set<std::string> busy;
+        for (const auto& pair : round) {
+          EXPECT_TRUE(seen.insert(std::minmax(pair.one, pair.other)).second);
+          for (const auto& link : run::links_used(node, node.gpus[pair.one], node.gpus[pair.other]))
+            EXPECT_TRUE(busy.insert(link).second) << link;
+        }
+      }
+      EXPECT_EQ(seen.size(), gpus * (gpus - 1) / 2);
+      if (wiring == Wiring::nvswitch) {
+        EXPECT_EQ(rounds.size(), gpus - 1 + gpus % 2);
+      }
+    }
+  }
+}
+
+TEST(PeerSchedule, PairsThroughTheCpuTakeTurnsAndThoseUnderASwitchDoNot) {
+  auto node = wired_server(8, Wiring::pcie).node;
+  EXPECT_EQ(run::peer_rounds(node, node.gpus).size(), 24);
+  node.host.virtualization = std::string("KVM");
+  EXPECT_EQ(run::peer_rounds(node, node.gpus).size(), 28);
+}
+
+TEST(Peers, HealthyMachinesOfEverySizeHaveNoFinding) {
+  for (const auto wiring : wirings) {
+    for (const int gpus : {2, 3, 4, 7, 8, 16}) EXPECT_THAT(findings_of(measured_server(gpus, wiring)), IsEmpty());
+  }
+}
+
+TEST(Peers, TheExpectationFollowsTheActiveLinksOrTheNarrowestHopOnThePath) {
+  auto report = measured_server(4, Wiring::bridged);
+  const auto peak = [&](int from, int to) {
+    auto judged = verdict::judge(report);
+    double found = 0;
+    change_cells(judged, "bandwidth", from, to, [&](Metric& metric) { found = metric.expected.value().peak; });
+    return found;
+  };
+  EXPECT_EQ(peak(0, 1), 300);
+  EXPECT_NEAR(peak(0, 2), 63, 0.1);
+  report = measured_server(4, Wiring::pcie);
+  result_of(report, "link.host", 0).hops[2].link.width = 4;
+  EXPECT_NEAR(peak(0, 1), 63, 0.1) << "the uplink is not on the path within a switch";
+  EXPECT_NEAR(peak(2, 0), 15.8, 0.1);
+}
+
+TEST(Peers, ASlowRowAndColumnIsOneGpu) {
+  for (const int gpus : {3, 4, 8, 16}) {
+    auto report = measured_server(gpus, Wiring::nvswitch);
+    slow_cells(report, 2, -1, 0.5);
+    slow_cells(report, -1, 2, 0.5);
+    EXPECT_THAT(findings_of(report), ElementsAre("fail peer.slow 2"));
+  }
+}
+
+TEST(Peers, TwoSlowGpusAndASlowCellAreThreeFindings) {
+  auto report = measured_server(8, Wiring::nvswitch);
+  for (const int gpu : {1, 6}) slow_cells(report, gpu, -1, 0.5);
+  slow_cells(report, 4, 3, 0.86);
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.slow 1", "fail peer.slow 6", "warn peer.slow 3 4"));
+  const auto text = render::report_text(verdict::judge(report), false);
+  EXPECT_THAT(text, HasSubstr("from, to"));
+  for (const auto& line : split(text, '\n')) EXPECT_LE(line.size(), 100) << line;
+}
+
+TEST(Peers, ASlowBridgeIsThatPairAndSlowPcieIsThatGpu) {
+  auto report = measured_server(8, Wiring::bridged);
+  slow_cells(report, 2, 3, 0.5);
+  for (const int other : {0, 1, 2, 3, 6, 7}) slow_cells(report, 5, other, 0.2);
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.slow 2 3", "warn peer.slow 5"));
+}
+
+TEST(Peers, PairsThroughTheCpuDoNotClearAGpuThatIsSlowInItsSwitch) {
+  auto report = wired_server(8, Wiring::pcie);
+  auto tree = *report.node.pci;
+  for (auto& function : tree) {
+    if (function.parent == bus_address(2, "1:00.0")) function.parent = bus_address(0, "1:00.0");
+  }
+  report.node.pci = tree;
+  report.results.push_back(peer_figures(report.node));
+  change_cells(report, "bandwidth", 0, -1, [](Metric& metric) { metric.value = 20.0; });
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.slow 0"));
+}
+
+TEST(Peers, AllLinksSlowIsOneFindingAndTheCollectiveAddsNone) {
+  auto report = measured_server(4, Wiring::nvswitch);
+  slow_cells(report, -1, -1, 0.5);
+  report.results.push_back(collective_figures(100));
+  report.results.back().gpus = {uuid(0), uuid(1), uuid(2), uuid(3)};
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.slow 0 1 2 3"));
+}
+
+TEST(Peers, WrongDataFailsThePairWithTheControlAndTheIommu) {
+  auto report = measured_server(4, Wiring::pcie);
+  change_function(report, bus_address(1, "3:00.0"), {.iommu = std::string("translating")});
+  change_cells(report, "bandwidth", 0, 1, [](Metric& metric) { metric.verification->wrong = 100; });
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.wrong 0 1", "info link.acs_iommu"));
+  EXPECT_THAT(first_message(report), HasSubstr("a copy through the host is right"));
+  EXPECT_THAT(first_message(report), HasSubstr("the IOMMU is translating"));
+}
+
+TEST(Peers, AHangFailsThePairAndNamesTheBridgesWithAcsRedirect) {
+  auto report = measured_server(4, Wiring::pcie);
+  change_function(report, bus_address(3, "2:00.0"), {.acs_redirect = true});
+  EXPECT_THAT(findings_of(report), ElementsAre("info link.acs_iommu"));
+  report.results.back().status = Status::error;
+  report.incidents.push_back({Trouble::peer_hang, {uuid(2), uuid(3)}, "link.peer", "copies did not end"});
+  EXPECT_THAT(findings_of(report), ElementsAre("fail peer.hang 2 3", "info link.acs_iommu"));
+  EXPECT_THAT(first_message(report),
+              HasSubstr("through 0000:22:00.0, 0000:32:00.0; ACS redirect is on at 0000:32:00.0"));
+}
+
+TEST(Peers, ARehearsalIsLabelledAndNeverJudgedAsALink) {
+  auto report = measured_server(2, Wiring::nvswitch);
+  slow_cells(report, -1, -1, 0.001);
+  report.request.rehearsal = 2;
+  report.results.back().rehearsal = true;
+  EXPECT_THAT(findings_of(report), ElementsAre("info run.rehearsal"));
+}
+
+TEST(Collective, OnlyTheBusBandwidthOfALargeAllReduceIsJudged) {
+  auto report = measured_server(8, Wiring::nvswitch);
+  auto& result = report.results.emplace_back(collective_figures(250));
+  result.gpus = report.results[report.results.size() - 2].gpus;
+  result.metrics[0].value = 100.0;
+  EXPECT_THAT(findings_of(report), ElementsAre("fail collective.slow 0 1 2 3 4 5 6 7"));
+  EXPECT_THAT(first_message(report), HasSubstr("bus bandwidth of 1 GiB, all_reduce"));
+  result.conditions["NCCL_P2P_DISABLE"] = "1";
+  EXPECT_EQ(verdict::judge(report).verdict, Verdict::warn);
+  result.metrics[0].params["bytes"] = std::int64_t{256} << 20;
+  EXPECT_THAT(findings_of(report), IsEmpty());
+  result.metrics[0].verification->wrong = 1;
+  EXPECT_EQ(verdict::judge(report).findings.at(0).code, "collective.wrong");
+}
+
+TEST(Collective, RanksFoldIntoTheRateOfTheirMeanTime) {
+  RankResults ranks;
+  ranks.add(collective_figures(100), "a");
+  auto second = collective_figures(300, "NET/IB; P2P");
+  second.metrics[0].verification->wrong = 2;
+  ranks.add(second, "b");
+  EXPECT_DOUBLE_EQ(*ranks.combined().metrics.at(0).value, 150);
+  EXPECT_EQ(ranks.combined().metrics[0].verification->wrong, 2);
+  EXPECT_EQ(ranks.combined().conditions.at("transport"), "NET/IB; P2P");
+  EXPECT_EQ(ranks.combined().defects.at(0).text, "b");
+  EXPECT_EQ(bus_factor(Operation::all_reduce, 8), 1.75);
+  EXPECT_EQ(bus_factor(Operation::all_to_all, 8), 0.875);
+  EXPECT_EQ(bus_factor(Operation::broadcast, 8), 1);
+}
+
+}  // namespace
+}  // namespace gpuvet::test
