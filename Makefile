@@ -2,7 +2,7 @@
 PRESET ?= default
 BUILD := build$(if $(filter-out default,$(PRESET)),-$(PRESET))
 
-.PHONY: all configure run mpi package test test-slow lint format clean
+.PHONY: all configure run mpi package test test-slow coverage lint format clean
 
 all: configure
 	cmake --build --preset $(PRESET)
@@ -30,7 +30,7 @@ test: all
 
 # The installed wheel with PyTorch and JAX, the pages in a browser, deploy/ on a real Slurm,
 # and the last commit's axisflip through FetchContent.
-test-slow: test
+test-slow: test coverage
 	@scripts/setup.sh slow-test
 	.deps/frameworks/bin/pip install --quiet --force-reinstall --no-deps .
 	.deps/frameworks/bin/pytest -q -p no:cacheprovider axisflip/python/tests
@@ -39,6 +39,16 @@ test-slow: test
 	cmake -G Ninja -S axisflip/tests/consumer -B $(BUILD)/fetched -DAXISFLIP_REPOSITORY="file://$(CURDIR)" -DAXISFLIP_CUDA=OFF
 	cmake --build $(BUILD)/fetched
 	$(BUILD)/fetched/consumer
+
+# Compiles each file alone, and shows how much of the code for several GPUs the simulated machines of `make test` run.
+coverage:
+	@scripts/setup.sh build mpi test coverage
+	cmake --preset coverage
+	cmake --build build-coverage
+	find build-coverage -name '*.gcda' -delete
+	ctest --test-dir build-coverage --output-on-failure -R several_gpus
+	gcovr --root . build-coverage/src --fail-under-line 85 --filter 'src/checks/(link/peer|collective/)' \
+	  --filter 'src/run/(gpu_group|peer_schedule|runner|run_state|supervisor)'
 
 lint:
 	@scripts/setup.sh build test lint

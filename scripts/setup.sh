@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each of: build, mpi, test, slow-test, lint, portable.
+# Installs what is missing for each of: build, mpi, test, slow-test, coverage, lint, portable.
 # It says what it installs, and never touches a driver.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -73,7 +73,7 @@ for part in "$@"; do
   case $part in
     build)
       install_packages g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwloc-dev opencl-c-headers \
-        libpugixml-dev libtomlplusplus-dev libkainjow-mustache-dev libelf-dev libarchive-dev libssl-dev zlib1g-dev \
+        libpugixml-dev libtomlplusplus-dev libelf-dev libarchive-dev libssl-dev zlib1g-dev \
         libhwy-dev
       # Debian has two builds of libcurl, which exclude each other.
       c++ -M -x c++ -include curl/curl.h /dev/null >/dev/null 2>&1 || install_packages libcurl4-openssl-dev
@@ -87,8 +87,9 @@ for part in "$@"; do
       install_promtool ;;
     slow-test) install_packages git chromium fonts-dejavu-core slurmctld slurmd slurm-client munge
       install_venv .deps/frameworks "${python_test_wheels[@]}" torch jax ;;
+    coverage) install_packages gcovr ;;
     lint) install_linters ;;
     portable) install_portable_toolchain ;;
-    *) say "usage: $0 build|mpi|test|slow-test|lint|portable..." && exit 2 ;;
+    *) say "usage: $0 build|mpi|test|slow-test|coverage|lint|portable..." && exit 2 ;;
   esac
 done

@@ -20,19 +20,25 @@ target_link_libraries(test_support INTERFACE gpuvet_formats gpuvet_protocol gpuv
 add_executable(scripted_worker support/scripted_worker.cpp)
 target_link_libraries(scripted_worker PRIVATE test_support)
 
+add_executable(host_check_worker support/host_check_worker.cpp)
+target_link_libraries(host_check_worker PRIVATE test_support gpuvet_worker)
+
 add_executable(scripted_cluster support/scripted_cluster.cpp)
 target_link_libraries(scripted_cluster PRIVATE gpuvet_cli)
 target_compile_definitions(scripted_cluster PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
                            MPI_HELPER="$<TARGET_FILE:gpuvet-mpi>")
 
+add_subdirectory(simulation)
+
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support gpuvet_cli GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
-                           TEST_LIBRARY="$<TARGET_FILE:fake_cuda>")
+                           HOST_CHECK_WORKER="$<TARGET_FILE:host_check_worker>" TEST_LIBRARY="$<TARGET_FILE:fake_cuda>")
+add_dependencies(unit_tests scripted_worker host_check_worker)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
-file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py gpu/test_*.py)
+file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py gpu/test_*.py structure/test_*.py)
 foreach(module ${modules})
   add_test(NAME ${module} COMMAND ${TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${module}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

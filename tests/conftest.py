@@ -18,10 +18,11 @@ class Gpuvet:
 
     def __init__(self):
         self.env = dict(os.environ)
+        self.program = BUILD / "bin/gpuvet"
 
     def start(self, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.Popen([BUILD / "bin/gpuvet", *map(str, arguments)], env=self.env, text=True, **options)
+        return subprocess.Popen([self.program, *map(str, arguments)], env=self.env, text=True, **options)
 
     def __call__(self, *arguments, input=None):
         process = self.start(*arguments, stdin=subprocess.PIPE)

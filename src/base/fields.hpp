@@ -6,7 +6,18 @@
 #include <tuple>
 #include <vector>
 
-#define GPUVET_FIELDS(...)                                      \
+// A list that leaves a member out does not compile: a structured binding needs a name for each.
+#define GPUVET_FIELDS(...) \
+  void list_every_member() const { [[maybe_unused]] const auto& [__VA_ARGS__] = *this; } \
+  GPUVET_STORED_FIELDS(__VA_ARGS__)
+
+// For a struct whose members in the first list, which stands in brackets, are not stored.
+#define GPUVET_FIELDS_BUT(unstored, ...) \
+  void list_every_member() const { [[maybe_unused]] const auto& [GPUVET_BARE unstored, __VA_ARGS__] = *this; } \
+  GPUVET_STORED_FIELDS(__VA_ARGS__)
+
+#define GPUVET_BARE(...) __VA_ARGS__
+#define GPUVET_STORED_FIELDS(...)                                      \
   static constexpr std::string_view field_names = #__VA_ARGS__; \
   auto fields() { return std::tie(__VA_ARGS__); }               \
   auto fields() const { return std::tie(__VA_ARGS__); }

@@ -5,7 +5,7 @@
 #include "formats/order_file.hpp"
 #include "formats/report_json.hpp"
 #include "formats/smi_xml.hpp"
-#include "verdict/codes.hpp"
+#include "cli/all_findings.hpp"
 #include "verdict/order/baseline.hpp"
 
 namespace gpuvet::cli {
@@ -37,7 +37,7 @@ Report load_report(const std::string& file) {
 void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order, std::optional<Baseline>& baseline) {
   if (flags.expect)
     order = parse_file(*flags.expect, formats::max_order_bytes, [](std::string_view text) {
-      return formats::parse_order(text, checks::specs(), {verdict::codes().begin(), verdict::codes().end()});
+      return formats::parse_order(text, checks::specs(), all_findings());
     });
   if (flags.baseline) {
     baseline = parse_file(*flags.baseline, max_report_bytes, [](std::string_view text) {

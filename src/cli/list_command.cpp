@@ -6,7 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "render/layout.hpp"
-#include "verdict/codes.hpp"
+#include "cli/all_findings.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -28,7 +28,7 @@ std::string checks_text() {
 
 std::string codes_text() {
   std::string text;
-  for (const auto& code : verdict::codes()) {
+  for (const auto& code : all_findings()) {
     text += render::wrap(fmt::format("{:26}", code.code), fmt::format("{}. {}", code.meaning, code.action));
   }
   return text;
@@ -40,8 +40,8 @@ int list_command(bool findings, const std::string& format) {
   if (format == "text") {
     print(findings ? codes_text() : checks_text());
   } else {
-    const auto codes = verdict::codes();
-    print(dump(findings ? Json{{"findings", encode(std::vector(codes.begin(), codes.end()))}}
+    
+    print(dump(findings ? Json{{"findings", encode(all_findings())}}
                         : Json{{"checks", encode(checks::specs())}},
                2) +
           "\n");

@@ -36,12 +36,15 @@ Request pair_request(Request request) {
 
 class RankWorker {
  public:
-  RankWorker(Mesh& mesh, const run::RunOptions& options, const std::vector<Gpu>& team, std::size_t place)
+  RankWorker(Mesh& mesh, const run::RunOptions& options, const std::vector<Gpu>& group, std::size_t place)
       : mesh_(mesh),
         request_(options.request),
         supervisor_(options.worker_program, request_.timeout_seconds),
-        worker_{.command = {.root = options.probe.root, .gpu = team.at(place), .check = "collective", .team = team}} {
-    if (request_.rehearsal > 0) request_.rehearsal = static_cast<int>(team.size());
+        worker_{
+            .command = {.root = options.probe.root, .gpu = group.at(place), .check = "collective", .group = group}} {
+    if (request_.rehearsal > 0) request_.rehearsal = static_cast<int>(group.size());
+    // The ranks of a rehearsal share their GPU, and would lock each other out.
+    if (request_.rehearsal == 0) worker_.command.gpus_to_lock = {group.at(place)};
     supervisor_.on_meeting = [this](std::vector<std::string>& offers) {
       mesh_.send(0, {.topic = Topic::offer, .offers = offers});
       offers = mesh_.receive({Topic::resume}).value_or(Message{}).offers;
@@ -84,10 +87,10 @@ std::vector<int> ranks_on(const std::vector<std::string>& hosts, const std::stri
 void serve_rank(Mesh& mesh, const run::RunOptions& options, const std::function<Report()>& vet_node) {
   const auto neighbours = ranks_on(mesh.hosts(), mesh.hosts().at(mesh.rank()));
   if (neighbours.front() == mesh.rank()) lead_node(mesh, options.request, neighbours, vet_node());
-  const auto team = mesh.receive({Topic::join}).value_or(Message{}).gpus;
+  const auto group = mesh.receive({Topic::join}).value_or(Message{}).gpus;
   const auto place = static_cast<std::size_t>(std::ranges::find(neighbours, mesh.rank()) - neighbours.begin());
   std::optional<RankWorker> worker;
-  if (place < team.size()) worker.emplace(mesh, options, team, place);
+  if (place < group.size()) worker.emplace(mesh, options, group, place);
   for (auto order = mesh.receive({Topic::measure, Topic::end}); order && order->topic == Topic::measure;
        order = mesh.receive({Topic::measure, Topic::end})) {
     worker.value().measure(*order);

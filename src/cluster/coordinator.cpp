@@ -138,13 +138,13 @@ class Coordinator {
     while (!busy.empty()) {
       const auto message = mesh_.receive({Topic::offer, Topic::measured});
       if (!message) return false;
-      hear(*message, *busy.at(message->from));
+      take_message(*message, *busy.at(message->from));
       if (message->topic == Topic::measured) busy.erase(message->from);
     }
     return true;
   }
 
-  void hear(const Message& message, Group& group) {
+  void take_message(const Message& message, Group& group) {
     if (message.topic == Topic::offer) {
       group.waiting.push_back(message.from);
       group.offers.insert(message.offers.begin(), message.offers.end());

@@ -40,8 +40,8 @@ Mesh::Mesh(const std::string& helper, const std::string& host, double timeout_se
   hosts_.erase(hosts_.begin());
   const auto elsewhere = std::ranges::find_if(hosts_, [&](const auto& other) { return other != hosts_[0]; });
   if (elsewhere != hosts_.end()) deputy_ = static_cast<int>(elsewhere - hosts_.begin());
-  for (int other = 1; rank_ == 0 && other < std::ssize(hosts_); ++other) heard_[other] = {};
-  if (rank_ == deputy_) heard_[0] = {};
+  for (int other = 1; rank_ == 0 && other < std::ssize(hosts_); ++other) last_seen_[other] = {};
+  if (rank_ == deputy_) last_seen_[0] = {};
   awake_ = {};
   listener_ = std::jthread([this](const std::stop_token& stop) { listen(stop); });
 }
@@ -72,8 +72,8 @@ bool Mesh::read(int milliseconds) {
   helper_gone_ = !helper_.channel().receive();
   while (const auto line = helper_.channel().next_line()) {
     auto message = parse_message(*line);
-    if (heard_.contains(message.from)) heard_[message.from] = {};
-    if (message.topic == Topic::goodbye || message.topic == Topic::end) heard_.erase(message.from);
+    if (last_seen_.contains(message.from)) last_seen_[message.from] = {};
+    if (message.topic == Topic::goodbye || message.topic == Topic::end) last_seen_.erase(message.from);
     if (message.topic == Topic::roll_call) send(message.from, {});
     if (message.topic == Topic::goodbye && !first_goodbye_) first_goodbye_ = {message.from, {}};
     if (message.topic > Topic::end) continue;
@@ -85,17 +85,18 @@ bool Mesh::read(int milliseconds) {
 }
 
 void Mesh::note_silence(double seconds, const std::string& detail) {
-  // A rank that was stopped itself has heard nobody, and must accuse nobody.
+  // A rank that was stopped itself has read no messages, and must accuse nobody.
   if (std::exchange(awake_, {}).seconds() > timeout_seconds_ / 2) {
     since_pause_.emplace();
   }
   if (was_stopped()) return;
-  for (const auto& [other, heard] : heard_) {
-    if (heard.seconds() > seconds) lost_.push_back({other, hosts_[other], detail});
+  for (const auto& [other, last_seen] : last_seen_) {
+    if (last_seen.seconds() > seconds) lost_.push_back({other, hosts_[other], detail});
   }
   // Where all fall silent together, it is MPI that has stalled. Beats are spread out, hence the margin.
   const auto quiet = [&](const auto& entry) { return entry.second.seconds() > seconds * 2 / 3; };
-  if (!lost_.empty() && hosts_.size() > 2 && heard_.size() + 1 == hosts_.size() && std::ranges::all_of(heard_, quiet)) {
+  if (!lost_.empty() && hosts_.size() > 2 && last_seen_.size() + 1 == hosts_.size() &&
+      std::ranges::all_of(last_seen_, quiet)) {
     lost_ = {{0, "", "lost touch with all others; the launcher's own message names any that died"}};
   }
 }
@@ -120,7 +121,7 @@ void Mesh::listen(const std::stop_token& stop) {
     }
     if (since_beat.seconds() < timeout_seconds_ / 6) continue;
     since_beat = {};
-    if (rank_ != 0) send(0, {.topic = heard_.empty() ? Topic::beat : Topic::roll_call});
+    if (rank_ != 0) send(0, {.topic = last_seen_.empty() ? Topic::beat : Topic::roll_call});
   }
   if (ending()) call_roll();
 }
@@ -132,10 +133,10 @@ void Mesh::call_roll() {
   const auto listen_until = [&](double seconds) {
     while (clock.seconds() < seconds && !helper_gone_) read(10);
   };
-  // Sending to a dead rank can stall MPI, so those that leave by themselves are heard first.
+  // Sending to a dead rank can stall MPI, so those that leave by themselves are read first.
   listen_until(roll_call_seconds / 2);
   if (rank_ == 0) send(deputy_, {.topic = Topic::goodbye});
-  for (const auto& [other, heard] : heard_) send(other, {.topic = Topic::roll_call});
+  for (const auto& [other, last_seen] : last_seen_) send(other, {.topic = Topic::roll_call});
   listen_until(roll_call_seconds);
   if (!helper_gone_) note_silence(clock.seconds(), "had died or hung when the launcher ended the job");
 }

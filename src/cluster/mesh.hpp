@@ -55,7 +55,7 @@ class Mesh {
   int rank_ = 0, deputy_ = 1;
   std::vector<std::string> hosts_;
   /// The ranks that watch this one are the ones that it watches.
-  std::map<int, os::Stopwatch> heard_;
+  std::map<int, os::Stopwatch> last_seen_;
   std::vector<LostRank> lost_;
   std::optional<std::pair<int, os::Stopwatch>> first_goodbye_;
   os::Stopwatch awake_;

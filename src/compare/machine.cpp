@@ -57,7 +57,7 @@ Machine machine_of(std::vector<Profile> runs) {
     machine.findings.push_back(std::move(finding));
   }
   if (verdict::verdict_of(now.findings) < now.verdict) {
-    machine.add(now.verdict == Verdict::incomplete ? "compare.untested" : "compare.verdict",
+    machine.add(now.verdict == Verdict::incomplete ? verdict::code.compare_untested : verdict::code.compare_verdict,
                 now.verdict == Verdict::fail ? Severity::fail : Severity::warn, {},
                 fmt::format("its own verdict was {}", name_of(now.verdict)));
   }
@@ -86,23 +86,23 @@ void add_hosts(std::vector<Machine>& machines, Comparison& comparison) {
   comparison.findings = verdict::join_alike(comparison.findings);
 }
 
-Finding finding_with(std::string_view code, Severity severity, const std::vector<std::string>& gpus,
+Finding finding_with(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
                      const std::string& message) {
   verdict::Findings findings;
-  findings.on_hosts({}, gpus).add(code, severity, message);
+  findings.on_hosts({}, gpus).add(kind, severity, message);
   return findings.all().front();
 }
 
 }  // namespace
 
-void Machine::add(std::string_view code, Severity severity, const std::vector<std::string>& gpus,
+void Machine::add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
                   const std::string& message) {
-  findings.push_back(finding_with(code, severity, gpus, now.lead(gpus) + message));
+  findings.push_back(finding_with(kind, severity, gpus, now.lead(gpus) + message));
 }
 
-bool Machine::explains(const std::string& check, const std::vector<std::string>& gpus) const {
+bool Machine::explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const {
   return std::ranges::any_of(now.findings, [&](const Finding& finding) {
-    return finding.check == check &&
+    return finding.check == check && finding.severity >= severity &&
            std::ranges::all_of(gpus, [&](const std::string& gpu) { return contains(finding.gpus, gpu); });
   });
 }
@@ -122,7 +122,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   std::set<std::string> names;
   for (auto& machine : machines) {
     if (!names.insert(machine.now.host).second)
-      machine.add("compare.same_name", Severity::info, {},
+      machine.add(verdict::code.compare_same_name, Severity::info, {},
                   "another report has this name and other GPUs, and counts as another machine");
   }
   if (!tracked.empty()) add_tracks(tracked, comparison);
@@ -132,7 +132,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   add_hosts(machines, comparison);
   for (const auto& error : errors)
     comparison.findings.push_back(
-        finding_with("compare.unreadable", Severity::warn, {}, error.path + ": " + error.message));
+        finding_with(verdict::code.compare_unreadable, Severity::warn, {}, error.path + ": " + error.message));
   comparison.errors = std::move(errors);
   std::ranges::stable_sort(comparison.findings, std::greater(), &Finding::severity);
   comparison.verdict = verdict::verdict_of(comparison.findings);

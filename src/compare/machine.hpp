@@ -12,9 +12,9 @@ struct Machine {
   std::vector<Finding> findings;
   std::optional<double> least_share;
 
-  void add(std::string_view code, Severity severity, const std::vector<std::string>& gpus, const std::string& message);
-  /// Whether one of its own findings already says what is wrong with that GPU in that check.
-  bool explains(const std::string& check, const std::vector<std::string>& gpus) const;
+  void add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus, const std::string& message);
+  /// Whether one of its own findings, at least as grave, already says what is wrong with that GPU in that check.
+  bool explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const;
 };
 
 /// By median and MAD among like hardware.

@@ -12,11 +12,11 @@ namespace {
 /// For each fact and value, the GPUs that have it.
 using Values = std::map<std::pair<std::string_view, std::string>, std::vector<std::string>>;
 
-const std::map<std::string_view, std::string_view>& codes_of_facts() {
-  static const std::map<std::string_view, std::string_view> codes{
-      {"driver", "compare.driver"},      {"host firmware", "compare.firmware"},  {"VBIOS", "compare.firmware"},
-      {"ECC", "compare.setting"},        {"PCIe generation", "compare.setting"}, {"power limit", "compare.setting"},
-      {"GPU count", "compare.gpu_count"}};
+const std::map<std::string_view, FindingKind>& codes_of_facts() {
+  static const std::map<std::string_view, FindingKind> codes{
+      {"driver", verdict::code.compare_driver},      {"host firmware", verdict::code.compare_firmware},  {"VBIOS", verdict::code.compare_firmware},
+      {"ECC", verdict::code.compare_setting},        {"PCIe generation", verdict::code.compare_setting}, {"power limit", verdict::code.compare_setting},
+      {"GPU count", verdict::code.compare_gpu_count}};
   return codes;
 }
 
@@ -46,14 +46,14 @@ void find_odd_facts(std::vector<Machine>& machines) {
     commonest[peers] = *std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second; });
   std::set<std::string> with_cublaslt;
   for (const auto& machine : machines) {
-    if (!machine.now.built_in && machine.now.checks.contains("compute.tensor")) with_cublaslt.insert(machine.now.model);
+    if (!machine.now.built_in && std::ranges::any_of(machine.now.checks, [](const auto& check) { return verdict::policy_of(check).peak == verdict::Peak::tensor; })) with_cublaslt.insert(machine.now.model);
   }
   for (auto& machine : machines) {
     if (machine.now.built_in && with_cublaslt.contains(machine.now.model))
-      machine.add("tensor.not_compared", Severity::info, {},
+      machine.add(verdict::code.tensor_not_compared, Severity::info, {},
                   "it used the built-in matrix kernels, and like machines cuBLASLt");
     if (machine.now.cards == 0 && machine.now.verdict == Verdict::pass)
-      machine.add("compare.gpu_count", Severity::warn, {}, "it has no GPU");
+      machine.add(verdict::code.compare_gpu_count, Severity::warn, {}, "it has no GPU");
     for (const auto& [key, gpus] : values_of(machine.now)) {
       const auto& [fact, value] = key;
       const auto peers = peers_of(machine.now, fact);
@@ -67,7 +67,7 @@ void find_odd_facts(std::vector<Machine>& machines) {
             !std::has_single_bit(static_cast<unsigned>(machine.now.cards)) && machine.now.cards < std::stoi(usual);
         odd = lacks_one || (odd && (alike == 1 || 10 * alike <= most));
       }
-      if (odd && !gpus.empty() && machine.explains("health", gpus)) continue;
+      if (odd && !gpus.empty() && machine.explains(verdict::health_check, gpus, Severity::warn)) continue;
       machine.add(codes_of_facts().at(fact), odd ? Severity::warn : Severity::info, gpus,
                   fmt::format("{} is {}, and {} on {} like machine(s)", fact, value, usual, most));
     }

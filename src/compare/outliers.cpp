@@ -155,9 +155,9 @@ class OutlierSearch {
       machine.now.add_ids(sample.subject, low.gpus);
     }
     for (const auto& [check, low] : checks) {
-      if (machine.explains(check, low.gpus)) continue;
+      if (machine.explains(check, low.gpus, verdict::severity_of(low.status))) continue;
       const auto& population = figures_[low.worst->figure];
-      machine.add("compare.slow", low.status == Status::fail ? Severity::fail : Severity::warn, low.gpus,
+      machine.add(verdict::code.compare_slow, verdict::severity_of(low.status), low.gpus,
                   fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} like machines", check,
                               low.worst->figure->metric, figure(low.worst->value), low.worst->figure->unit,
                               100 * (1 - share_of(*low.worst)), figure(population.middle), population.machines));

@@ -60,7 +60,7 @@ std::string group_of(const Report& report, const Profile& profile, const Result&
   if (subject.to >= 0)
     return fmt::format("{}{}, {}", model_of(gpu), profile.platform,
                        connection_kind(node, gpu, node.gpus[subject.to]).value_or("unknown path"));
-  return result.check == "link.host"
+  return verdict::policy_of(result).peak == verdict::Peak::host_link
              ? fmt::format("{}{}, PCIe gen{}", model_of(gpu), profile.platform, gpu.pcie.max_generation.value_or(0))
              : model_of(gpu);
 }

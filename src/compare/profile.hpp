@@ -6,6 +6,7 @@
 
 #include "model/report.hpp"
 #include "verdict/figures/expectations.hpp"
+#include "verdict/policy.hpp"
 
 namespace gpuvet::compare {
 

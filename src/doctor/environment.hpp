@@ -45,7 +45,7 @@ struct UsedLibrary {
   DeviceCode code;
   /// The CUDA that it belongs to or was built with, where that shows.
   std::optional<CudaVersion> cuda;
-  GPUVET_FIELDS(name, needed_by, used, others, cubins, ptx)
+  GPUVET_FIELDS_BUT((code, cuda), name, needed_by, used, others, cubins, ptx)
 };
 
 struct MissingSymbol {
@@ -84,8 +84,8 @@ struct Environment {
   std::vector<UsedLibrary> libraries;
   std::vector<MissingSymbol> missing_symbols;
   bool empty_path_element = false;
-  GPUVET_FIELDS(verdict, findings, kind, target, software, gpus, compilers, libraries, missing_symbols,
-                empty_path_element)
+  GPUVET_FIELDS_BUT((replaced), verdict, findings, kind, target, software, gpus, compilers, libraries, missing_symbols,
+                    empty_path_element)
 };
 
 }  // namespace gpuvet::doctor

@@ -6,8 +6,9 @@
 
 #include "base/text.hpp"
 #include "doctor/device_code.hpp"
-#include "hardware/architecture.hpp"
+#include "hardware/gpus.hpp"
 #include "verdict/rules.hpp"
+#include "doctor/codes.hpp"
 
 namespace gpuvet::doctor {
 namespace {
@@ -34,12 +35,12 @@ class Doctor {
     }
     for (const auto& file : facts_.replaced)
       findings_.add(
-          "library.replaced", Severity::warn,
+          code.library_replaced, Severity::warn,
           fmt::format("the process still runs {}, which has since been deleted or replaced, and was not examined",
                       file));
     judge_compilers();
     if (facts_.empty_path_element)
-      findings_.add("library.empty_path", Severity::warn,
+      findings_.add(code.library_empty_path, Severity::warn,
                     "LD_LIBRARY_PATH has an empty element, which means the current folder");
     return findings_.joined();
   }
@@ -58,7 +59,7 @@ class Doctor {
     const bool arch_known =
         std::ranges::any_of(facts_.gpus, [](const TargetGpu& gpu) { return gpu.capability.has_value(); });
     if (!driver_ || !arch_known) {
-      findings_.add("doctor.unknown", Severity::info,
+      findings_.add(code.doctor_unknown, Severity::info,
                     fmt::format("{} here, so nothing was checked against that",
                                 !driver_ && !arch_known ? "there is no driver and no known GPU"
                                 : driver_               ? "there is no known GPU"
@@ -68,16 +69,16 @@ class Doctor {
 
   void judge_forward_compatibility(const LibraryCopy& copy) {
     const auto& module = *facts_.software.kernel_module;
-    const auto is_geforce = [](const TargetGpu& gpu) { return product_is(gpu.name, "GeForce"); };
+    
     if (version_numbers(*copy.version) < version_numbers(module)) {
       findings_.add(
-          "driver.compat", Severity::fail,
+          code.driver_compat, Severity::fail,
           fmt::format("{} wins, and is older than the host's driver, {}: error 803", copy_text(copy), module));
-    } else if (std::ranges::any_of(facts_.gpus, is_geforce)) {
-      findings_.add("driver.compat", Severity::fail,
+    } else if (std::ranges::any_of(facts_.gpus, is_geforce, &TargetGpu::name)) {
+      findings_.add(code.driver_compat, Severity::fail,
                     fmt::format("{} wins, and a GeForce has no forward compatibility: error 804", copy_text(copy)));
     } else {
-      findings_.add("driver.compat", Severity::info,
+      findings_.add(code.driver_compat, Severity::info,
                     fmt::format("{} gives forward compatibility over the host's driver, {}", copy_text(copy), module));
     }
   }
@@ -94,7 +95,7 @@ class Doctor {
                                  ? "name that file in LD_PRELOAD"
                                  : fmt::format("put {} first in LD_LIBRARY_PATH", missing.would_work->folder));
     }
-    findings_.add("library.symbol_missing", broken_, message);
+    findings_.add(code.library_symbol_missing, broken_, message);
   }
 
   void judge_copy(const UsedLibrary& library) {
@@ -108,12 +109,12 @@ class Doctor {
       const bool no_driver = library.name.starts_with("libcuda.") && facts_.kind != TargetKind::program &&
                              facts_.kind != TargetKind::library;
       return findings_.add(
-          "library.missing", no_driver ? Severity::info : broken_,
+          code.library_missing, no_driver ? Severity::info : broken_,
           fmt::format("{} needs {}, which is on no search path{}", library.needed_by, library.name, elsewhere));
     }
     const auto& used = *library.used;
     if (used.damaged) {
-      return findings_.add("library.damaged",
+      return findings_.add(code.library_damaged,
                            library.name.ends_with(".so") && library.needed_by.empty() ? Severity::warn : broken_,
                            fmt::format("{} wins, and is empty, cut or no library{}", copy_text(used),
                                        real == library.others.end() ? "" : "; a sound one is " + real->path));
@@ -121,7 +122,7 @@ class Doctor {
     if (used.stub) {
       // Under its name for the linker, only some programs open it.
       return findings_.add(
-          "library.stub", library.name.ends_with(".so") ? Severity::warn : Severity::fail,
+          code.library_stub, library.name.ends_with(".so") ? Severity::warn : Severity::fail,
           fmt::format("{} is the linker's stub {}, whose calls all fail{}", library.name, copy_text(used),
                       real == library.others.end() ? "" : "; the real one is " + real->path));
     }
@@ -136,14 +137,14 @@ class Doctor {
       return;
     const bool harmless = used.version.known() && bundled->version.known() &&
                           version_numbers(*used.version) >= version_numbers(*bundled->version);
-    findings_.add("library.shadowed", harmless ? Severity::info : Severity::warn,
+    findings_.add(code.library_shadowed, harmless ? Severity::info : Severity::warn,
                   fmt::format("{} shadows the bundled {}", copy_text(used), copy_text(*bundled)));
   }
 
   void judge_toolkit(const UsedLibrary& library) {
     if (library.cuda && driver_ && !driver_starts(*driver_, *library.cuda)) {
       return findings_.add(
-          "toolkit.too_new", broken_,
+          code.toolkit_too_new, broken_,
           fmt::format("{} is of CUDA {}, which needs driver {}. This driver runs CUDA {}, and gives error 35",
                       library.used->path, library.cuda->text(), driver_for({library.cuda->major, 0}), driver_->text()));
     }
@@ -158,7 +159,7 @@ class Doctor {
     const auto fault = is_shell_ ? Severity::warn : Severity::info;
     const auto& first = facts_.compilers.front();
     if (first.math_libs)
-      findings_.add("nvcc.math_libs", Severity::info,
+      findings_.add(code.nvcc_math_libs, Severity::info,
                     fmt::format("{} is the HPC SDK's, which keeps cuBLAS and the other maths libraries in {}",
                                 first.path, *first.math_libs));
     if (!first.version.known()) return;
@@ -166,7 +167,7 @@ class Doctor {
     for (const auto& other : facts_.compilers) {
       const auto theirs = CudaVersion::of(other.version.value_or(*first.version));
       if (theirs == version) continue;
-      findings_.add("nvcc.shadowed", theirs > version ? fault : Severity::info,
+      findings_.add(code.nvcc_shadowed, theirs > version ? fault : Severity::info,
                     fmt::format("{} ({}) wins, as it comes before {} ({}) on PATH", first.path, version.text(),
                                 other.path, theirs.text()));
     }
@@ -175,19 +176,19 @@ class Doctor {
       if (!gpu.capability || (version >= first_toolkit_for(*gpu.capability) && (!dropped || version < *dropped)))
         continue;
       findings_.add(
-          "nvcc.architecture", fault,
+          code.nvcc_architecture, fault,
           fmt::format("nvcc {} cannot compile for sm_{}, which needs nvcc {}", version.text(), *gpu.capability,
                       dropped ? fmt::format("{} or earlier", dropped->major - 1)
                               : first_toolkit_for(*gpu.capability).text() + " or later"));
     }
     if (!driver_ || *driver_ == version) return;
     if (!driver_starts(*driver_, version)) {
-      return findings_.add("toolkit.too_new", fault,
+      return findings_.add(code.toolkit_too_new, fault,
                            fmt::format("what nvcc {} builds needs driver {}, and this driver runs CUDA {}",
                                        version.text(), driver_for({version.major, 0}), driver_->text()));
     }
     findings_.add(
-        "nvcc.version", Severity::info,
+        code.nvcc_version, Severity::info,
         fmt::format(
             "nvidia-smi says CUDA {}, the newest that the driver runs in full, and nvcc is {}. That is no fault{}",
             driver_->text(), version.text(),

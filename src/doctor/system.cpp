@@ -9,6 +9,7 @@
 #include "inventory/sysfs.hpp"
 #include "os/mapped_file.hpp"
 #include "toolkits/components.hpp"
+#include "hardware/gpus.hpp"
 
 namespace gpuvet::doctor {
 namespace {

@@ -16,29 +16,7 @@ constexpr auto driver_branches = std::to_array<std::pair<int, CudaVersion>>(
      {535, {12, 2}}, {545, {12, 3}}, {550, {12, 4}}, {555, {12, 5}}, {560, {12, 6}}, {565, {12, 7}}, {570, {12, 8}},
      {575, {12, 9}}, {580, {13, 0}}, {590, {13, 1}}, {595, {13, 2}}, {610, {13, 3}}, {615, {13, 4}}, {620, {13, 5}}});
 
-struct DeviceRange {
-  unsigned first, last;
-  int capability;
-};
 
-// Each chip has a block of ids.
-constexpr auto device_ranges = std::to_array<DeviceRange>({{0x1340, 0x13bf, 50},
-                                                           {0x13c0, 0x143f, 52},
-                                                           {0x15f0, 0x15ff, 60},
-                                                           {0x17c0, 0x17ff, 52},
-                                                           {0x1b00, 0x1d7f, 61},
-                                                           {0x1d80, 0x1dff, 70},
-                                                           {0x1e00, 0x1fff, 75},
-                                                           {0x2080, 0x20ff, 80},
-                                                           {0x2180, 0x21ff, 75},
-                                                           {0x2200, 0x227f, 86},
-                                                           {0x2300, 0x237f, 90},
-                                                           {0x2400, 0x25ff, 86},
-                                                           {0x2680, 0x28ff, 89},
-                                                           {0x2900, 0x297f, 100},
-                                                           {0x2b80, 0x2dff, 120},
-                                                           {0x2f00, 0x2f7f, 120},
-                                                           {0x3180, 0x31ff, 103}});
 
 }  // namespace
 
@@ -88,11 +66,7 @@ std::optional<CudaVersion> toolkit_that_drops(int capability) {
   return CudaVersion{capability < 35 ? 11 : capability < 50 ? 12 : 13, 0};
 }
 
-std::optional<int> capability_of_device(unsigned device) {
-  const auto* range = std::ranges::find_if(
-      device_ranges, [&](const DeviceRange& ids) { return ids.first <= device && device <= ids.last; });
-  return range == device_ranges.end() ? std::nullopt : std::optional(range->capability);
-}
+
 
 bool CodeImage::runs_on(int capability) const {
   if (suffix == "a") return capability == arch;

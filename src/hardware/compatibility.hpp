@@ -36,8 +36,7 @@ CudaVersion cuda_of_ptx(int isa);
 CudaVersion first_toolkit_for(int capability);
 std::optional<CudaVersion> toolkit_that_drops(int capability);
 
-/// Of a PCI device id. The driver could say too, but only by being loaded.
-std::optional<int> capability_of_device(unsigned device);
+
 
 struct CodeImage {
   bool ptx = false;

@@ -10,7 +10,8 @@ namespace gpuvet {
 
 GPUVET_ENUM(Level, passive, quick, standard, burn)
 
-/// node and facts: judged from the inventory, once or for each GPU, with no load.
+/// node: one result for the host. With metrics it runs in a worker that has no GPU; with none it is judged from the
+/// inventory. facts: judged from the inventory, for each GPU, with no load.
 /// gpu: runs on all GPUs side by side. devices: the same, and once more for the devices that are not NVIDIA's.
 /// pairs: one worker has all GPUs. ranks: a worker for each GPU, and one result for them all.
 GPUVET_ENUM(Scope, node, facts, gpu, devices, pairs, ranks)
@@ -34,7 +35,7 @@ struct CheckSpec {
   std::vector<MetricSpec> metrics;
 
   bool loads_gpu() const { return scope != Scope::node && scope != Scope::facts; }
-  bool needs_team() const { return scope == Scope::pairs || scope == Scope::ranks; }
+  bool is_between_gpus() const { return scope == Scope::pairs || scope == Scope::ranks; }
   GPUVET_FIELDS(id, summary, level, scope, needs, metrics)
 };
 

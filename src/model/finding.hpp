@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <array>
+#include <bit>
 
 #include "base/fields.hpp"
 
@@ -19,8 +21,16 @@ struct FindingKind {
   bool blocks;
   std::string_view meaning;
   std::string_view action;
-  GPUVET_FIELDS(code, blocks, meaning, action)
+  bool operator==(const FindingKind& other) const { return code == other.code; }
+GPUVET_FIELDS(code, blocks, meaning, action)
 };
+
+/// The members of a struct that has only FindingKinds, in order.
+template <class Codes>
+std::vector<FindingKind> kinds_in(const Codes& codes) {
+const auto kinds = std::bit_cast<std::array<FindingKind, sizeof(Codes) / sizeof(FindingKind)>>(codes);
+return {kinds.begin(), kinds.end()};
+}
 
 struct Finding {
   std::string code;

@@ -12,7 +12,12 @@ GPUVET_ENUM(Trouble, no_driver, driver_mismatch, driver_too_old, no_access, no_n
             gpu_error, library_error, crash, killed, hang, peer_hang, peer_error, collective_hang, collective_error,
             collective_unavailable)
 
-/// Something that kept gpuvet from reading or testing. It is a fact; the verdict says what it means.
+/// The stages of incidents that gpuvet decides on itself, before any worker has tried the GPU.
+constexpr const char* admission_stage = "admission";
+constexpr const char* selection_stage = "selection";
+
+/// An incident is what kept gpuvet from reading or testing, such as a crash or a GPU in use. It is a fact, and the
+/// verdict says what it means.
 struct Incident {
   Trouble kind = Trouble::crash;
   std::vector<std::string> gpus;

@@ -27,21 +27,22 @@ void note_host_counters(const Node& later, Node& node) {
 
 }  // namespace
 
-void read_after_load(Supervisor& supervisor, Worker& keeper, const std::vector<Gpu*>& gpus, Report& report) {
-  auto& command = keeper.command;
+void read_after_load(Supervisor& supervisor, Worker& node_reader, const std::vector<Gpu*>& gpus, Report& report) {
+  auto& command = node_reader.command;
   command.task = Task::reread_host;
   for (const auto& function : report.node.pci.value_or({})) {
     if (function.detail) command.pci_path.push_back(function.address);
   }
-  supervisor.ask({&keeper});
-  if (keeper.reply.node) note_host_counters(*keeper.reply.node, report.node);
+  supervisor.ask({&node_reader});
+  if (node_reader.reply.node) note_host_counters(*node_reader.reply.node, report.node);
 
   command.task = Task::reread_gpu;
   for (Gpu* gpu : gpus) {
     command.gpu = *gpu;
-    supervisor.ask({&keeper});
-    if (keeper.reply.gpus && !keeper.reply.gpus->empty()) gpu->after_load = keeper.reply.gpus->front().after_load;
-    if (auto incident = keeper.reply.incident) {
+    supervisor.ask({&node_reader});
+    if (node_reader.reply.gpus && !node_reader.reply.gpus->empty())
+      gpu->after_load = node_reader.reply.gpus->front().after_load;
+    if (auto incident = node_reader.reply.incident) {
       incident->gpus = {gpu->id()};
       report.incidents.push_back(*incident);
     }

@@ -5,7 +5,7 @@
 namespace gpuvet::run {
 
 /// Reads the counters of `gpus`, of their PCI paths and the kernel log again, and notes them beside the first reading.
-/// `keeper` has NVML open.
-void read_after_load(Supervisor& supervisor, Worker& keeper, const std::vector<Gpu*>& gpus, Report& report);
+/// `node_reader` has NVML open.
+void read_after_load(Supervisor& supervisor, Worker& node_reader, const std::vector<Gpu*>& gpus, Report& report);
 
 }  // namespace gpuvet::run

@@ -24,4 +24,11 @@ Result merge_attempts(const Result& first, const Result& second) {
   return merged;
 }
 
+void add_attempt(std::vector<Result>& results, Result result) {
+  const auto first = std::ranges::find_if(
+      results, [&](const Result& earlier) { return earlier.check == result.check && earlier.gpus == result.gpus; });
+  if (first == results.end()) return results.push_back(std::move(result));
+  *first = merge_attempts(*first, result);
+}
+
 }  // namespace gpuvet::run

@@ -8,4 +8,7 @@ namespace gpuvet::run {
 /// or an error from the second is never lost. The first has none, or it would not have been repeated.
 Result merge_attempts(const Result& first, const Result& second);
 
+/// Adds a result, or merges it into that of the same check on the same GPUs, which is then its first attempt.
+void add_attempt(std::vector<Result>& results, Result result);
+
 }  // namespace gpuvet::run

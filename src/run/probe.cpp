@@ -11,12 +11,6 @@
 namespace gpuvet::run {
 namespace {
 
-std::vector<Worker*> addresses_of(std::vector<Worker>& workers) {
-  std::vector<Worker*> addresses(workers.size());
-  std::ranges::transform(workers, addresses.begin(), [](Worker& worker) { return &worker; });
-  return addresses;
-}
-
 /// A job that has just ended leaves the process list before its memory is free and its utilisation falls. The
 /// hardware's slowdown flag also shows for a moment when clocks change.
 bool may_be_passing(const Worker& reader, Level level) {
@@ -100,7 +94,7 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
     const auto why = options.visible_devices
                          ? "CUDA_VISIBLE_DEVICES=\"" + *options.visible_devices + "\" selects no GPU"
                          : "this process may open none of the GPUs";
-    report.incidents.push_back({.kind = Trouble::none_selected, .stage = "selection", .detail = why});
+    report.incidents.push_back({.kind = Trouble::none_selected, .stage = selection_stage, .detail = why});
   } else if (!options.gpus.empty()) {
     keep_named(gpus, options.gpus);
   }
@@ -108,13 +102,13 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
 
 }  // namespace
 
-void probe_node(Supervisor& supervisor, Worker& keeper, const ProbeOptions& options, Report& report) {
-  keeper.command = {.task = Task::read_node, .root = options.root};
-  supervisor.ask({&keeper});
+void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions& options, Report& report) {
+  node_reader.command = {.task = Task::read_node, .root = options.root};
+  supervisor.ask({&node_reader});
   auto& node = report.node;
-  node = keeper.reply.node.value_or(Node{});
+  node = node_reader.reply.node.value_or(Node{});
 
-  const auto& incident = keeper.reply.incident;
+  const auto& incident = node_reader.reply.incident;
   if (incident) report.incidents.push_back(*incident);
   // Some containers and embedded boards have CUDA without NVML.
   const bool listed_by_cuda = incident && incident->kind == Trouble::no_nvml;

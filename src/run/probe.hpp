@@ -12,9 +12,9 @@ struct ProbeOptions {
   std::optional<std::string> visible_devices;
 };
 
-/// Fills in the report's node and incidents, and selects GPUs. `keeper` stays alive, which keeps the driver from
+/// Fills in the report's node and incidents, and selects GPUs. `node_reader` stays alive, which keeps the driver from
 /// unloading between workers where persistence mode is off.
-void probe_node(Supervisor& supervisor, Worker& keeper, const ProbeOptions& options, Report& report);
+void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions& options, Report& report);
 
 /// Whether the GPU answered NVML, so that CUDA may be tried on it.
 bool responds(const Report& report, const Gpu& gpu);

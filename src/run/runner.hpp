@@ -13,11 +13,13 @@ struct RunOptions {
   Request request;
   std::optional<Order> order;
   std::optional<Baseline> baseline;
-  /// Hears what is about to happen, in a few words.
+  /// How often a check that sends partial results has them saved.
+  double checkpoint_seconds = 10;
+  /// Called with what is about to happen, in a few words.
   std::function<void(const std::string&)> on_progress = [](const std::string&) {};
-  /// Hears of a step that may crash a faulty host, before it starts.
+  /// Called with a step that may crash a faulty host, before it starts.
   std::function<void(const std::string&)> on_announcement = [](const std::string&) {};
-  /// Gets the unfinished report after each check, and before each such step.
+  /// Gets the unfinished report after each check, before each such step, and during a long check.
   std::function<void(const Report&)> on_checkpoint = [](const Report&) {};
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "verdict/policy.hpp"
 
 namespace gpuvet::run {
 namespace {
@@ -65,12 +66,10 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
       throw InputError(fmt::format("{} loads the GPU, which --level passive rules out", spec.id));
     }
     request.checks.push_back(spec.id);
+    if (verdict::policy_of(spec.id).required_at == level) request.required.push_back(spec.id);
   }
   if (request.checks.empty()) throw InputError("--only and --skip leave no check to run");
-  if (level == Level::burn) {
-    request.burn_seconds = 600;
-    if (contains(request.checks, "burn")) request.required = {"burn"};
-  }
+  if (level == Level::burn) request.burn_seconds = 600;
   if (!only.empty()) request.required = request.checks;
   return request;
 }

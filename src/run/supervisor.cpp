@@ -41,6 +41,17 @@ Incident describe_death(os::Child& process) {
           .detail = fmt::format("the worker got signal {} ({})", signal, strsignal(signal))};
 }
 
+/// One worker's fault or skip stops the others. In a hang each has its say first, as that shows whose GPU is stuck.
+bool stops_all(const std::vector<Worker*>& workers) {
+  const auto gave_up = [](const Worker* worker) {
+    return worker->reply.done && (worker->reply.incident || (worker->reply.result && !worker->reply.result->ran()));
+  };
+  const auto saw_hang = [](const Worker* worker) {
+    return worker->reply.incident && worker->reply.incident->kind == Trouble::collective_hang;
+  };
+  return std::ranges::any_of(workers, gave_up) && std::ranges::none_of(workers, saw_hang);
+}
+
 void listen_to(Worker& worker) {
   auto& channel = worker.process->channel();
   if (!channel.receive()) return absorb(worker.reply, {.done = true, .incident = describe_death(*worker.process)});
@@ -53,6 +64,12 @@ void listen_to(Worker& worker) {
 }
 
 }  // namespace
+
+std::vector<Worker*> addresses_of(std::vector<Worker>& workers) {
+  std::vector<Worker*> addresses(workers.size());
+  std::ranges::transform(workers, addresses.begin(), [](Worker& worker) { return &worker; });
+  return addresses;
+}
 
 Supervisor::Supervisor(std::vector<std::string> worker_program, double timeout_seconds)
     : program_(std::move(worker_program)), timeout_seconds_(timeout_seconds) {}
@@ -70,7 +87,7 @@ void Supervisor::ask(const std::vector<Worker*>& workers, Bond bond) {
     wait_for_any(pending);
     // After an incident a CUDA context may be poisoned, so the process is never used again.
     std::vector<Worker*> faulty;
-    for (const auto& [worker, asked, heard] : pending) {
+    for (const auto& [worker, asked, silence] : pending) {
       worker->seconds = asked.seconds();
       auto& incident = worker->reply.incident;
       if (!worker->reply.done || !incident) continue;
@@ -79,10 +96,7 @@ void Supervisor::ask(const std::vector<Worker*>& workers, Bond bond) {
     }
     dismiss(faulty);
     std::erase_if(pending, [](const Pending& entry) { return entry.worker->reply.done; });
-    const auto gave_up = [](const Worker* worker) {
-      return worker->reply.done && (worker->reply.incident || (worker->reply.result && !worker->reply.result->ran()));
-    };
-    if (interrupted() || (bond == Bond::all_or_none && std::ranges::any_of(workers, gave_up))) return dismiss(workers);
+    if (interrupted() || (bond == Bond::all_or_none && stops_all(workers))) return dismiss(workers);
     resume_if_met(pending);
   }
 }
@@ -99,7 +113,7 @@ void Supervisor::resume_if_met(std::vector<Pending>& pending) const {
     if (const auto& step = entry.worker->reply.announcement) on_announcement(*step);
     entry.worker->reply.offer.reset();
     entry.worker->process->channel().send(to_json(resume));
-    entry.heard = {};
+    entry.silence = {};
   }
 }
 
@@ -107,9 +121,9 @@ void Supervisor::wait_for_any(std::vector<Pending>& pending) {
   std::vector<pollfd> sockets;
   double longest_silence = 0;
   for (auto& entry : pending) {
-    if (entry.worker->reply.offer) entry.heard = {};
+    if (entry.worker->reply.offer) entry.silence = {};
     sockets.push_back({entry.worker->process->channel().descriptor(), POLLIN, 0});
-    longest_silence = std::max(longest_silence, entry.heard.seconds());
+    longest_silence = std::max(longest_silence, entry.silence.seconds());
   }
   sockets.push_back({interrupt_.descriptor(), POLLIN, 0});
   poll(sockets.data(), sockets.size(),
@@ -119,16 +133,16 @@ void Supervisor::wait_for_any(std::vector<Pending>& pending) {
   for (std::size_t index = 0; index < pending.size(); ++index) {
     // One that waits for the others is silent through no fault of its own.
     if (pending[index].worker->reply.offer) continue;
-    if (sockets[index].revents != 0 || pending[index].heard.seconds() < timeout_seconds_) continue;
+    if (sockets[index].revents != 0 || pending[index].silence.seconds() < timeout_seconds_) continue;
     const Incident hang{.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", timeout_seconds_)};
     absorb(pending[index].worker->reply, {.done = true, .incident = hang});
   }
   for (std::size_t index = 0; index < pending.size(); ++index) {
     if (sockets[index].revents == 0) continue;
     listen_to(*pending[index].worker);
-    pending[index].heard = {};
+    pending[index].silence = {};
     pending[index].worker->seconds = pending[index].asked.seconds();
-    on_news(*pending[index].worker);
+    on_event(*pending[index].worker);
   }
 }
 

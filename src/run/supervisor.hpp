@@ -18,7 +18,13 @@ struct Worker {
   Event reply;
   double seconds = 0;
   std::unique_ptr<os::Child> process;
+
+  bool has_gpu() const { return command.gpu.uuid.known() || command.gpu.pci.known(); }
+  /// False where the run was interrupted before the worker had anything to show.
+  bool has_outcome() const { return reply.done || reply.result; }
 };
+
+std::vector<Worker*> addresses_of(std::vector<Worker>& workers);
 
 class Supervisor {
  public:
@@ -34,10 +40,10 @@ class Supervisor {
 
   bool interrupted() const { return interrupt_.happened(); }
 
-  /// Hears of a worker that has just said something, or died.
-  std::function<void(const Worker&)> on_news = [](const Worker&) {};
+  /// Called for a worker that has just said something, or died.
+  std::function<void(const Worker&)> on_event = [](const Worker&) {};
 
-  /// Hears what a worker is about to do. The worker waits until it returns.
+  /// Called with what a worker is about to do. The worker waits until it returns.
   std::function<void(const std::string&)> on_announcement = [](const std::string&) {};
   /// Turns the offers of these workers into those of all, where there are more on other hosts.
   std::function<void(std::vector<std::string>&)> on_meeting = [](std::vector<std::string>&) {};
@@ -48,7 +54,7 @@ class Supervisor {
  private:
   struct Pending {
     Worker* worker;
-    os::Stopwatch asked, heard;
+    os::Stopwatch asked, silence;
   };
   void wait_for_any(std::vector<Pending>& pending);
   void resume_if_met(std::vector<Pending>& pending) const;

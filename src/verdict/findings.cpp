@@ -5,12 +5,11 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "verdict/codes.hpp"
 
 namespace gpuvet::verdict {
 
-Findings& Findings::about(std::optional<std::string> check, std::vector<std::string> gpus) {
-  check_ = std::move(check);
+Findings& Findings::about(std::string_view check, std::vector<std::string> gpus) {
+check_ = check.empty() ? std::nullopt : std::optional<std::string>(check);
   gpus_ = std::move(gpus);
   return *this;
 }
@@ -20,12 +19,19 @@ Findings& Findings::on_hosts(std::vector<std::string> hosts, std::vector<std::st
   return about({}, std::move(gpus));
 }
 
-void Findings::add(std::string_view code, Severity severity, std::string message, Codes explains) {
-  const FindingKind* known = find_code(code);
-  if (known == nullptr) throw std::logic_error("a rule uses the undeclared code " + std::string(code));
-  entries_.push_back(
-      {{std::string(code), severity, gpus_, std::move(message), std::string(known->action), check_, hosts_},
-       std::move(explains)});
+const Waiver* Findings::waiver_of(const FindingKind& kind) const {
+const auto waiver = std::ranges::find(waivers_, kind.code, &Waiver::code);
+return waiver == waivers_.end() || kind.blocks ? nullptr : &*waiver;
+}
+
+void Findings::add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains) {
+Finding finding{.code = std::string(kind.code), .severity = severity, .gpus = gpus_, .message = std::move(message), .action = std::string(kind.action), .check = check_, .hosts = hosts_};
+if (const Waiver* waiver = waiver_of(kind); waiver != nullptr && severity != Severity::info) {
+finding.severity = Severity::info;
+finding.waived = waiver->reason;
+explains.clear();
+}
+entries_.push_back({std::move(finding), std::move(explains)});
 }
 
 void Findings::adopt(Finding finding) {
@@ -33,20 +39,12 @@ void Findings::adopt(Finding finding) {
   entries_.push_back({std::move(finding), {}});
 }
 
-bool Findings::has(std::string_view code, Severity least) const {
+bool Findings::has(const FindingKind& kind, Severity least) const {
   return std::ranges::any_of(
-      entries_, [&](const Entry& entry) { return entry.finding.code == code && entry.finding.severity >= least; });
+      entries_, [&](const Entry& entry) { return entry.finding.code == kind.code && entry.finding.severity >= least; });
 }
 
-void Findings::waive(const std::vector<Waiver>& waivers) {
-  for (auto& [finding, explains] : entries_) {
-    const auto waiver = std::ranges::find(waivers, finding.code, &Waiver::code);
-    if (waiver == waivers.end() || finding.severity == Severity::info || find_code(finding.code)->blocks) continue;
-    finding.severity = Severity::info;
-    finding.waived = waiver->reason;
-    explains.clear();
-  }
-}
+
 
 std::vector<Finding> Findings::all() const {
   std::vector<Finding> findings(entries_.size());
@@ -63,7 +61,7 @@ std::vector<Finding> Findings::with_symptoms() const {
     for (std::size_t other = 0; !explains.empty() && !absorbed[cause] && other < findings.size(); ++other) {
       const auto& symptom = findings[other];
       if (other == cause || absorbed[other] || symptom.waived || symptom.gpus != findings[cause].gpus ||
-          std::ranges::count(explains, symptom.code) == 0)
+          std::ranges::count(explains, symptom.code, &FindingKind::code) == 0)
         continue;
       absorbed[other] = true;
       findings[cause].severity = std::max(findings[cause].severity, symptom.severity);
@@ -106,9 +104,9 @@ Verdict verdict_of(const std::vector<Finding>& findings) {
   for (const auto& finding : findings) {
     if (finding.severity == Severity::fail) return Verdict::fail;
     // A node of a cluster may have run a newer gpuvet, with codes that this one lacks.
-    const FindingKind* code = find_code(finding.code);
+    const FindingKind* kind = find_code(finding.code);
     if (finding.severity == Severity::warn)
-      verdict = std::max(verdict, code != nullptr && code->blocks ? Verdict::incomplete : Verdict::warn);
+      verdict = std::max(verdict, kind != nullptr && kind->blocks ? Verdict::incomplete : Verdict::warn);
   }
   return verdict;
 }

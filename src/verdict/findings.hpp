@@ -1,29 +1,34 @@
 #pragma once
 
 #include "model/report.hpp"
+#include "verdict/codes.hpp"
 
 namespace gpuvet::verdict {
+
+/// The findings that a cause takes in as its evidence, where the same GPU has them.
+using Symptoms = std::vector<FindingKind>;
 
 /// Gathers what the rules find.
 class Findings {
  public:
-  using Codes = std::vector<std::string_view>;
+/// What a waiver names becomes info, and explains nothing.
+explicit Findings(std::vector<Waiver> waivers = {}) : waivers_(std::move(waivers)) {}
 
-  /// Findings added from now on belong to this check and these GPUs.
-  Findings& about(std::optional<std::string> check, std::vector<std::string> gpus);
+  
+
+  /// Findings added from now on belong to this check, or to none, and to these GPUs.
+Findings& about(std::string_view check, std::vector<std::string> gpus);
   /// The same, in a report on several hosts.
   Findings& on_hosts(std::vector<std::string> hosts, std::vector<std::string> gpus = {});
 
-  /// `explains`: the codes that are only its symptoms, where the same GPU has them.
-  void add(std::string_view code, Severity severity, std::string message, Codes explains = {});
+  void add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains = {});
   /// Takes a finding of one host's own report.
   void adopt(Finding finding);
 
   /// Whether there is one with this code, and of this severity or worse.
-  bool has(std::string_view code, Severity least) const;
+  bool has(const FindingKind& kind, Severity least) const;
 
-  /// Makes info of those that a waiver names. They no longer explain anything.
-  void waive(const std::vector<Waiver>& waivers);
+  bool is_waived(const FindingKind& kind) const { return waiver_of(kind) != nullptr; }
 
   /// As the rules gave them.
   std::vector<Finding> all() const;
@@ -33,11 +38,14 @@ class Findings {
  private:
   struct Entry {
     Finding finding;
-    Codes explains;
+    Symptoms explains;
   };
   std::vector<Finding> with_symptoms() const;
 
-  std::optional<std::string> check_;
+  const Waiver* waiver_of(const FindingKind& kind) const;
+
+std::vector<Waiver> waivers_;
+std::optional<std::string> check_;
   std::vector<std::string> gpus_;
   std::optional<std::vector<std::string>> hosts_;
   std::vector<Entry> entries_;

@@ -8,35 +8,35 @@
 
 namespace gpuvet::verdict {
 
-std::pair<std::string_view, Severity> meaning_of(Trouble trouble) {
+std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
   switch (trouble) {
-    case Trouble::no_driver: return {"driver.missing", Severity::warn};
-    case Trouble::driver_mismatch: return {"driver.mismatch", Severity::fail};
-    case Trouble::driver_too_old: return {"driver.too_old", Severity::warn};
-    case Trouble::no_access: return {"gpu.no_access", Severity::warn};
-    case Trouble::no_nvml: return {"driver.no_nvml", Severity::info};
-    case Trouble::none_selected: return {"gpu.none_selected", Severity::warn};
-    case Trouble::fabric_not_ready: return {"fabric.not_ready", Severity::fail};
-    case Trouble::unsupported_gpu: return {"gpu.unsupported", Severity::warn};
-    case Trouble::cuda_unavailable: return {"cuda.unavailable", Severity::warn};
-    case Trouble::in_use: return {"gpu.in_use", Severity::warn};
-    case Trouble::locked: return {"gpu.locked", Severity::warn};
-    case Trouble::prohibited: return {"gpu.prohibited", Severity::warn};
-    case Trouble::mig_empty: return {"gpu.mig_empty", Severity::warn};
-    case Trouble::out_of_memory: return {"run.out_of_memory", Severity::warn};
-    case Trouble::gpu_lost: return {"gpu.lost", Severity::fail};
-    case Trouble::gpu_error: return {"gpu.error", Severity::fail};
-    case Trouble::crash: return {"run.crash", Severity::fail};
-    case Trouble::killed: return {"run.killed", Severity::warn};
-    case Trouble::hang: return {"run.hang", Severity::fail};
-    case Trouble::peer_hang: return {"peer.hang", Severity::fail};
-    case Trouble::peer_error: return {"peer.error", Severity::fail};
-    case Trouble::collective_hang: return {"collective.hang", Severity::fail};
-    case Trouble::collective_error: return {"collective.error", Severity::fail};
-    case Trouble::collective_unavailable: return {"collective.unavailable", Severity::warn};
+    case Trouble::no_driver: return {code.driver_missing, Severity::warn};
+    case Trouble::driver_mismatch: return {code.driver_mismatch, Severity::fail};
+    case Trouble::driver_too_old: return {code.driver_too_old, Severity::warn};
+    case Trouble::no_access: return {code.gpu_no_access, Severity::warn};
+    case Trouble::no_nvml: return {code.driver_no_nvml, Severity::info};
+    case Trouble::none_selected: return {code.gpu_none_selected, Severity::warn};
+    case Trouble::fabric_not_ready: return {code.fabric_not_ready, Severity::fail};
+    case Trouble::unsupported_gpu: return {code.gpu_unsupported, Severity::warn};
+    case Trouble::cuda_unavailable: return {code.cuda_unavailable, Severity::warn};
+    case Trouble::in_use: return {code.gpu_in_use, Severity::warn};
+    case Trouble::locked: return {code.gpu_locked, Severity::warn};
+    case Trouble::prohibited: return {code.gpu_prohibited, Severity::warn};
+    case Trouble::mig_empty: return {code.gpu_mig_empty, Severity::warn};
+    case Trouble::out_of_memory: return {code.run_out_of_memory, Severity::warn};
+    case Trouble::gpu_lost: return {code.gpu_lost, Severity::fail};
+    case Trouble::gpu_error: return {code.gpu_error, Severity::fail};
+    case Trouble::crash: return {code.run_crash, Severity::fail};
+    case Trouble::killed: return {code.run_killed, Severity::warn};
+    case Trouble::hang: return {code.run_hang, Severity::fail};
+    case Trouble::peer_hang: return {code.peer_hang, Severity::fail};
+    case Trouble::peer_error: return {code.peer_error, Severity::fail};
+    case Trouble::collective_hang: return {code.collective_hang, Severity::fail};
+    case Trouble::collective_error: return {code.collective_error, Severity::fail};
+    case Trouble::collective_unavailable: return {code.collective_unavailable, Severity::warn};
     case Trouble::library_error: break;
   }
-  return {"run.error", Severity::warn};
+  return {code.run_error, Severity::warn};
 }
 
 namespace {
@@ -53,47 +53,38 @@ void explain_no_gpus(const Report& report, Findings& findings) {
   findings.about({}, {});
   if (on_bus > 0 && !report.incidents.empty()) {
     const auto first = std::ranges::find_if(functions, &PciFunction::is_nvidia_gpu);
-    findings.add("driver.missing", Severity::warn,
+    findings.add(code.driver_missing, Severity::warn,
                  fmt::format("the PCI bus has {} NVIDIA GPU(s), the first at {} with driver {}, but {}", on_bus,
                              first->address, first->driver, report.incidents.front().detail));
   } else if (on_bus > 0) {
-    findings.add("gpu.none", Severity::warn,
+    findings.add(code.gpu_none, Severity::warn,
                  fmt::format("the driver shows none of the {} NVIDIA GPU(s) on the PCI bus", on_bus));
   } else {
-    findings.add("gpu.none", Severity::warn,
+    findings.add(code.gpu_none, Severity::warn,
                  fmt::format("no NVIDIA GPU was found: {}, and {}",
                              node.pci.known() ? "the PCI bus has none" : "the PCI bus cannot be seen",
                              report.incidents.empty() ? "the driver shows none" : "no driver is running"));
   }
 }
 
+/// A GPU that is lost in a check between GPUs breaks the copies and ranks of the others too.
+Incident traced_to_loss(const Report& report, Incident incident) {
+  const auto broken = std::ranges::find_if(
+      report.results, [](const Result& result) { return result.gpus.size() > 1 && result.status == Status::error; });
+  if (broken == report.results.end() || broken->reason != incident.detail) return incident;
+  for (const auto& loss : report.incidents) {
+    if (loss.kind == Trouble::gpu_lost && !loss.gpus.empty() && contains(broken->gpus, loss.gpus.front()))
+      incident.gpus = loss.gpus;
+  }
+  return incident;
+}
+
 std::string incident_message(const Node& node, const Incident& incident) {
   if (incident.kind == Trouble::driver_mismatch) return mismatch_message(node.software);
-  if (incident.stage == "admission" || incident.stage == "selection") return incident.detail;
+  if (incident.stage == admission_stage || incident.stage == selection_stage) return incident.detail;
   const bool on_path = incident.kind == Trouble::peer_hang || incident.kind == Trouble::peer_error ||
                        incident.kind == Trouble::collective_hang;
   return fmt::format("in {}: {}{}", incident.stage, incident.detail, on_path ? path_evidence(node, incident.gpus) : "");
-}
-
-bool is_explained(const Report& report, const std::string& gpu) {
-  return !report.finished || std::ranges::any_of(report.incidents, [&](const Incident& incident) {
-    return incident.kind != Trouble::no_nvml && (incident.gpus.empty() || contains(incident.gpus, gpu));
-  });
-}
-
-std::optional<std::string> gap_in(const Result& result, bool required) {
-  if (result.status == Status::error || (result.status == Status::skipped && required)) {
-    return result.reason.value_or("it gave no result");
-  }
-  const auto unverified = [](const Metric& metric) { return metric.verification && metric.verification->checked == 0; };
-  if (std::ranges::any_of(result.metrics, unverified)) return "it verified nothing";
-  const auto known = [](const Metric& metric) { return metric.value.known(); };
-  if (required && !result.metrics.empty() && std::ranges::none_of(result.metrics, known)) return "it measured nothing";
-  for (const char* extent : {"covered", "tested"}) {
-    if (const auto* metric = result.find(extent); metric != nullptr && metric->value.value_or(0) <= 0)
-      return "it covered nothing";
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -102,17 +93,17 @@ void judge_incidents(const Report& report, Findings& findings) {
   const auto& node = report.node;
   if (!report.finished)
     findings.about({}, {}).add(
-        "run.interrupted", Severity::warn,
+        code.run_interrupted, Severity::warn,
         "the run ended before all checks had run" +
             (report.in_progress ? ". If the host crashed, it did so in " + *report.in_progress : ""));
   if (report.request.rehearsal > 0) {
     findings.about({}, {}).add(
-        "run.rehearsal", Severity::info,
+        code.run_rehearsal, Severity::info,
         fmt::format("this is a rehearsal: {} ranks shared one GPU, so link.peer and collective measured no link",
                     report.request.rehearsal));
   }
   if (report.request.plant != Plant::none) {
-    findings.about({}, {}).add("run.drill", Severity::info,
+    findings.about({}, {}).add(code.run_drill, Severity::info,
                                fmt::format("this is a drill: --plant {}", name_of(report.request.plant)));
   }
   if (report.dumped_gpus) {
@@ -120,7 +111,7 @@ void judge_incidents(const Report& report, Findings& findings) {
         *report.dumped_gpus > std::ssize(node.gpus)
             ? fmt::format("; it has {} of the {} GPUs that are attached", node.gpus.size(), *report.dumped_gpus)
             : "";
-    findings.about({}, {}).add("dump.limits", Severity::info,
+    findings.about({}, {}).add(code.dump_limits, Severity::info,
                                "a dump is one moment, and can be edited. It cannot show wrong results, speed, the PCIe "
                                "link and the clocks under load, NVLinks, the PCI tree or the kernel log" +
                                    absent);
@@ -131,46 +122,20 @@ void judge_incidents(const Report& report, Findings& findings) {
     if (report.results.empty() || !std::ranges::all_of(report.results, measured)) explain_no_gpus(report, findings);
     return;
   }
-  for (const auto& incident : report.incidents) {
+  for (const auto& told : report.incidents) {
+    const auto incident = traced_to_loss(report, told);
     const auto left_out = [&](const std::string& id) {
       return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
     };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
-    const auto [code, severity] = meaning_of(incident.kind);
+    const auto [kind, severity] = meaning_of(incident.kind);
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
-    findings
-        .about(software ? std::optional<std::string>("software") : std::nullopt,
-               software ? std::vector<std::string>{} : incident.gpus)
-        .add(code, severity, incident_message(node, incident),
-             incident.kind == Trouble::gpu_lost
-                 ? Findings::Codes{"gpu.lost", "gpu.error", "run.crash", "run.hang", "log.xid", "gpu.recovery"}
-                 : Findings::Codes{});
-  }
-}
-
-void judge_coverage(const Report& report, Findings& findings) {
-  if (report.finished && report.results.empty())
-    findings.about({}, {}).add("run.not_tested", Severity::warn, "no check has a result");
-  for (const auto& gpu : report.node.gpus) {
-    if (!gpu.selected || is_explained(report, gpu.id())) continue;
-    findings.about({}, {gpu.id()});
-    std::vector<std::string> seen;
-    for (const auto& result : report.results) {
-      if (!result.gpus.empty() && !contains(result.gpus, gpu.id())) continue;
-      // Another vendor's device is no GPU's business, unless the user asked for it.
-      if (result.gpus.empty() && result.check == "opencl" && !report.request.opencl_cpu) continue;
-      seen.push_back(result.check);
-      // A team's result names all its GPUs, and its incident only those at fault.
-      if (result.gpus.size() > 1 && !result.ran() && !report.incidents.empty()) continue;
-      // Without NVML the passive level has nothing to go on.
-      const bool required = contains(report.request.required, result.check) || report.request.level == Level::passive;
-      if (const auto gap = gap_in(result, required)) {
-        findings.add("run.not_tested", Severity::warn, fmt::format("{} was not tested: {}", result.check, *gap));
-      }
-    }
-    for (const auto& check : report.request.checks) {
-      if (!contains(seen, check)) findings.add("run.not_tested", Severity::warn, check + " has no result");
-    }
+    findings.about(software ? software_check : "", software ? std::vector<std::string>{} : incident.gpus)
+        .add(kind, severity, incident_message(node, incident),
+             incident.kind == Trouble::gpu_lost ? Symptoms{code.gpu_lost, code.gpu_error, code.run_crash, code.run_hang,
+                                                           code.log_xid, code.gpu_recovery, code.peer_error,
+                                                           code.peer_hang, code.collective_error, code.collective_hang}
+                                                : Symptoms{});
   }
 }
 

@@ -10,9 +10,10 @@ namespace {
 
 void judge_result(const Report& report, Result& result, Findings& findings) {
   reset_statuses(result);
-  if (result.check == "collective") {
+  const auto figures = policy_of(result).figures;
+if (figures == Figures::collective) {
     judge_collective(report, result, findings);
-  } else if (result.check == "link.peer" && !result.rehearsal) {
+  } else if (figures == Figures::pairs && !result.rehearsal) {
     judge_peers(report, result, findings);
   } else {
     judge_correctness(report, result, findings);
@@ -25,26 +26,29 @@ void judge_result(const Report& report, Result& result, Findings& findings) {
 /// Causes come before their symptoms, which the rules on results then find.
 void judge_facts(const Report& report, Findings& findings) {
   const auto& node = report.node;
-  const auto asked = [&](const char* check) { return std::ranges::count(report.results, check, &Result::check) > 0; };
-  const bool health = asked("health");
-  judge_order(report, findings);
-  if (asked("software")) judge_software(node, findings);
-  for (const auto& gpu : node.gpus) {
-    if (!gpu.selected) continue;
-    // What a load does to a GPU counts whichever check was asked for.
-    if (health || gpu.after_load || asked("burn")) {
-      judge_memory_health(report, gpu, findings);
-      judge_clocks(report, gpu, findings);
-      judge_usage(report, gpu, findings);
-    }
-    if (health || asked("link.host")) judge_link(report, gpu, findings);
-    if (health || asked("link.host") || asked("link.peer")) judge_link_health(report, gpu, findings);
-    if (health) judge_siblings(node, gpu, findings);
-  }
-  if (health || asked("burn")) judge_kernel_log(node, findings);
-  if (health) judge_presence(node, findings);
-  if (health) judge_platform(node, findings);
-  judge_baseline_gpus(report, findings);
+  const auto asked = [&](Facts facts) {
+return std::ranges::any_of(report.results, [&](const Result& result) { return std::ranges::count(policy_of(result).facts, facts) > 0; });
+};
+judge_order(report, findings);
+if (asked(Facts::software)) judge_software(node, findings);
+for (const auto& gpu : node.gpus) {
+if (!gpu.selected) continue;
+// What a load does to a GPU counts whichever check was asked for.
+if (asked(Facts::wear) || gpu.after_load) {
+judge_memory_health(report, gpu, findings);
+judge_clocks(report, gpu, findings);
+judge_usage(report, gpu, findings);
+}
+if (asked(Facts::pcie)) judge_link(report, gpu, findings);
+if (asked(Facts::link_errors)) judge_link_health(report, gpu, findings);
+if (asked(Facts::siblings)) judge_siblings(node, gpu, findings);
+}
+if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
+if (asked(Facts::platform)) {
+judge_presence(node, findings);
+judge_platform(node, findings);
+}
+judge_baseline_gpus(report, findings);
 }
 
 void colour_result(const std::vector<Finding>& findings, Result& result) {
@@ -52,8 +56,8 @@ void colour_result(const std::vector<Finding>& findings, Result& result) {
   bool waived = false;
   for (const auto& finding : findings) {
     const auto blamed = [&](const std::string& gpu) { return contains(finding.gpus, gpu); };
-    const bool general = finding.gpus.empty() && (result.gpus.empty() || result.check == "health");
-    if (finding.check != result.check || (!general && std::ranges::none_of(result.gpus, blamed))) continue;
+    
+    if (finding.check != result.check || (!finding.gpus.empty() && std::ranges::none_of(result.gpus, blamed))) continue;
     waived = waived || finding.waived;
     if (finding.severity != Severity::info)
       result.status = std::max(result.status, finding.severity == Severity::fail ? Status::fail : Status::warn);
@@ -90,13 +94,13 @@ std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
 }
 
 Report judge(Report report) {
-  Findings findings;
-  judge_incidents(report, findings);
+  Findings findings(report.order.value_or(Order{}).waivers);
+judge_incidents(report, findings);
   judge_coverage(report, findings);
   judge_facts(report, findings);
   for (auto& result : report.results) judge_result(report, result, findings);
 
-  if (report.order) findings.waive(report.order->waivers);
+  
   const auto all = findings.all();
   for (auto& result : report.results) colour_result(all, result);
   report.findings = findings.joined();
@@ -105,7 +109,7 @@ Report judge(Report report) {
 }
 
 bool deserves_second_attempt(const Report& report, const Result& result) {
-  if (result.check == "burn") return false;  // it is its own repetition
+  if (policy_of(result).sustained) return false;
   Result judged = result;
   Findings unused;
   judge_result(report, judged, unused);

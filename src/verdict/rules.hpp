@@ -2,6 +2,8 @@
 #pragma once
 
 #include "verdict/findings.hpp"
+#include "hardware/gpus.hpp"
+#include "verdict/policy.hpp"
 
 namespace gpuvet::verdict {
 
@@ -45,10 +47,16 @@ void reset_statuses(Result& result);
 void take_worst_status(Result& result);
 
 /// The code and severity of an incident.
-std::pair<std::string_view, Severity> meaning_of(Trouble trouble);
+std::pair<FindingKind, Severity> meaning_of(Trouble trouble);
 
-/// For events of the kernel log.
+/// A reset leaves no line in the kernel log, so only a fault of the last day is taken to be still there.
 constexpr double recent_seconds = 24 * 3600;
+
+/// A message names this many figures at most. The report has the rest.
+constexpr std::size_t most_evidence = 8;
+
+/// A GPU that its power cap holds back draws nearly its limit. Under this share, something else holds it.
+constexpr double capped_power_share = 0.7;
 
 /// 0 where either is unknown, or the counter was reset.
 inline std::int64_t growth(const Count& before, const Count& after) {
@@ -59,7 +67,9 @@ inline bool exceeds_rate(const Report& report, std::int64_t count, std::int64_t 
   return static_cast<double>(count) > static_cast<double>(per_minute) * std::max(1.0, report.seconds / 60);
 }
 inline bool is_limit_lowered(const Gpu& gpu) {
-  return gpu.power.limit_w.known() && *gpu.power.limit_w < 0.98 * gpu.power.default_limit_w.value_or(0);
+// Firmware rounds a limit by a watt or two.
+constexpr double least_share = 0.98;
+  return gpu.power.limit_w.known() && *gpu.power.limit_w < least_share * gpu.power.default_limit_w.value_or(0);
 }
 
 /// A driver that says it has no NVLink has none active.
@@ -69,9 +79,13 @@ inline Count nvlinks_in_use(const Gpu& gpu) {
 }
 
 /// What a low clock may show as.
-inline Findings::Codes lost_speed() {
-  return {"clock.low", "compute.slow", "memory.slow", "burn.sagging", "figure.odd", "baseline.slower", "order.floor"};
+inline Symptoms lost_speed() {
+  return {code.clock_low, code.compute_slow, code.memory_slow, code.burn_sagging, code.figure_odd, code.baseline_slower, code.order_floor};
 }
+
+inline int capability_of(const Gpu& gpu) { return gpu.cuda.known() ? gpu.cuda->capability() : 0; }
+inline const GpuModel& model_of(const Gpu& gpu) { return gpu_model(gpu.name.value_or(""), capability_of(gpu)); }
+inline Architecture architecture_of(const Gpu& gpu) { return gpuvet::architecture_of(gpu.name.value_or(""), capability_of(gpu)); }
 
 /// The same product, and not the same card.
 bool are_siblings(const Gpu& one, const Gpu& other);

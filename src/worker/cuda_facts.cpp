@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "gpu/error.hpp"
-#include "hardware/architecture.hpp"
+#include "hardware/gpus.hpp"
 #include "inventory/pci/tree.hpp"
 
 namespace gpuvet::worker {
@@ -33,8 +33,8 @@ CudaFacts cuda_facts(int device, const cudaDeviceProp& properties) {
   facts.minor = properties.minor;
   facts.multiprocessors = properties.multiProcessorCount;
   facts.cores_per_multiprocessor = Unknown{Absence::not_supported, "this architecture is newer than gpuvet"};
-  if (const auto rate = vector_rate(facts.capability(), properties.name, "fp32")) {
-    facts.cores_per_multiprocessor = static_cast<std::int64_t>(rate->operations / 2);
+  if (const auto rate = architecture_of(properties.name, facts.capability()).vector.fp32; rate.operations > 0) {
+    facts.cores_per_multiprocessor = static_cast<std::int64_t>(rate.operations / 2);
   }
   facts.cores = facts.cores_per_multiprocessor.map([&](auto each) { return each * facts.multiprocessors; });
   facts.clock_mhz = attribute(cudaDevAttrClockRate) / 1000;

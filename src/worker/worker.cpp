@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "checks/catalog.hpp"
 #include "gpu/clock.hpp"
 #include "inventory/host/host.hpp"
 #include "inventory/host/kernel_log.hpp"
@@ -31,18 +30,20 @@ bool holds_foreign_memory(const std::vector<Gpu>& listed) {
 
 /// Seeing one GPU alone, CUDA starts faster, and a sick neighbour cannot stop it.
 std::string visible_devices(const Command& command) {
-  if (command.team.empty() || command.request.rehearsal > 0) return command.gpu.id();
+  if (command.group.empty() || command.request.rehearsal > 0) return command.gpu.id();
   std::string ids;
-  for (const auto& member : command.team) ids += (ids.empty() ? "" : ",") + member.id();
+  for (const auto& member : command.group) ids += (ids.empty() ? "" : ",") + member.id();
   return ids;
 }
 
 int own_device(const Command& command) {
-  return command.device_of(std::ranges::find(command.team, command.gpu.id(), &Gpu::id) - command.team.begin());
+  return command.device_of(std::ranges::find(command.group, command.gpu.id(), &Gpu::id) - command.group.begin());
 }
 
 class Server {
  public:
+  explicit Server(const std::vector<checks::Check>& catalog) : catalog_(catalog) {}
+
   void serve() {
     while (const auto command = next_command()) handle(*command);
   }
@@ -157,21 +158,25 @@ class Server {
 
   /// The name keeps out other runs on this host. The device file keeps out those in other containers, but MIG
   /// instances share theirs.
-  bool lock(const Command& command) {
-    const auto& gpu = command.gpu;
-    name_lock_ = os::lock_name("gpuvet/" + gpu.id());
-    if (!name_lock_ || gpu.mig || !gpu.device_minor.known()) return name_lock_.has_value();
-    file_lock_ = os::lock_file(inventory::Path(command.root) / fmt::format("dev/nvidia{}", *gpu.device_minor));
-    return file_lock_.has_value();
+  bool lock(const Gpu& gpu, const std::string& root) {
+    const auto hold = [&](std::optional<os::Descriptor> taken) {
+      if (taken) locks_.push_back(std::move(*taken));
+      return taken.has_value();
+    };
+    if (!hold(os::lock_name("gpuvet/" + gpu.id()))) return false;
+    return gpu.mig || !gpu.device_minor.known() ||
+           hold(os::lock_file(inventory::Path(root) / fmt::format("dev/nvidia{}", *gpu.device_minor)));
   }
 
   Event open_gpu(const Command& command) {
     const auto& gpu = command.gpu;
     const bool load = command.request.level != Level::passive;
     tell({.stage = "CUDA start-up"});
-    if (load && (command.request.rehearsal == 0 || command.team.empty()) && !lock(command)) {
-      return {.incident = Incident{.kind = Trouble::locked, .detail = "another gpuvet run is loading it"}};
+    Incident locked{.kind = Trouble::locked, .detail = "another gpuvet run is loading it"};
+    for (const auto& wanted : command.gpus_to_lock) {
+      if (!lock(wanted, command.root)) locked.gpus.push_back(wanted.id());
     }
+    if (!locked.gpus.empty()) return {.incident = locked};
     if (load && gpu.numa_node.known()) inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
     setenv("CUDA_VISIBLE_DEVICES", visible_devices(command).c_str(), 1);
     const auto listed = list_cuda();
@@ -183,7 +188,7 @@ class Server {
     const gpu::Stream stream;
     gpu::spin(0, stream);  // finds out now whether this build has code for the GPU
     stream.wait();
-    if (command.team.empty() && !gpu.memory.used_bytes.known() && !command.request.force &&
+    if (command.group.empty() && !gpu.memory.used_bytes.known() && !command.request.force &&
         holds_foreign_memory(*listed.gpus)) {
       return {.incident = Incident{.kind = Trouble::in_use, .detail = "CUDA shows that much of its memory is held"}};
     }
@@ -195,11 +200,10 @@ class Server {
 
   Event run_check(Command command) {
     command.gpu.cuda = cuda_;
-    const auto& all = checks::catalog();
-    const auto check = std::ranges::find(all, command.check, [](const auto& entry) { return entry.spec.id; });
-    if (check == all.end() || check->run == nullptr) throw std::logic_error("no such check: " + command.check);
+    const auto check = std::ranges::find(catalog_, command.check, [](const auto& entry) { return entry.spec.id; });
+    if (check == catalog_.end() || check->run == nullptr) throw std::logic_error("no such check: " + command.check);
     tell({.stage = command.check});
-    if (!command.team.empty()) gpu::use_device(own_device(command));
+    if (!command.group.empty()) gpu::use_device(own_device(command));
 
     std::optional<Sampler> sampler;
     if (sampled_) sampler.emplace(*sampled_);
@@ -223,18 +227,19 @@ class Server {
     return with_telemetry({.result = result});
   }
 
+  const std::vector<checks::Check>& catalog_;
   os::Channel channel_{os::Descriptor(worker_descriptor)};
   mutable std::mutex telling_;
   std::optional<inventory::Nvml> nvml_;
   std::optional<inventory::NvmlGpu> sampled_;
   Reading<CudaFacts> cuda_;
-  std::optional<os::Descriptor> name_lock_, file_lock_;
+  std::vector<os::Descriptor> locks_;
 };
 
 }  // namespace
 
-int serve() {
-  Server().serve();
+int serve(const std::vector<checks::Check>& catalog) {
+  Server(catalog).serve();
   return 0;
 }
 

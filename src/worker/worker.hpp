@@ -1,8 +1,10 @@
 #pragma once
 
+#include "checks/catalog.hpp"
+
 namespace gpuvet::worker {
 
 /// The child process's main loop: does what the supervisor asks, until it hangs up. Returns the exit status.
-int serve();
+int serve(const std::vector<checks::Check>& catalog = checks::catalog());
 
 }  // namespace gpuvet::worker

@@ -3,6 +3,7 @@
 import json
 import struct
 import uuid
+from pathlib import Path
 
 GIB = 2**30
 DRIVER = "580.65.06"
@@ -73,6 +74,17 @@ def config_space(acs_control):
     struct.pack_into("<HH", space, 0x100, 0x01, 0x148 << 4 | 1)
     struct.pack_into("<HHHH", space, 0x148, 0x0D, 1, 0x1F, acs_control)
     return bytes(space)
+
+
+def workers_of(machine):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            mine = machine.gpuvet.env["FAKE_NVML"].encode() in (process / "environ").read_bytes()
+            found += [process] if mine and b"worker" in (process / "cmdline").read_bytes() else []
+        except OSError:
+            continue
+    return found
 
 
 class Machine:

@@ -3,21 +3,9 @@
 import json
 import signal
 import time
-from pathlib import Path
 
 import pytest
-from machine import GIB, gpu_address, gpu_uuid
-
-
-def workers_of(machine):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            mine = machine.gpuvet.env["FAKE_NVML"].encode() in (process / "environ").read_bytes()
-            found += [process] if mine and b"worker" in (process / "cmdline").read_bytes() else []
-        except OSError:
-            continue
-    return found
+from machine import GIB, gpu_address, gpu_uuid, workers_of
 
 
 def wait_until(condition):

@@ -151,6 +151,13 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* out) {
   json& gpu = scenario()["gpus"].at(index);
   return answer(gpu, "Handle", [&](const json&) { *out = handle(gpu); });
 }
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* out) {
+  for (json& gpu : scenario()["gpus"]) {
+    if (gpu["UUID"] == uuid) return answer(gpu, "Handle", [&](const json&) { *out = handle(gpu); });
+  }
+  return NVML_ERROR_NOT_FOUND;
+}
+
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* out) {
   return answer(facts(device), key("Mig", index), [&](json& instance) { *out = handle(instance); });
 }

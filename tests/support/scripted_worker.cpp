@@ -28,10 +28,10 @@ std::size_t meet(Event event) {
 }
 
 Result replay(Report& report, const Command& command) {
-  if (command.check == "collective") return collective_figures(std::ssize(command.team) == command.ranks ? 400 : 90);
+  if (command.check == "collective") return collective_figures(std::ssize(command.group) == command.ranks ? 400 : 90);
   if (command.check != "link.peer") return result_of(report, command.check, command.gpu.index);
   for (const auto& round : command.rounds) meet({.announcement = fmt::format("{} pairs", round.size())});
-  return peer_figures({.gpus = command.team});
+  return peer_figures({.gpus = command.group});
 }
 
 void suffer(const std::string& fault, const Command& command, Result& result) {
@@ -41,7 +41,7 @@ void suffer(const std::string& fault, const Command& command, Result& result) {
   if (fault == "hang" || fault.ends_with("-rank")) sleep(120);
   for (int beat = 0; fault == "plod" && beat < 12; ++beat) {
     usleep(250'000);
-    channel.send(to_json(Event{}));
+    channel.send(to_json(Event{.result = result}));
   }
   if (fault == "slow" || (fault == "blip" && command.attempt == 1))
     scale(result.metrics.at(0), command.ranks > 1 ? 0.1 : 0.5);

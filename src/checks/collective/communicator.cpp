@@ -60,7 +60,8 @@ Communicator::Communicator(Context& context, std::size_t most_bytes)
       library_(runtime().library),
       rank_(context.command().rank),
       ranks_(context.command().ranks),
-      most_bytes_(most_bytes) {
+      most_bytes_(most_bytes),
+      stream_(context.stream()) {
   int version = 0;
   NCCL(ncclGetVersion)(&version);
   context.result().conditions = runtime().variables;
@@ -106,7 +107,7 @@ ncclUniqueId Communicator::agree() {
 }
 
 void Communicator::queue(Operation operation, gpu::View output, gpu::View input) {
-  cudaStream_t stream = context_.stream();
+  cudaStream_t stream = stream_;
   const auto count = std::min(input.bytes, output.bytes) / 4;
   switch (operation) {
     case Operation::all_reduce:
@@ -131,8 +132,8 @@ void Communicator::queue(Operation operation, gpu::View output, gpu::View input)
 }
 
 void Communicator::exchange(const void* input, int receiver, void* output, int sender, std::size_t count) {
-  check(NCCL(ncclSend)(input, count, ncclFloat, receiver, handle_, context_.stream()));
-  check(NCCL(ncclRecv)(output, count, ncclFloat, sender, handle_, context_.stream()));
+  check(NCCL(ncclSend)(input, count, ncclFloat, receiver, handle_, stream_));
+  check(NCCL(ncclRecv)(output, count, ncclFloat, sender, handle_, stream_));
 }
 
 void Communicator::beat(const std::string& doing) {
@@ -180,12 +181,16 @@ void Communicator::fail(Trouble kind, const std::string& what) {
   const auto aborted = std::async(std::launch::async, [this] {
     if (handle_ != nullptr) NCCL(ncclCommAbort)(handle_);
   });
-  aborted.wait_for(context_.patience() / (kind == Trouble::collective_unavailable ? 128 : 8));
-  context_.abandon({.incident = Incident{
-                        kind,
-                        {},
-                        "collective " + doing_,
-                        what + (warning.empty() ? "; NCCL gave no warning" : "; NCCL's last warning: " + warning)}});
+  // Every rank waits in a hang. Once NCCL's kernels have been told to end, only a GPU that is itself stuck stays busy.
+  const auto idle = std::async(std::launch::async, cudaStreamSynchronize, stream_);
+  const auto deadline =
+      std::chrono::steady_clock::now() + context_.patience() / (kind == Trouble::collective_unavailable ? 128 : 8);
+  aborted.wait_until(deadline);
+  const bool stuck = idle.wait_until(deadline) == std::future_status::timeout && kind == Trouble::collective_hang;
+  context_.abandon(
+      {.incident =
+           Incident{kind, stuck ? std::vector{context_.gpu().id()} : std::vector<std::string>{}, "collective " + doing_,
+                    what + (warning.empty() ? "; NCCL gave no warning" : "; NCCL's last warning: " + warning)}});
 }
 
 }  // namespace gpuvet::checks

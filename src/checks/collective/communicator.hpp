@@ -48,6 +48,7 @@ class Communicator {
   const os::Library& library_;
   int rank_, ranks_;
   std::size_t most_bytes_;
+  cudaStream_t stream_;
   std::atomic<ncclComm_t> handle_ = nullptr;
   std::mutex mutex_;
   std::string doing_ = "set-up";

@@ -32,7 +32,7 @@ class Context {
   const Gpu& gpu() const { return command_.gpu; }
   const CudaFacts& cuda() const { return *command_.gpu.cuda; }
   Plant plant() const { return command_.request.plant; }
-  /// Made at first use, so that a check on another vendor's device needs no CUDA.
+  /// Made at first use, so that a check of the host, or of another vendor's device, needs no CUDA.
   const gpu::Stream& stream() const { return stream_ ? *stream_ : stream_.emplace(); }
   /// Whether a quick check should add its deeper parts.
   bool is_standard() const { return command_.request.level >= Level::standard; }

@@ -47,14 +47,14 @@ class PeerAccess {
 
 class PeerSurvey {
  public:
-  explicit PeerSurvey(Context& context) : context_(context), team_(context.command().team) {
+  explicit PeerSurvey(Context& context) : context_(context), group_(context.command().group) {
     // Smaller copies would not show an NVLink's full rate.
     auto bytes = gpu::gib;
-    for (std::size_t place = 0; place < team_.size(); ++place) {
+    for (std::size_t place = 0; place < group_.size(); ++place) {
       gpu::use_device(context.command().device_of(place));
-      bytes = context.buffer_bytes(bytes, 4 * (context.command().request.rehearsal > 0 ? team_.size() : 1));
+      bytes = context.buffer_bytes(bytes, 4 * (context.command().request.rehearsal > 0 ? group_.size() : 1));
     }
-    for (std::size_t place = 0; place < team_.size(); ++place) {
+    for (std::size_t place = 0; place < group_.size(); ++place) {
       gpu::use_device(context.command().device_of(place));
       ends_.emplace_back(context.command().device_of(place), bytes);
     }
@@ -83,10 +83,10 @@ class PeerSurvey {
 
   std::string label(int place) const {
     return context_.command().request.rehearsal > 0 ? fmt::format("end {}", place)
-                                                    : fmt::format("GPU {}", team_[place].index);
+                                                    : fmt::format("GPU {}", group_[place].index);
   }
   std::string id(int place) const {
-    return context_.command().request.rehearsal > 0 ? label(place) : team_[place].id();
+    return context_.command().request.rehearsal > 0 ? label(place) : group_[place].id();
   }
 
   /// A thread that hangs in the driver cannot be stopped, so a fault of any pair ends the process.
@@ -97,7 +97,7 @@ class PeerSurvey {
     const auto deadline = std::chrono::steady_clock::now() + context_.patience();
     std::optional<Incident> fault;
     for (std::size_t place = 0; place < pairs.size(); ++place) {
-      const std::vector gpus{team_[pairs[place].one].id(), team_[pairs[place].other].id()};
+      const std::vector gpus{group_[pairs[place].one].id(), group_[pairs[place].other].id()};
       if (running[place].wait_until(deadline) == std::future_status::timeout) {
         if (!fault)
           fault = {Trouble::peer_hang,
@@ -130,7 +130,16 @@ class PeerSurvey {
 
   PeerFigure rate(const char* name, int from, int to, const PeerTransfer& transfer) {
     const auto timing = time_peer_transfer(ends_[from], ends_[to], transfer, context_.timer_options(3));
-    return {name, from, to, gigabytes(transfer.bytes) * (transfer.two_way ? 2 : 1) / timing.seconds, timing.tally};
+    return {name, from, to, gigabytes(transfer.bytes) / timing.seconds, timing.tally};
+  }
+
+  /// Both directions have the same rate, their sum, and each has its own verification.
+  void add_two_way(const char* name, GpuPair pair, std::size_t bytes, Figures& figures) {
+    const auto timing = time_peer_transfer(ends_[pair.one], ends_[pair.other], {.bytes = bytes, .two_way = true},
+                                           context_.timer_options(3));
+    const double both = 2 * gigabytes(bytes) / timing.seconds;
+    figures.push_back({name, pair.one, pair.other, both, timing.tally});
+    figures.push_back({name, pair.other, pair.one, both, timing.tally_back});
   }
 
   PeerFigure latency(const char* name, int from, int to) {
@@ -151,8 +160,7 @@ class PeerSurvey {
       figures.push_back(rate("off_bandwidth", from, to, {.bytes = pcie_bytes()}));
       figures.push_back(latency("off_latency", from, to));
     }
-    if (context_.is_standard())
-      figures.push_back(rate("off_two_way", pair.one, pair.other, {.bytes = pcie_bytes(), .two_way = true}));
+    if (context_.is_standard()) add_two_way("off_two_way", pair, pcie_bytes(), figures);
     return figures;
   }
 
@@ -174,13 +182,12 @@ class PeerSurvey {
       figures.push_back(rate("kernel_read", from, to,
                              {.bytes = kernel_bytes, .engine = PeerTransfer::Engine::kernel, .reads = true}));
     }
-    if (context_.is_standard())
-      figures.push_back(rate("two_way", pair.one, pair.other, {.bytes = bytes, .two_way = true}));
+    if (context_.is_standard()) add_two_way("two_way", pair, bytes, figures);
     return figures;
   }
 
   Context& context_;
-  const std::vector<Gpu>& team_;
+  const std::vector<Gpu>& group_;
   std::vector<PeerEnd> ends_;
   gpu::Buffer staging_ = gpu::Buffer::pinned(4 * gpu::mib);
 };

@@ -84,8 +84,8 @@ class PeerFlow {
 
 }  // namespace
 
-gpu::Timing time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer,
-                               const gpu::TimerOptions& options) {
+PeerTiming time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer,
+                              const gpu::TimerOptions& options) {
   std::deque<PeerFlow> flows;
   flows.emplace_back(from, to, transfer);
   if (transfer.two_way) flows.emplace_back(to, from, transfer);
@@ -96,13 +96,8 @@ gpu::Timing time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& t
     for (auto& flow : flows) seconds[round] = std::max(seconds[round], flow.finish());
     for (auto& flow : flows) flow.verify(options.flip_bit && round == options.rounds && &flow == &flows[0]);
   }
-  gpu::Timing timing{.seconds = median({seconds.begin() + 1, seconds.end()}), .tally = flows[0].tally()};
-  if (transfer.two_way) {
-    const auto back = flows[1].tally();
-    timing.tally.checked += back.checked;
-    timing.tally.wrong += back.wrong;
-  }
-  return timing;
+  return {median({seconds.begin() + 1, seconds.end()}), flows[0].tally(),
+          transfer.two_way ? flows[1].tally() : gpu::Tally{}};
 }
 
 }  // namespace gpuvet::checks

@@ -40,9 +40,15 @@ struct PeerTransfer {
   gpu::View staging = {};
 };
 
-/// The median of `options.rounds`, after a warm-up.
-gpu::Timing time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer,
-                               const gpu::TimerOptions& options);
+struct PeerTiming {
+  /// The median of the rounds, after a warm-up.
+  double seconds = 0;
+  /// What arrived at `to`; and in a two-way transfer, what arrived at `from`.
+  gpu::Tally tally{}, tally_back{};
+};
+
+PeerTiming time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& transfer,
+                              const gpu::TimerOptions& options);
 
 void copy_by_kernel(gpu::View to, gpu::View from, cudaStream_t stream);
 

@@ -167,13 +167,13 @@ std::string comparison_html(const Comparison& comparison) {
   Markup charts = comparison.mode == ComparisonMode::drift ? drift_charts(comparison) : Markup{};
   for (const auto& distribution : comparison.distributions)
     charts += comparison.runs.empty() ? histogram(distribution) : Markup{};
-  if (!charts.source.empty())
+  if (!charts.empty())
     body +=
         html(R"(<h2>{}</h2><div class="grid">{}</div>)", comparison.runs.empty() ? "Distributions" : "Drift", charts);
   for (const auto& table :
        comparison.runs.empty() ? std::vector{hosts_table(comparison)} : comparison_tables(comparison, 12))
     body += html(R"(<h2>{}</h2><div class="sortable">{}</div>)", table.title, table_html(table));
-  body += {std::string(sorting_script)};
+  body += Markup::verbatim<sorting_script>();
   return html_page(title_of(comparison), body);
 }
 

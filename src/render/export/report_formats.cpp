@@ -145,7 +145,7 @@ std::string junit_suite(const Report& report, const std::string& name, std::vect
              "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gpuvet\" {0}>\n<testsuite name=\"{1}\" "
              "{0} skipped=\"{2}\">\n{3}</testsuite>\n</testsuites>\n",
              totals, name, counts["skipped"], body)
-      .source;
+      .source();
 }
 
 std::string report_junit(const Report& report, bool strict) {

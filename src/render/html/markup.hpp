@@ -1,4 +1,4 @@
-// HTML in which text is escaped unless it is already markup.
+// The one way to build HTML, SVG and XML. Text is escaped unless it is already markup.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,32 +9,49 @@
 
 namespace gpuvet::render {
 
-struct Markup {
-  std::string source;
+/// Only literals become markup as they are, so no text of a user or a machine can.
+class Markup {
+ public:
+Markup() = default;
 
-  Markup& operator+=(const Markup& more) {
-    source += more.source;
-    return *this;
-  }
-};
+/// For a style sheet or a script.
+template <const std::string_view& Literal>
+static Markup verbatim() { return Markup(std::string(Literal)); }
 
-std::string escaped(std::string_view text);
+const std::string& source() const { return source_; }
+bool empty() const { return source_.empty(); }
+
+Markup& operator+=(const Markup& more) {
+source_ += more.source_;
+return *this;
+}
+
+template <std::size_t Length, class... Values>
+friend Markup html(const char (&pattern)[Length], const Values&... values);
+
+ private:
+explicit Markup(std::string source) : source_(std::move(source)) {}
+
+static std::string escaped(std::string_view text);
 
 template <class T>
-auto as_markup(const T& value) {
-  if constexpr (std::is_same_v<T, Markup>) {
-    return value.source;
-  } else if constexpr (std::is_arithmetic_v<T>) {
-    return value;
-  } else {
-    return escaped(value);
-  }
+static auto safe(const T& value) {
+if constexpr (std::is_same_v<T, Markup>) {
+return value.source_;
+} else if constexpr (std::is_arithmetic_v<T>) {
+return value;
+} else {
+return escaped(value);
 }
+}
+
+std::string source_;
+};
 
 /// Fills a literal pattern as fmt::format does.
 template <std::size_t Length, class... Values>
 Markup html(const char (&pattern)[Length], const Values&... values) {
-  return {fmt::format(fmt::runtime(pattern), as_markup(values)...)};
+return Markup(fmt::format(fmt::runtime(pattern), Markup::safe(values)...));
 }
 
 /// A whole page that needs nothing else.

@@ -67,10 +67,10 @@ std::string report_html(const Report& report, const Markup& more) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report, host, run_line(report));
-  body += more.source.empty()
+  body += more.empty()
               ? html("<dl>{}{}</dl>", lines_html(machine_lines(node)), lines_html(condition_lines(report)))
               : more;
-  if (const auto drawing = topology_drawing(report); !drawing.source.empty())
+  if (const auto drawing = topology_drawing(report); !drawing.empty())
     body += html("<h2>Topology</h2>{}", drawing);
   body += html(
       "<h2>Checks</h2><small>A frame behind a bar is the expected range, from the least that passes to the hardware's "
@@ -81,7 +81,7 @@ std::string report_html(const Report& report, const Markup& more) {
     checks.push_back(result.check);
     body += check_html(report, result.check);
   }
-  if (more.source.empty()) {
+  if (more.empty()) {
     Markup facts;
     for (const auto& table : inventory_tables(node)) facts += html("<h3>{}</h3>{}", table.title, table_html(table));
     body += html(R"(<h2>Inventory</h2>{}<div class="facts">{}</div>)",

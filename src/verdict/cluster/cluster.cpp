@@ -15,6 +15,14 @@
 namespace gpuvet::verdict {
 namespace {
 
+// Shares of the network cards' rate. The time of a collective of one size grows with the number of ranks, so the
+// floors on all ranks are lower than a pair's.
+constexpr Tolerance node_pair_floors{0.50, 0.25}, all_ranks_floors{0.25, 0.10};
+// TCP is bound by the CPU, at a small part of what RDMA gives.
+constexpr double tcp_share = 0.2;
+// A node that has lost half of its network, or nearly, fails.
+constexpr double failing_node_share = 0.6;
+
 /// Slower cards, and those beyond one a GPU, serve storage and management.
 Network network_of(const Node& node, std::size_t gpus) {
   Network network{.gb_per_s = Unknown{Absence::not_supported, "no active network card gives its rate"}};
@@ -44,7 +52,7 @@ std::optional<Expectation> expect_network(const std::vector<ClusterNode>& nodes,
     const double peak = std::min(*node.network.gb_per_s, node.inside_gb_per_s.value_or(1e9));
     const auto basis = peak < *node.network.gb_per_s ? "the rate within a node" : node.network.cards;
     Expectation own{peak, basis, floors.warn_below * peak, floors.fail_below * peak};
-    if (!node.network.rdma) own = {peak, basis, 0.2 * floors.warn_below * peak, std::nullopt};
+    if (!node.network.rdma) own = {peak, basis, tcp_share * floors.warn_below * peak, std::nullopt};
     if (!weakest || own.warn_below < weakest->warn_below) weakest = own;
   }
   return weakest;
@@ -57,12 +65,12 @@ class ClusterJudge {
   std::vector<Finding> run() {
     for (const auto& lost : report_.lost)
       on(lost.host.empty() ? std::vector<std::string>{} : std::vector{lost.host})
-          .add("cluster.rank_lost", lost.signalled ? Severity::warn : Severity::fail,
+          .add(code.cluster_rank_lost, lost.signalled ? Severity::warn : Severity::fail,
                fmt::format("rank {} {}", lost.rank, lost.detail));
     if (!report_.finished && report_.lost.empty())
-      on({}).add("run.interrupted", Severity::warn, "the run ended before all checks had run");
+      on({}).add(code.run_interrupted, Severity::warn, "the run ended before all checks had run");
     if (report_.request.rehearsal > 0)
-      on({}).add("run.rehearsal", Severity::info,
+      on({}).add(code.run_rehearsal, Severity::info,
                  "this is a rehearsal: each rank stood for a node, and all shared one GPU");
     for (const auto& node : report_.nodes) judge_node(node);
     for (const auto& round : report_.rounds) {
@@ -71,8 +79,8 @@ class ClusterJudge {
     if (report_.request.rehearsal == 0) judge_standings();
     judge_cards();
     for (auto& result : report_.results) judge_all_ranks(result);
-    if (report_.finished && report_.results.empty() && contains(report_.request.checks, "collective")) {
-      on({}).add("run.not_tested", Severity::warn, "no collective ran, as fewer than two ranks had a sound GPU");
+    if (report_.finished && report_.results.empty() && std::ranges::any_of(report_.request.checks, [](const auto& check) { return policy_of(check).figures == Figures::collective; })) {
+      on({}).add(code.run_not_tested, Severity::warn, "no collective ran, as fewer than two ranks had a sound GPU");
     }
     return findings_.joined();
   }
@@ -83,10 +91,10 @@ class ClusterJudge {
   void judge_node(const ClusterNode& node) {
     for (const auto& finding : node.findings) findings_.on_hosts({node.host}).adopt(finding);
     if (node.verdict >= Verdict::incomplete && node.findings.empty())
-      on({node.host}).add("run.not_tested", Severity::warn, "its own run did not pass");
+      on({node.host}).add(code.run_not_tested, Severity::warn, "its own run did not pass");
     if (node.joined == 0 || node.ranks == node.gpus || report_.request.rehearsal > 0) return;
     on({node.host})
-        .add("cluster.placement", node.ranks > node.gpus ? Severity::warn : Severity::info,
+        .add(code.cluster_placement, node.ranks > node.gpus ? Severity::warn : Severity::info,
              fmt::format("it has {} rank(s), and its first rank sees {} GPU(s)", node.ranks, node.gpus));
   }
 
@@ -100,23 +108,23 @@ class ClusterJudge {
     }
     if (hosts.empty()) hosts = {report_.nodes[pair.one].host, report_.nodes[pair.other].host};
     if (pair.wrong > 0)
-      on(hosts).add("collective.wrong", Severity::fail, "an all-gather with another node gave wrong elements");
+      on(hosts).add(code.collective_wrong, Severity::fail, "an all-gather with another node gave wrong elements");
     if (pair.incident) add_incident(*pair.incident, hosts, "with another node");
   }
 
   void add_incident(const Incident& incident, const std::vector<std::string>& hosts, const std::string& where) {
-    const auto [code, severity] = meaning_of(incident.kind);
-    on(hosts).add(code, severity, fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
+    const auto [kind, severity] = meaning_of(incident.kind);
+on(hosts).add(kind, severity, fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
   }
 
   void judge_transport(const ClusterNode& node, const std::string& transport) {
-    if (report_.request.rehearsal > 0 || !contains(transport, "NET/Socket")) return;
+    if (report_.request.rehearsal > 0 || !contains(split(transport, ';'), "NET/Socket")) return;
     if (node.network.rdma)
       on({node.host})
-          .add("cluster.tcp_fallback", Severity::fail, "NCCL used TCP sockets, though RDMA cards are active");
+          .add(code.cluster_tcp_fallback, Severity::fail, "NCCL used TCP sockets, though RDMA cards are active");
     if (node.network.infiniband_down)
       on({node.host})
-          .add("cluster.tcp_fallback", Severity::warn, "NCCL used TCP sockets, and no InfiniBand port is active");
+          .add(code.cluster_tcp_fallback, Severity::warn, "NCCL used TCP sockets, and no InfiniBand port is active");
   }
 
   void judge_standings() {
@@ -128,25 +136,25 @@ class ClusterJudge {
       if (standing.good || node.joined == 0 || (standing.convicted() && standing.best == 0)) continue;
       if (standing.convicted()) {
         on({node.host})
-            .add("cluster.slow_node", standing.best < 0.6 * typical ? Severity::fail : Severity::warn,
+            .add(code.cluster_slow_node, standing.best < failing_node_share * typical ? Severity::fail : Severity::warn,
                  fmt::format("with good partners its all-gather reaches {} GB/s, where pairs typically reach {}; its "
                              "cards are {}",
                              figure(standing.best), figure(typical),
                              node.network.cards.empty() ? "not known" : node.network.cards));
       } else if (report_.finished) {
         on({node.host})
-            .add("cluster.slow_node", Severity::warn,
+            .add(code.cluster_slow_node, Severity::warn,
                  "it was in no fast pair, and there were too few good nodes to confirm it");
       }
     }
-    const auto expected = expect_network(report_.nodes, {0.50, 0.25});
+    const auto expected = expect_network(report_.nodes, node_pair_floors);
     if (!expected)
-      return on({}).add("cluster.rate_unknown", Severity::info,
+      return on({}).add(code.cluster_rate_unknown, Severity::info,
                         "no network card gives its rate, so nodes are compared with each other only");
-    const auto status = status_for(typical, {expected->warn_below, expected->fail_below.value_or(0)});
-    if (status == Status::pass || findings_.has("cluster.tcp_fallback", Severity::warn)) return;
+    const auto status = status_for(typical, *expected);
+    if (status == Status::pass || findings_.has(code.cluster_tcp_fallback, severity_of(status))) return;
     on({}).add(
-        "cluster.slow_network", status == Status::fail ? Severity::fail : Severity::warn,
+        code.cluster_slow_network, severity_of(status),
         fmt::format("the bus bandwidth of an all-gather on two nodes is typically {} GB/s, expected {} or more of {}",
                     figure(typical), figure(expected->warn_below), expected->basis));
   }
@@ -162,7 +170,7 @@ class ClusterJudge {
       if (node.joined == 0 || !node.network.gb_per_s.known() || standings_.nodes[place].convicted()) continue;
       if (const double usual = median(rates[node.joined]); *node.network.gb_per_s < usual) {
         on({node.host})
-            .add("cluster.slow_node", Severity::warn,
+            .add(code.cluster_slow_node, Severity::warn,
                  fmt::format("its active cards are {}, where most nodes have {:g} Gb/s in all", node.network.cards,
                              8 * usual));
       }
@@ -172,21 +180,21 @@ class ClusterJudge {
   void judge_all_ranks(Result& result) {
     reset_statuses(result);
     if (const auto wrong = judge_collective_values(result);
-        wrong && !findings_.has("collective.wrong", Severity::fail)) {
-      on({}).add("collective.wrong", Severity::fail, "on all ranks, " + *wrong);
+        wrong && !findings_.has(code.collective_wrong, Severity::fail)) {
+      on({}).add(code.collective_wrong, Severity::fail, "on all ranks, " + *wrong);
     }
     if (report_.incident)
       add_incident(*report_.incident, {report_.incident_host.value_or("")}, "on all ranks, seen here first");
     if (result.status == Status::skipped)
-      on({}).add("run.not_tested", Severity::warn, "the collective was not tested: " + result.reason.value_or(""));
-    // The time of a collective of one size grows with the number of ranks, so its floors are lower than a pair's.
+      on({}).add(code.run_not_tested, Severity::warn, "the collective was not tested: " + result.reason.value_or(""));
+    
     const auto expected =
-        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, {0.25, 0.10});
+        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, all_ranks_floors);
     const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
-    const auto explains = [&](const char* code) { return findings_.has(code, Severity::warn); };
-    if (slow && std::ranges::none_of(std::array{"cluster.slow_node", "cluster.slow_network", "cluster.tcp_fallback"},
+    const auto explains = [&](const FindingKind& kind) { return findings_.has(kind, slow->first); };
+    if (slow && std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_network, code.cluster_tcp_fallback},
                                      explains)) {
-      on({}).add("cluster.slow_network", slow->first, "pairs of nodes are fast, but on all ranks " + slow->second);
+      on({}).add(code.cluster_slow_network, slow->first, "pairs of nodes are fast, but on all ranks " + slow->second);
     }
     take_worst_status(result);
   }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <array>
 
 #include "base/text.hpp"
 #include "verdict/rules.hpp"
@@ -19,30 +18,17 @@ std::string places_of(const Result& result, const Metric& metric) {
   return places.empty() ? "" : fmt::format(": {}", fmt::join(places, "; "));
 }
 
-/// A metric that counts faults, and the finding that any count above 0 gives.
-struct FaultCount {
-  std::string_view check, metric, code;
-  Severity severity;
-  std::string_view what;
-};
 
-constexpr auto fault_counts = std::to_array<FaultCount>({
-    {"memory.integrity", "errors", "memory.errors", Severity::fail, "wrong word(s) in memory"},
-    {"compute.cores", "wrong", "cores.wrong", Severity::fail, "wrong multiprocessor(s)"},
-    {"compute.cores", "slow", "cores.slow", Severity::warn, "slow multiprocessor(s)"},
-    {"burn", "new_ecc", "ecc.uncorrected", Severity::fail, "uncorrectable ECC error(s) during the burn"},
-    {"burn", "overheated", "burn.overheated", Severity::fail, "stop for heat"},
-});
 
 /// False where the metric counts no fault.
 bool judge_fault_counts(const Result& result, Metric& metric, Findings& findings) {
-  for (const auto& rule : fault_counts) {
-    if (rule.check != result.check || rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
+  for (const auto& rule : policy_of(result).faults) {
+if (rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
     metric.status = rule.severity == Severity::fail ? Status::fail : Status::warn;
-    findings.add(rule.code, rule.severity,
+    findings.add(rule.kind, rule.severity,
                  fmt::format("{} {}{}", figure(*metric.value), rule.what, places_of(result, metric)),
-                 rule.code == "memory.errors" || rule.code == "cores.wrong" ? Findings::Codes{"result.wrong"}
-                                                                            : Findings::Codes{});
+                 rule.spoils_results ? Symptoms{code.result_wrong}
+                                                                            : Symptoms{});
     return true;
   }
   return false;
@@ -61,15 +47,16 @@ void judge_correctness(const Report& report, Result& result, Findings& findings)
                                    evidence.empty() ? places_of(result, metric) : ""));
   }
   if (!evidence.empty()) {
-    evidence.resize(std::min<std::size_t>(evidence.size(), 8));
-    findings.add("result.wrong", Severity::fail, fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
+    evidence.resize(std::min<std::size_t>(evidence.size(), most_evidence));
+    findings.add(code.result_wrong, Severity::fail, fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
   }
 
-  const Metric* tested = result.check == "compute.cores" ? result.find("tested") : nullptr;
+  const auto& policy = policy_of(result);
+const Metric* tested = policy.extent_is_multiprocessors ? result.find(policy.extent_metric) : nullptr;
   const Gpu* gpu = result.gpus.empty() ? nullptr : report.node.find_gpu(result.gpus.front());
   if (tested != nullptr && gpu != nullptr && gpu->cuda.known() &&
       tested->value.value_or(0) < gpu->cuda->multiprocessors) {
-    findings.add("cores.missed", Severity::info,
+    findings.add(code.cores_missed, Severity::info,
                  fmt::format("{} of {} multiprocessors were tested", figure(tested->value.value_or(0)),
                              gpu->cuda->multiprocessors));
   }

@@ -2,22 +2,14 @@
 #pragma once
 
 #include "model/report.hpp"
+#include "verdict/tolerance.hpp"
 
 namespace gpuvet::verdict {
 
 /// Empty where the figure has no physical expectation, or the hardware's rate is not known.
 std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric);
 
-/// The shares of the siblings' figure under which a GPU warns and fails.
-struct Tolerance {
-  double warn_below = 0, fail_below = 0;
-};
-/// For a figure with no physical expectation.
-constexpr Tolerance noisy_tolerance{0.33, 0};
-inline Status status_for(double value, Tolerance floors) {
-  if (value < floors.fail_below) return Status::fail;
-  return value < floors.warn_below ? Status::warn : Status::pass;
-}
+
 
 Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
 

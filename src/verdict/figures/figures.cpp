@@ -21,9 +21,9 @@ std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, cons
     const Gpu* sibling = report.node.find_gpu(other.gpus.front());
     if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
     // On GDDR, ECC costs bandwidth. A GPU that draws a desktop gets smaller matrices.
-    const bool memory = result.check == "memory.bandwidth" || metric.name == "memory";
+    const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
     if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
-    if ((result.check == "burn" || result.check == "compute.tensor") && drives_desktop(gpu) != drives_desktop(*sibling))
+    if (policy_of(result).sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling))
       continue;
     for (const auto& theirs : other.metrics) {
       if (theirs.same_figure(metric) && theirs.value.value_or(0) > 0) values.push_back(*theirs.value);
@@ -40,7 +40,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   // No work done is never a pass, whatever is known of the hardware.
   auto status = value <= 0 && metric.better == Better::higher ? Status::fail : Status::pass;
   if (const auto& expected = metric.expected) {
-    status = std::max(status, status_for(value, {expected->warn_below, expected->fail_below.value_or(0)}));
+    status = std::max(status, status_for(value, *expected));
     if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
   }
   if (const auto theirs = siblings_figure(report, gpu, result, metric)) {
@@ -57,16 +57,11 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   return evidence;
 }
 
-std::string_view slow_code(const std::string& check) {
-  if (check == "memory.bandwidth") return "memory.slow";
-  if (check == "burn") return "burn.sagging";
-  if (check == "compute.vector" || check == "compute.tensor") return "compute.slow";
-  return check.starts_with("link.") ? "link.slow" : "figure.odd";
-}
+
 
 /// What was sampled while a slow figure was measured.
 std::string sampled_evidence(const Node& node, const Result& result) {
-  if (result.check == "link.host") return hops_evidence(node, result);
+  if (policy_of(result).peak == Peak::host_link) return hops_evidence(node, result);
   if (!result.telemetry || !result.telemetry->sm_clock_mhz.known()) return "";
   const auto& seen = *result.telemetry;
   auto text = fmt::format(" (at {:.0f} MHz", seen.sm_clock_mhz->mean);
@@ -78,9 +73,7 @@ std::string sampled_evidence(const Node& node, const Result& result) {
 
 /// Work per clock is judged by the expectations. This judges the clock itself.
 void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings& findings) {
-  if (result.check != "compute.vector" && result.check != "compute.tensor") return;
-  const auto probe =
-      std::ranges::find(result.metrics, result.check == "compute.vector" ? "fp32" : "fp16", &Metric::name);
+  const auto probe = std::ranges::find(result.metrics, policy_of(result).clock_metric, &Metric::name);
   // Without NVML a power cap cannot be ruled out.
   if (probe == result.metrics.end() || !probe->value.known() || !knows_architecture(gpu) || !result.telemetry) return;
   const auto clock = clock_under_load(result, *probe);
@@ -90,7 +83,7 @@ void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings&
   const auto status = status_for(*clock / highest, floors);
   if (status == Status::pass) return;
   probe->status = std::max(probe->status, status);
-  findings.add("clock.low", status == Status::fail ? Severity::fail : Severity::warn,
+  findings.add(code.clock_low, severity_of(status),
                fmt::format("under load its clock is {:.0f} MHz of {:.0f}", *clock, highest), lost_speed());
 }
 
@@ -110,23 +103,22 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
     if (metric.status == Status::fail) severity = Severity::fail;
   }
   if (!evidence.empty()) {
-    const auto code = slow_code(result.check);
-    evidence.resize(std::min<std::size_t>(evidence.size(), 8));
-    findings.add(
-        code, severity,
+    const auto& slow = policy_of(result).slow;
+    evidence.resize(std::min<std::size_t>(evidence.size(), most_evidence));
+    findings.add(slow, severity,
         fmt::format("{}: {}{}", result.check, fmt::join(evidence, "; "), sampled_evidence(report.node, result)),
-        code == "figure.odd" ? Findings::Codes{"figure.odd"}
-                             : Findings::Codes{code, "figure.odd", "burn.sagging", "baseline.slower", "order.floor"});
+        slow == code.figure_odd ? Symptoms{code.figure_odd}
+                             : Symptoms{slow,  code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor});
   }
   judge_clock(report, *gpu, result, findings);
   if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {
     findings.about({}, result.gpus)
-        .add("tensor.built_in", Severity::info,
+        .add(code.tensor_built_in, Severity::info,
              "there is no usable cuBLASLt, so gpuvet's own, slower matrix kernels were used");
   }
   if (gpu->cuda.known() && !knows_architecture(*gpu)) {
     findings.about({}, result.gpus)
-        .add("gpu.unknown_architecture", Severity::info,
+        .add(code.gpu_unknown_architecture, Severity::info,
              fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only",
                          gpu->cuda->major, gpu->cuda->minor));
   }

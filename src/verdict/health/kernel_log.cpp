@@ -76,28 +76,28 @@ void judge_xid(const KernelEvent& event, const Gpu& gpu, Findings& findings) {
   const auto meaning = xid_meaning(event);
   const auto message = fmt::format("Xid {} ({}) {}", event.code, meaning.what, occurrence(event));
   const auto now = gpu.latest_counters();
-  findings.about("health", {gpu.id()});
+  findings.about(health_check, {gpu.id()});
   switch (meaning.kind) {
     case XidKind::application:
     case XidKind::notice:
-      return findings.add("log.xid_other", Severity::info,
+      return findings.add(code.log_xid_other, Severity::info,
                           message + (meaning.kind == XidKind::application ? "; programs cause this" : ""));
     case XidKind::memory_notice:
-      return findings.add("log.xid_memory",
+      return findings.add(code.log_xid_memory,
                           event.count_under_load == 0 ? Severity::info
                           : event.code == 94          ? Severity::fail
                                                       : Severity::warn,
                           message);
     case XidKind::memory_fault:
-      return findings.add("log.xid_memory", fault_severity(event, now.ecc.volatile_uncorrected.value_or(1) == 0),
+      return findings.add(code.log_xid_memory, fault_severity(event, now.ecc.volatile_uncorrected.value_or(1) == 0),
                           message);
     case XidKind::fault: break;
   }
   const auto severity = fault_severity(event, now.recovery_action.value_or("") == "none");
-  findings.add("log.xid", severity, message,
+  findings.add(code.log_xid, severity, message,
                severity == Severity::info
-                   ? Findings::Codes{}
-                   : Findings::Codes{"log.xid", "gpu.recovery", "run.hang", "run.crash", "gpu.error"});
+                   ? Symptoms{}
+                   : Symptoms{code.log_xid, code.gpu_recovery, code.run_hang, code.run_crash, code.gpu_error});
 }
 
 }  // namespace
@@ -105,8 +105,8 @@ void judge_xid(const KernelEvent& event, const Gpu& gpu, Findings& findings) {
 void judge_kernel_log(const Node& node, Findings& findings) {
   for (const auto& event : node.kernel_log.value_or({})) {
     if (event.kind == KernelEventKind::sxid) {
-      findings.about("health", {})
-          .add("log.sxid", event.fatal ? fault_severity(event, false) : Severity::info,
+      findings.about(health_check, {})
+          .add(code.log_sxid, event.fatal ? fault_severity(event, false) : Severity::info,
                fmt::format("SXid {} on the NVSwitch at {}, {}: {}", event.code, event.pci, occurrence(event),
                            event.text));
     }

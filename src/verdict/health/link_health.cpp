@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "hardware/architecture.hpp"
+#include "hardware/gpus.hpp"
 #include "model/topology.hpp"
 #include "verdict/rules.hpp"
 
@@ -14,6 +14,7 @@ namespace {
 
 // A healthy H100 had 9 replays. At the error rate that PCIe allows, a full gen5 link has about 30 a minute.
 constexpr std::int64_t link_errors_per_minute = 100;
+// Old errors may be of a slot that the card has since left, so even this many are only info.
 constexpr std::int64_t many_old_errors = 10'000;
 
 void judge_pcie_errors(const Report& report, const Gpu& gpu, Findings& findings) {
@@ -52,8 +53,8 @@ void judge_pcie_errors(const Report& report, const Gpu& gpu, Findings& findings)
       note(Severity::info, *old.aer_corrected, "earlier corrected AER errors", where);
   }
   if (evidence.empty()) return;
-  findings.add("link.errors", severity, fmt::format("PCIe: {}", fmt::join(evidence, "; ")),
-               severity > Severity::info ? Findings::Codes{"link.slow"} : Findings::Codes{});
+  findings.add(code.link_errors, severity, fmt::format("PCIe: {}", fmt::join(evidence, "; ")),
+               severity > Severity::info ? Symptoms{code.link_slow} : Symptoms{});
 }
 
 void judge_nvlink_errors(const Report& report, const Gpu& gpu, Findings& findings) {
@@ -66,11 +67,11 @@ void judge_nvlink_errors(const Report& report, const Gpu& gpu, Findings& finding
       exceeds_rate(report, retried,
                    link_errors_per_minute * std::max<std::int64_t>(1, gpu.counters().active_nvlinks.value_or(0)))) {
     findings.add(
-        "nvlink.errors", recoveries > 0 ? Severity::fail : Severity::warn,
+        code.nvlink_errors, recoveries > 0 ? Severity::fail : Severity::warn,
         fmt::format("under load its NVLinks had {} recoveries, and {} CRC errors and replays", recoveries, retried),
-        {"peer.slow"});
+        {code.peer_slow});
   } else if (before.nvlink_recoveries.value_or(0) > 0) {
-    findings.add("nvlink.errors", Severity::info,
+    findings.add(code.nvlink_errors, Severity::info,
                  fmt::format("its NVLinks had {} recoveries earlier", *before.nvlink_recoveries));
   }
 }
@@ -79,9 +80,9 @@ void judge_nvlink_count(const Report& report, const Gpu& gpu, Findings& findings
   const auto active = nvlinks_in_use(gpu);
   // MIG turns NVLink off.
   if (!active.known() || gpu.mig_enabled.value_or(false)) return;
-  const Findings::Codes symptoms{"peer.slow", "nvlink.errors", "order.nvlinks", "baseline.link"};
+  const Symptoms symptoms{code.peer_slow, code.nvlink_errors, code.order_nvlinks, code.baseline_link};
   if (const auto left = gpu.latest_counters().active_nvlinks; left.value_or(*active) < *active) {
-    return findings.add("nvlink.down", Severity::fail,
+    return findings.add(code.nvlink_down, Severity::fail,
                         fmt::format("{} of its {} NVLinks went down under load", *active - *left, *active), symptoms);
   }
   std::int64_t most = 0;
@@ -100,13 +101,12 @@ void judge_nvlink_count(const Report& report, const Gpu& gpu, Findings& findings
   }
   // Bridges join pairs, so of an odd number of cards one is left over.
   if (*active == 0 && unlinked == 1 && cards % 2 == 1 && !switched) return;
-  const auto name = gpu.name.value_or("");
+  
   if (*active < most) {
-    findings.add("nvlink.down", Severity::fail,
+    findings.add(code.nvlink_down, Severity::fail,
                  fmt::format("{} of its NVLinks are active, where a sibling has {}", *active, most), symptoms);
-  } else if (switched && *active < std::ssize(gpu.nvlinks.value_or({})) && !product_is(name, "H800") &&
-             !product_is(name, "A800") && !(report.order && report.order->nvlinks)) {
-    findings.add("nvlink.down", Severity::warn,
+  } else if (switched && *active < std::ssize(gpu.nvlinks.value_or({})) && !model_of(gpu).cut_nvlinks && !(report.order && report.order->nvlinks)) {
+    findings.add(code.nvlink_down, Severity::warn,
                  fmt::format("{} of its {} NVLinks to the switches are active", *active, gpu.nvlinks->size()));
   }
 }
@@ -118,21 +118,21 @@ void judge_fabric(const Report& report, const Gpu& gpu, Findings& findings) {
   if ((state == "not started" || state == "in progress" || failed) &&
       std::ranges::count(report.incidents, Trouble::fabric_not_ready, &Incident::kind) == 0) {
     // Where CUDA has started all the same, the GPU does not depend on a fabric.
-    findings.add("fabric.not_ready", gpu.cuda.known() && !failed ? Severity::info : Severity::fail,
+    findings.add(code.fabric_not_ready, gpu.cuda.known() && !failed ? Severity::info : Severity::fail,
                  "registration with the fabric " + (failed ? "failed: " + status : "is " + state));
   }
   const auto faults = gpu.fabric.faults.value_or({});
   if (faults.empty()) return;
   const bool broken = contains(faults, "unhealthy route") || contains(faults, "unhealthy") ||
                       contains(faults, "incorrect configuration");
-  findings.add("fabric.unhealthy", broken ? Severity::fail : Severity::warn,
-               fmt::format("the fabric reports: {}", fmt::join(faults, ", ")), {"peer.slow"});
+  findings.add(code.fabric_unhealthy, broken ? Severity::fail : Severity::warn,
+               fmt::format("the fabric reports: {}", fmt::join(faults, ", ")), {code.peer_slow});
 }
 
 }  // namespace
 
 void judge_link_health(const Report& report, const Gpu& gpu, Findings& findings) {
-  findings.about("health", {gpu.id()});
+  findings.about(health_check, {gpu.id()});
   judge_nvlink_count(report, gpu, findings);
   judge_nvlink_errors(report, gpu, findings);
   judge_pcie_errors(report, gpu, findings);

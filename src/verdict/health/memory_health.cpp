@@ -11,17 +11,17 @@ constexpr std::int64_t most_retired_pages = 60;
 constexpr std::int64_t corrected_per_minute = 100;
 
 void judge_damage(const Ecc& ecc, Findings& findings) {
-  const Findings::Codes symptoms{"ecc.uncorrected",   "ecc.history",  "ecc.corrected",  "memory.repair_pending",
-                                 "memory.spares_low", "gpu.recovery", "log.xid_memory", "baseline.counters"};
+  const Symptoms symptoms{code.ecc_uncorrected,   code.ecc_history,  code.ecc_corrected,  code.memory_repair_pending,
+                                 code.memory_spares_low, code.gpu_recovery, code.log_xid_memory, code.baseline_counters};
   if (ecc.remap_failed.value_or(false))
-    findings.add("memory.remap_failed", Severity::fail, "the row-remap failure flag is set", symptoms);
+    findings.add(code.memory_remap_failed, Severity::fail, "the row-remap failure flag is set", symptoms);
   if (ecc.unrepairable.value_or(false))
-    findings.add("memory.unrepairable", Severity::fail, "the driver has found memory that it cannot repair", symptoms);
+    findings.add(code.memory_unrepairable, Severity::fail, "the driver has found memory that it cannot repair", symptoms);
   if (ecc.sram_threshold_exceeded.value_or(false))
-    findings.add("memory.sram_threshold", Severity::fail, "its uncorrectable SRAM errors are past NVIDIA's threshold",
+    findings.add(code.memory_sram_threshold, Severity::fail, "its uncorrectable SRAM errors are past NVIDIA's threshold",
                  symptoms);
   if (ecc.pages_retired.value_or(0) >= most_retired_pages)
-    findings.add("memory.unrepairable", Severity::fail, fmt::format("{} pages are retired", *ecc.pages_retired),
+    findings.add(code.memory_unrepairable, Severity::fail, fmt::format("{} pages are retired", *ecc.pages_retired),
                  symptoms);
 }
 
@@ -29,28 +29,28 @@ void judge_errors(const Report& report, const Ecc& before, const Ecc& ecc, Findi
   const auto fresh = std::max(growth(before.volatile_uncorrected, ecc.volatile_uncorrected),
                               growth(before.lifetime_uncorrected, ecc.lifetime_uncorrected));
   const auto new_rows = growth(before.rows_remapped_uncorrected, ecc.rows_remapped_uncorrected);
-  const Findings::Codes symptoms{"ecc.uncorrected", "memory.repair_pending", "gpu.recovery", "gpu.error",
-                                 "log.xid_memory",  "memory.errors",         "result.wrong", "baseline.counters"};
+  const Symptoms symptoms{code.ecc_uncorrected, code.memory_repair_pending, code.gpu_recovery, code.gpu_error,
+                                 code.log_xid_memory,  code.memory_errors,         code.result_wrong, code.baseline_counters};
   if (fresh > 0 || new_rows > 0) {
-    findings.add("ecc.uncorrected", Severity::fail,
+    findings.add(code.ecc_uncorrected, Severity::fail,
                  fmt::format("{} new uncorrectable ECC error(s) under this run's load, and {} row(s) remapped for them",
                              fresh, new_rows),
                  symptoms);
   } else if (ecc.volatile_uncorrected.value_or(0) > 0) {
-    findings.add("ecc.uncorrected", Severity::fail,
+    findings.add(code.ecc_uncorrected, Severity::fail,
                  fmt::format("{} uncorrectable ECC error(s) since the driver was loaded", *ecc.volatile_uncorrected),
                  symptoms);
   } else if (ecc.lifetime_uncorrected.value_or(0) > 0 || ecc.rows_remapped_uncorrected.value_or(0) > 0 ||
              ecc.pages_retired.value_or(0) > 0) {
     findings.add(
-        "ecc.history", Severity::info,
+        code.ecc_history, Severity::info,
         fmt::format(
             "in its life it has had {} uncorrectable ECC error(s), {} row(s) remapped for them, and {} page(s) retired",
             ecc.lifetime_uncorrected.value_or(0), ecc.rows_remapped_uncorrected.value_or(0),
             ecc.pages_retired.value_or(0)));
   }
   if (const auto corrected = growth(before.volatile_corrected, ecc.volatile_corrected); corrected > 0) {
-    findings.add("ecc.corrected",
+    findings.add(code.ecc_corrected,
                  exceeds_rate(report, corrected, corrected_per_minute) ? Severity::warn : Severity::info,
                  fmt::format("{} corrected ECC error(s) under this run's load", corrected));
   }
@@ -63,10 +63,10 @@ void judge_repairs(const Ecc& ecc, Findings& findings) {
                             ? "the repair of a memory channel or of multiprocessors is pending"
                             : nullptr;
   if (pending != nullptr)
-    findings.add("memory.repair_pending", Severity::warn, pending, {"log.xid_memory", "gpu.recovery", "ecc.history"});
+    findings.add(code.memory_repair_pending, Severity::warn, pending, {code.log_xid_memory, code.gpu_recovery, code.ecc_history});
   const auto none = ecc.banks_without_spares.value_or(0);
   if (none > 0 || ecc.banks_low_on_spares.value_or(0) > 0) {
-    findings.add("memory.spares_low", none > 0 ? Severity::warn : Severity::info,
+    findings.add(code.memory_spares_low, none > 0 ? Severity::warn : Severity::info,
                  fmt::format("{} memory bank(s) have no spare row left, and {} have one", none,
                              ecc.banks_low_on_spares.value_or(0)));
   }
@@ -75,14 +75,14 @@ void judge_repairs(const Ecc& ecc, Findings& findings) {
 }  // namespace
 
 void judge_memory_health(const Report& report, const Gpu& gpu, Findings& findings) {
-  findings.about("health", {gpu.id()});
+  findings.about(health_check, {gpu.id()});
   const auto now = gpu.latest_counters();
   judge_damage(now.ecc, findings);
   judge_errors(report, gpu.ecc, now.ecc, findings);
   judge_repairs(now.ecc, findings);
   if (const auto action = now.recovery_action.value_or("none"); action != "none") {
     // Under "drain and reset" it still works, with some memory set aside.
-    findings.add("gpu.recovery", action == "drain and reset" ? Severity::warn : Severity::fail,
+    findings.add(code.gpu_recovery, action == "drain and reset" ? Severity::warn : Severity::fail,
                  "the driver asks for: " + action);
   }
 }

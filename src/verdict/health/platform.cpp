@@ -10,6 +10,11 @@
 namespace gpuvet::verdict {
 namespace {
 
+// Many servers leave ports without a cable. One that is down stands out only where this share of them is sound.
+constexpr double cabled_share = 0.75;
+// A slow port stands out where this share of the active ones is faster.
+constexpr double faster_share = 0.5;
+
 /// The ports under a GPU's own switch carry its traffic. Others serve storage, and may differ by design.
 std::vector<Nic> compute_ports(const Node& node) {
   std::vector<Nic> all;
@@ -28,22 +33,22 @@ void judge_infiniband(const Node& node, Findings& findings) {
   double best = 0;
   for (const auto& port : ports) best = std::max(best, port.active() ? port.gbit_per_s.value_or(0) : 0);
   const auto sound = [&](const Nic& port) { return port.active() && port.gbit_per_s.value_or(best) >= best; };
-  // Many servers leave ports without a cable. One stands out only where three quarters are in use.
-  const auto odd = 4 * std::ranges::count_if(ports, sound) >= 3 * std::ssize(ports) ? Severity::warn : Severity::info;
+  const auto sound_ports = static_cast<double>(std::ranges::count_if(ports, sound));
+const auto odd = sound_ports >= cabled_share * std::ssize(ports) ? Severity::warn : Severity::info;
   for (const auto& port : ports) {
     if (sound(port)) continue;
     if (port.active()) {
-      findings.add("network.port_slow",
-                   2 * std::ranges::count_if(ports, sound) >= std::ranges::count_if(ports, &Nic::active)
+      findings.add(code.network_port_slow,
+                   sound_ports >= faster_share * std::ranges::count_if(ports, &Nic::active)
                        ? Severity::warn
                        : Severity::info,
                    fmt::format("{} runs at {:g} Gb/s, and others at {:g}", port.name, *port.gbit_per_s, best));
     } else if (port.physical_state.value_or("") == "linkup") {
       findings.add(
-          "network.port_down", Severity::warn,
+          code.network_port_down, Severity::warn,
           fmt::format("{} has a link but is in state {}: no subnet manager has set it up", port.name, *port.state));
     } else {
-      findings.add("network.port_down", odd,
+      findings.add(code.network_port_down, odd,
                    fmt::format("{} is {} ({})", port.name, *port.state, port.physical_state.value_or("no link")));
     }
   }
@@ -52,7 +57,7 @@ void judge_infiniband(const Node& node, Findings& findings) {
 }  // namespace
 
 void judge_platform(const Node& node, Findings& findings) {
-  findings.about("health", {});
+  findings.about(health_check, {});
   judge_infiniband(node, findings);
   std::vector<std::string> gpus;
   for (const auto& gpu : node.gpus) {
@@ -60,7 +65,7 @@ void judge_platform(const Node& node, Findings& findings) {
   }
   // A virtual machine needs both.
   if (const auto settings = peer_obstacles(node, gpus); !settings.empty() && node.host.bare_metal()) {
-    findings.add("link.acs_iommu", Severity::info, "PCIe traffic between GPUs may be slowed or broken" + settings);
+    findings.add(code.link_acs_iommu, Severity::info, "PCIe traffic between GPUs may be slowed or broken" + settings);
   }
 }
 

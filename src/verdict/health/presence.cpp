@@ -30,12 +30,12 @@ std::optional<std::string> sign_of_loss(const Node& node, const PciFunction& fun
 }  // namespace
 
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings) {
-  findings.about("health", {gpu.id()});
+  findings.about(health_check, {gpu.id()});
   if (std::ranges::count(gpu.usage.processes.value_or({}), ProcessKind::mps_server, &GpuProcess::kind) > 0) {
-    findings.add("gpu.mps", Severity::info, "it is served by MPS, whose limits apply to gpuvet too");
+    findings.add(code.gpu_mps, Severity::info, "it is served by MPS, whose limits apply to gpuvet too");
   }
   if (const auto user = other_user(gpu); user && (report.request.level == Level::passive || report.request.force)) {
-    findings.add("gpu.in_use", Severity::info, *user);
+    findings.add(code.gpu_in_use, Severity::info, *user);
   }
 }
 
@@ -49,22 +49,22 @@ void judge_presence(const Node& node, Findings& findings) {
     // A sandbox may show the bus and none of its drivers. A working GPU that seems to have none gives that away.
     const bool drivers_shown = std::ranges::count(*node.pci, "nvidia", &PciFunction::driver) > 0;
     if (function.driver == "none" && drivers_shown && !node.gpus.empty()) {
-      findings.about("health", {function.address})
-          .add("gpu.unbound", Severity::fail, "it is on the PCI bus, and no driver has taken it");
+      findings.about(health_check, {function.address})
+          .add(code.gpu_unbound, Severity::fail, "it is on the PCI bus, and no driver has taken it");
     } else if (const auto sign = sign_of_loss(node, function)) {
-      findings.about("health", {function.address}).add("gpu.lost", Severity::fail, *sign);
+      findings.about(health_check, {function.address}).add(code.gpu_lost, Severity::fail, *sign);
     } else if (node.gpus.empty()) {
       continue;
     } else if (function.driver == "nouveau") {
-      findings.about("health", {function.address})
-          .add("driver.nouveau", Severity::warn, "nouveau has taken it, so CUDA cannot use it");
+      findings.about(health_check, {function.address})
+          .add(code.driver_nouveau, Severity::warn, "nouveau has taken it, so CUDA cannot use it");
     } else {
       ++hidden;
     }
   }
   if (hidden > 0) {
-    findings.about("health", {})
-        .add("gpu.hidden", Severity::info,
+    findings.about(health_check, {})
+        .add(code.gpu_hidden, Severity::info,
              fmt::format("{} more GPU(s) on the PCI bus belong to another job, container or virtual machine", hidden));
   }
 }

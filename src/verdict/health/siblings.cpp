@@ -33,20 +33,20 @@ std::optional<std::string> odd_one(const Node& node, const Gpu& gpu, const char*
 }  // namespace
 
 void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings) {
-  findings.about("health", {gpu.id()});
-  const auto flag = [&](const char* code, const char* what, const std::function<Text(const Gpu&)>& fact,
-                        Findings::Codes explains) {
+  findings.about(health_check, {gpu.id()});
+  const auto flag = [&](const FindingKind& kind, const char* what, const std::function<Text(const Gpu&)>& fact,
+                        Symptoms explains) {
     if (auto evidence = odd_one(node, gpu, what, fact))
-      findings.add(code, Severity::warn, *evidence, std::move(explains));
+      findings.add(kind, Severity::warn, *evidence, std::move(explains));
   };
-  flag("sibling.vbios", "VBIOS", [](const Gpu& any) { return any.board.vbios; }, {});
+  flag(code.sibling_vbios, "VBIOS", [](const Gpu& any) { return any.board.vbios; }, {});
   // On GDDR, ECC takes some of the memory.
-  flag("sibling.ecc", "ECC mode",
+  flag(code.sibling_ecc, "ECC mode",
        [](const Gpu& any) { return any.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }); },
-       {"sibling.memory"});
-  flag("sibling.memory", "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); }, {});
+       {code.sibling_memory});
+  flag(code.sibling_memory, "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); }, {});
   // A limit below the default has its own finding, and must not make the others odd.
-  flag("sibling.power_limit", "power limit",
+  flag(code.sibling_power_limit, "power limit",
        [](const Gpu& any) {
          return is_limit_lowered(any)
                     ? Text()

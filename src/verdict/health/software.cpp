@@ -15,21 +15,21 @@ std::string mismatch_message(const Software& software) {
 
 void judge_driver_versions(const Software& software, Findings& findings) {
   if (software.driver.known() && software.kernel_module.known() && *software.driver != *software.kernel_module) {
-    findings.add("driver.mismatch", Severity::fail, mismatch_message(software));
+    findings.add(code.driver_mismatch, Severity::fail, mismatch_message(software));
   }
 }
 
 void judge_software(const Node& node, Findings& findings) {
   const auto& software = node.software;
-  judge_driver_versions(software, findings.about("software", {}));
+  judge_driver_versions(software, findings.about(software_check, {}));
   if (!software.blocked_device_files.empty()) {
-    findings.add("driver.permissions", Severity::warn,
+    findings.add(code.driver_permissions, Severity::warn,
                  fmt::format("this user may not open {}", fmt::join(software.blocked_device_files, " and ")));
   }
   const auto on_fabric = [](const Gpu& gpu) { return gpu.cuda.known() || gpu.fabric.state.known(); };
   if (!software.fabric_manager.value_or(true) && std::ranges::none_of(node.gpus, on_fabric) &&
-      !findings.has("fabric.not_ready", Severity::warn)) {
-    findings.add("fabric.not_ready", Severity::fail, "there are NVSwitches, and nv-fabricmanager is not running");
+      !findings.has(code.fabric_not_ready, Severity::info)) {
+    findings.add(code.fabric_not_ready, Severity::fail, "there are NVSwitches, and nv-fabricmanager is not running");
   }
   // Where CUDA was tried, its own answer says more.
   const bool tried = std::ranges::any_of(
@@ -37,7 +37,7 @@ void judge_software(const Node& node, Findings& findings) {
   if (!tried && software.cuda_driver.known() && software.cuda_runtime.known() &&
       !driver_starts(CudaVersion::of(*software.cuda_driver), CudaVersion::of(*software.cuda_runtime))) {
     findings.add(
-        "driver.too_old", Severity::info,
+        code.driver_too_old, Severity::info,
         fmt::format("the driver runs CUDA {}, so this gpuvet, built with CUDA {}, can run only its passive checks",
                     *software.cuda_driver, *software.cuda_runtime));
   }

@@ -7,6 +7,9 @@
 namespace gpuvet::verdict {
 namespace {
 
+// Three quarters will do, as a figure near a threshold falls on either side of it.
+constexpr double faulty_partner_share = 0.74;
+
 std::map<std::string, int> partner_counts(const std::set<NamePair>& pairs) {
   std::map<std::string, int> counts;
   for (const auto& [one, other] : pairs) {
@@ -16,11 +19,11 @@ std::map<std::string, int> partner_counts(const std::set<NamePair>& pairs) {
   return counts;
 }
 
-/// Three quarters will do, as a figure near a threshold falls on either side of it.
+
 std::optional<std::string> likeliest(const std::set<NamePair>& measured, const std::set<NamePair>& faulty) {
   auto partners = partner_counts(measured);
   std::optional<std::string> worst;
-  double worst_share = 0.74;
+  double worst_share = faulty_partner_share;
   for (const auto& [name, count] : partner_counts(faulty)) {
     const double share = static_cast<double>(count) / partners[name];
     if (count < 2 || share <= worst_share) continue;

@@ -55,13 +55,13 @@ std::optional<std::pair<Severity, std::string>> judge_collective_speed(Result& r
     if (!is_large_all_reduce(metric) || metric.status == Status::fail) continue;
     metric.expected = expected;
     metric.status =
-        status_for(*metric.value, {expected.warn_below, limits.empty() ? expected.fail_below.value_or(0) : 0});
+        status_for(*metric.value, Tolerance{expected.warn_below, limits.empty() ? expected.fail_below.value_or(0) : 0});
     if (metric.status != Status::pass && (worst == nullptr || *metric.value < *worst->value)) worst = &metric;
   }
   if (worst == nullptr) return std::nullopt;
   const auto transport = result.conditions.find("transport");
   return std::pair{
-      worst->status == Status::fail ? Severity::fail : Severity::warn,
+      severity_of(worst->status),
       fmt::format("the bus bandwidth of {} is {} GB/s, expected {} or more of {}{}{}", params_text(worst->params),
                   figure(*worst->value), figure(expected.warn_below), expected.basis,
                   transport == result.conditions.end() ? "" : "; NCCL used " + transport->second, limits)};
@@ -73,11 +73,11 @@ void judge_collective(const Report& report, Result& result, Findings& findings) 
   auto expected = result.rehearsal ? std::nullopt : expect_collective(report, result.gpus);
   if (expected && std::ranges::any_of(report.node.gpus, busy)) expected->fail_below.reset();
   const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
-  // A ring spreads one link's fault to every rank, so where the pairs have named it, that is the finding.
+  // A ring spreads one link's fault to every rank, so where the pairs have named one that is as grave, that is the finding.
   findings.about(result.check, result.gpus);
-  if (wrong && !findings.has("peer.wrong", Severity::fail))
-    findings.add("collective.wrong", Severity::fail, *wrong + path_evidence(report.node, result.gpus));
-  if (slow && !findings.has("peer.slow", Severity::warn)) findings.add("collective.slow", slow->first, slow->second);
+  if (wrong && !findings.has(code.peer_wrong, Severity::fail))
+    findings.add(code.collective_wrong, Severity::fail, *wrong + path_evidence(report.node, result.gpus));
+  if (slow && !findings.has(code.peer_slow, slow->first)) findings.add(code.collective_slow, slow->first, slow->second);
 }
 
 }  // namespace gpuvet::verdict

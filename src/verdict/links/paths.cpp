@@ -8,16 +8,17 @@
 
 #include "model/topology.hpp"
 #include "verdict/links/pcie.hpp"
+#include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
 namespace {
 
-/// One link, one way, after its coding.
-std::optional<double> nvlink_gb_per_s(const Gpu& gpu) {
-  if (!gpu.cuda.known() || gpu.cuda->major < 7 || gpu.cuda->major > 10) return std::nullopt;
-  if (gpu.cuda->capability() == 86) return 14.0625;  // A40, RTX A6000, RTX 3090
-  return gpu.cuda->major == 10 ? 50 : 25;
-}
+// Shares of a path's rate. Healthy NVLinks give 86% or more, and healthy PCIe switches 78%.
+constexpr Tolerance nvlink_copy_floors{0.78, 0.65}, switch_copy_floors{0.62, 0.50};
+// What a CPU passes between its root ports differs from one make to the next.
+constexpr double cpu_copy_floor = 0.20, pcie_collective_floor = 0.08;
+// A ring reaches 76% of the NVLinks' rate.
+constexpr Tolerance nvlink_collective_floors{0.55, 0.40};
 
 template <class Visit>
 void for_each_pair(const Node& node, const std::vector<std::string>& ids, Visit visit) {
@@ -39,10 +40,10 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
        from.virtual_gpu.value_or(false)))
     return std::nullopt;
   if (const auto links = nvlinks_between(from, to); links > 0) {
-    const auto each = nvlink_gb_per_s(from);
-    if (!each) return std::nullopt;
-    const double peak = static_cast<double>(links) * *each;
-    return Expectation{peak, fmt::format("{} NVLinks", links), 0.78 * peak, 0.65 * peak};
+    const double each = architecture_of(from).nvlink_gb_per_s;
+if (each == 0) return std::nullopt;
+    const double peak = static_cast<double>(links) * each;
+    return Expectation{peak, fmt::format("{} NVLinks", links), nvlink_copy_floors.warn_below * peak, nvlink_copy_floors.fail_below * peak};
   }
   const auto route = pci_route(node, from, to);
   const auto up = narrowest_link_on(report, from, route);
@@ -56,10 +57,10 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
   };
   if (peer_access && share_switch(node, from, to)) {
     // ACS sends the traffic up to the CPU. That is a setting, and no fault of the hardware.
-    return Expectation{peak, "PCIe " + link.text(), 0.62 * peak,
-                       std::ranges::any_of(route, may_redirect) ? std::nullopt : std::optional(0.50 * peak)};
+    return Expectation{peak, "PCIe " + link.text(), switch_copy_floors.warn_below * peak,
+                       std::ranges::any_of(route, may_redirect) ? std::nullopt : std::optional(switch_copy_floors.fail_below * peak)};
   }
-  return Expectation{peak, "PCIe " + link.text() + ", through the CPU", 0.20 * peak, std::nullopt};
+  return Expectation{peak, "PCIe " + link.text() + ", through the CPU", cpu_copy_floor * peak, std::nullopt};
 }
 
 std::optional<Expectation> expect_collective(const Report& report, const std::vector<std::string>& gpus) {
@@ -74,8 +75,8 @@ std::optional<Expectation> expect_collective(const Report& report, const std::ve
   });
   if (!known || !slowest) return std::nullopt;
   const double peak = slowest->peak;
-  if (all_nvlink) return Expectation{peak, slowest->basis, 0.55 * peak, 0.40 * peak};
-  return Expectation{peak, slowest->basis, 0.08 * peak, std::nullopt};
+  if (all_nvlink) return Expectation{peak, slowest->basis, nvlink_collective_floors.warn_below * peak, nvlink_collective_floors.fail_below * peak};
+  return Expectation{peak, slowest->basis, pcie_collective_floor * peak, std::nullopt};
 }
 
 std::string peer_obstacles(const Node& node, const std::vector<std::string>& gpus) {

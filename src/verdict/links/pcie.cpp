@@ -6,16 +6,23 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "hardware/architecture.hpp"
+#include "hardware/gpus.hpp"
 #include "model/topology.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
 namespace {
 
+// What a pinned copy gets of a link, after the packets' headers.
+constexpr double usual_link_share = 0.85;
+// Many hosts are one generation older than their cards.
+constexpr int odd_generations = 2;
+// Half the lanes at twice the rate differ only by their coding.
+constexpr double same_rate_share = 0.99;
+
 const Result* host_link_result(const Report& report, const Gpu& gpu) {
   for (const Result* result : results_of(report, gpu)) {
-    if (result->check == "link.host" && own_link(*result)) return result;
+    if (policy_of(*result).peak == Peak::host_link && own_link(*result)) return result;
   }
   return nullptr;
 }
@@ -33,11 +40,11 @@ std::string host_link_words(const Report& report, const Gpu& gpu, double full_gb
   }
   return rates.empty() ? ""
                        : fmt::format("host link {} GB/s, expected about {}: ", figure(median(rates)),
-                                     figure(0.85 * full_gb_per_s));
+                                     figure(usual_link_share * full_gb_per_s));
 }
 
 /// Only a link that is worse than a sibling's explains a figure that is.
-Findings::Codes link_symptoms(const Report& report, const Gpu& gpu) {
+Symptoms link_symptoms(const Report& report, const Gpu& gpu) {
   const auto path_rate = [&](const Gpu& any) {
     const Result* loaded = host_link_result(report, any);
     return loaded == nullptr ? 0 : narrowest_link(report.node, *loaded)->gb_per_s();
@@ -45,8 +52,8 @@ Findings::Codes link_symptoms(const Report& report, const Gpu& gpu) {
   const auto is_faster = [&](const Gpu& other) {
     return are_siblings(gpu, other) && path_rate(other) > path_rate(gpu);
   };
-  if (std::ranges::none_of(report.node.gpus, is_faster)) return {"baseline.slower"};
-  return {"link.slow", "link.generation", "peer.slow", "figure.odd", "baseline.slower"};
+  if (std::ranges::none_of(report.node.gpus, is_faster)) return {code.baseline_slower};
+  return {code.link_slow, code.link_generation, code.peer_slow, code.figure_odd, code.baseline_slower};
 }
 
 /// NVML's maximum may already be cut down to the slot's, so the card's own capability is asked too.
@@ -66,14 +73,13 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   }
   const auto possible = lanes_possible(report.node, gpu);
   const auto lead = host_link_words(report, gpu, pcie_gb_per_s(link.generation.value_or(0), std::max(most, possible)));
-  // A T4 is sold for x8 too.
-  if (lanes == 8 && product_is(gpu.name.value_or(""), "T4")) return;
+  if (lanes == 8 && model_of(gpu).sold_for_x8) return;
   if (lanes < most) {
-    findings.add("link.width", Severity::fail,
+    findings.add(code.link_width, Severity::fail,
                  fmt::format("{}its PCIe link is x{}, where a sibling has x{}", lead, lanes, most),
                  link_symptoms(report, gpu));
   } else if (lanes < possible && report.order.value_or(Order{}).pcie_width.value_or(64) > lanes) {
-    findings.add("link.width", Severity::warn, fmt::format("{}its PCIe link is x{} of x{}", lead, lanes, possible));
+    findings.add(code.link_width, Severity::warn, fmt::format("{}its PCIe link is x{} of x{}", lead, lanes, possible));
   }
 }
 
@@ -85,13 +91,13 @@ void judge_generation(const Report& report, const Gpu& gpu, Findings& findings) 
   for (const auto& other : report.node.gpus) {
     if (are_siblings(gpu, other)) possible = std::max(possible, other.pcie.max_generation.value_or(0));
   }
-  // Many hosts are one generation older than their cards.
-  if (gpu.card_pcie_generation.value_or(0) >= generation + 2) possible = *gpu.card_pcie_generation;
+  
+  if (gpu.card_pcie_generation.value_or(0) >= generation + odd_generations) possible = *gpu.card_pcie_generation;
   if (generation == 0 || generation >= possible ||
       report.order.value_or(Order{}).pcie_generation.value_or(64) <= generation)
     return;
   findings.add(
-      "link.generation", Severity::warn,
+      code.link_generation, Severity::warn,
       fmt::format("{}its PCIe link reaches gen{} of gen{}",
                   host_link_words(report, gpu, pcie_gb_per_s(possible, link.width.value_or(0))), generation, possible),
       link_symptoms(report, gpu));
@@ -141,7 +147,7 @@ std::optional<LinkState> narrowest_link(const Node& node, const Result& result) 
   for (std::size_t place = 2; place < result.hops.size(); place += 2) {
     const auto& hop = result.hops[place];
     const LinkState link{hop.link.generation.value_or(0), hop.link.width.value_or(0), hop.address};
-    if (link.gb_per_s() > 0 && link.gb_per_s() < 0.99 * narrowest->gb_per_s()) narrowest = link;
+    if (link.gb_per_s() > 0 && link.gb_per_s() < same_rate_share * narrowest->gb_per_s()) narrowest = link;
   }
   return narrowest;
 }
@@ -161,11 +167,11 @@ std::optional<LinkState> narrowest_link_on(const Report& report, const Gpu& gpu,
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings) {
   if (!has_plain_pcie(report.node, gpu)) return;
   const Result* loaded = host_link_result(report, gpu);
-  findings.about(loaded != nullptr ? "link.host" : "health", {gpu.id()});
+  findings.about(loaded != nullptr ? loaded->check : health_check, {gpu.id()});
   const auto narrowest = loaded == nullptr ? std::nullopt : narrowest_link(report.node, *loaded);
   if (narrowest && narrowest->bridge) {
     const auto own = *own_link(*loaded);
-    findings.add("link.narrow_hop", Severity::warn,
+    findings.add(code.link_narrow_hop, Severity::warn,
                  fmt::format("{}its own link is {}, but the path narrows to {}",
                              host_link_words(report, gpu, own.gb_per_s()), own.text(), narrowest->text()),
                  link_symptoms(report, gpu));

@@ -14,6 +14,9 @@
 namespace gpuvet::verdict {
 namespace {
 
+// Beside like pairs. NVLinks repeat within a few percent, and copies in a PCIe switch meet other traffic.
+constexpr Tolerance like_nvlinks{0.90, 0.75}, like_switches{0.75, 0};
+
 struct PeerCell {
   Metric* metric;
   const Gpu *from, *to;
@@ -29,7 +32,7 @@ struct PeerCell {
 
 class PeerJudge {
  public:
-  PeerJudge(const Report& report, Result& result, Findings& findings) : node_(report.node), findings_(findings) {
+  PeerJudge(const Report& report, Result& result, Findings& findings) : node_(report.node), check_(result.check), findings_(findings) {
     std::map<NamePair, bool> access;
     for (auto& metric : result.metrics) {
       const Gpu* from = node_.find_gpu(metric.word("from"));
@@ -66,12 +69,12 @@ class PeerJudge {
         }
       }
       for (const auto& [pair, evidence] : wrong) slow.erase(pair);
-      report(measured, wrong, "peer.wrong");
+      report(measured, wrong, code.peer_wrong);
       // A pair through a CPU passes at a low rate, and so clears neither of its GPUs.
       for (const auto& cell : cells_) {
         if (!cell.nvlink && !cell.switched && !slow.contains(cell.pair())) measured.erase(cell.pair());
       }
-      report(measured, slow, "peer.slow");
+      report(measured, slow, code.peer_slow);
     }
   }
 
@@ -98,15 +101,14 @@ class PeerJudge {
     if (value <= 0) metric.status = Status::fail;
     if (const auto& expected = metric.expected) {
       metric.status =
-          std::max(metric.status, status_for(value, {expected->warn_below, expected->fail_below.value_or(0)}));
+          std::max(metric.status, status_for(value, *expected));
       evidence += fmt::format(", expected {} or more of {}", figure(expected->warn_below), expected->basis);
     }
     // Paths through a CPU differ by design, in ways that cannot be seen from here.
     if (cell.nvlink ? !metric.name.starts_with("off_") : cell.switched && metric.name == "bandwidth") {
       const double typical = median(alike_[cell.kind]);
       const auto tolerance = metric.name != "bandwidth" ? noisy_tolerance
-                             : cell.nvlink              ? Tolerance{0.90, 0.75}
-                                                        : Tolerance{0.75, 0};
+                             : cell.nvlink              ? like_nvlinks : like_switches;
       const auto beside = status_for(metric.better == Better::higher ? value / typical : typical / value, tolerance);
       if (beside != Status::pass) evidence += fmt::format(", like pairs {}", figure(typical));
       metric.status = std::max(metric.status, beside);
@@ -125,7 +127,7 @@ class PeerJudge {
                : "; a copy through the host is right";
   }
 
-  void report(const std::set<NamePair>& measured, const Evidence& evidence, std::string_view code) {
+  void report(const std::set<NamePair>& measured, const Evidence& evidence, const FindingKind& kind) {
     std::set<NamePair> faulty;
     for (const auto& [pair, worst] : evidence) faulty.insert(pair);
     for (const auto& culprit : blame(measured, faulty)) {
@@ -136,14 +138,15 @@ class PeerJudge {
                              ? fmt::format("with {} of its peers, as where ", culprit.explains.size())
                          : culprit.names.size() == 2 ? "on this link alone, "
                                                      : "on every link, as where ";
-      findings_.about("link.peer", culprit.names)
-          .add(code, cell->metric->status == Status::fail ? Severity::fail : Severity::warn,
+      findings_.about(check_, culprit.names)
+          .add(kind, severity_of(cell->metric->status),
                scope + what + (cell->is_wrong() ? control_evidence(example) : "") +
                    path_evidence(node_, {example.first, example.second}));
     }
   }
 
   const Node& node_;
+std::string check_;
   Findings& findings_;
   std::vector<PeerCell> cells_;
   std::map<std::string, std::vector<double>> alike_;

@@ -18,7 +18,7 @@ namespace {
 std::string card_id(const Gpu& gpu) { return gpu.mig ? gpu.mig->card_uuid.value_or(gpu.id()) : gpu.id(); }
 
 void judge_since(const Report& report, const BaselineGpu& was, const Gpu& gpu, Findings& findings) {
-  findings.about("health", {gpu.id()});
+  findings.about(health_check, {gpu.id()});
   const auto now = gpu.latest_counters();
   std::vector<std::string> grown;
   for (const auto& [counter, what] : {std::pair{&Ecc::lifetime_uncorrected, "uncorrectable ECC error(s)"},
@@ -34,17 +34,17 @@ void judge_since(const Report& report, const BaselineGpu& was, const Gpu& gpu, F
       more > 0)
     grown.push_back(fmt::format("{} PCIe replay rollover(s)", more));
   if (!grown.empty())
-    findings.add("baseline.counters", Severity::warn, fmt::format("since the baseline: {}", fmt::join(grown, ", ")),
-                 {"ecc.history"});
+    findings.add(code.baseline_counters, Severity::warn, fmt::format("since the baseline: {}", fmt::join(grown, ", ")),
+                 {code.ecc_history});
 
   if (const auto lanes = trained_link(report, gpu).width; growth(lanes, was.pcie_width) > 0) {
-    findings.add("baseline.link", Severity::fail,
+    findings.add(code.baseline_link, Severity::fail,
                  fmt::format("its PCIe link is x{}, and was x{}", *lanes, *was.pcie_width),
-                 {"link.width", "baseline.slower"});
+                 {code.link_width, code.baseline_slower});
   }
   if (growth(now.active_nvlinks, was.counters.active_nvlinks) > 0 && !gpu.mig_enabled.value_or(false)) {
     findings.add(
-        "baseline.link", Severity::fail,
+        code.baseline_link, Severity::fail,
         fmt::format("{} of its NVLinks are active, and {} were", *now.active_nvlinks, *was.counters.active_nvlinks));
   }
 }
@@ -53,8 +53,8 @@ void judge_absent(const Node& node, const BaselineGpu& was, Findings& findings) 
   const auto* function = node.find_function(was.pci);
   const auto driver = function == nullptr || !function->is_nvidia_gpu() ? "none" : function->driver;
   if (driver == "vfio-pci" || (driver == "nvidia" && node.host.container.value_or("none") != "none")) return;
-  findings.about("health", {was.id})
-      .add("baseline.missing", driver == "nvidia" ? Severity::warn : Severity::fail,
+  findings.about(health_check, {was.id})
+      .add(code.baseline_missing, driver == "nvidia" ? Severity::warn : Severity::fail,
            fmt::format(
                "the baseline had it at {}, and {}", was.pci,
                driver == "nvidia" ? "the driver no longer shows it, unless a scheduler hides it" : "it is gone"));
@@ -103,8 +103,8 @@ void judge_baseline_gpus(const Report& report, Findings& findings) {
     }
     auto successor = std::ranges::find(newcomers, was.pci, [](const Gpu* gpu) { return gpu->pci.value_or(""); });
     if (successor == newcomers.end()) successor = newcomers.begin();
-    findings.about("health", {(*successor)->id()})
-        .add("baseline.swapped", Severity::warn, "it stands in the place of the baseline's " + was.id);
+    findings.about(health_check, {(*successor)->id()})
+        .add(code.baseline_swapped, Severity::warn, "it stands in the place of the baseline's " + was.id);
     newcomers.erase(successor);
   }
 }
@@ -139,10 +139,10 @@ void judge_baseline_rates(const Report& report, Result& result, Findings& findin
   }
   if (other_kernels)
     findings.about({}, result.gpus)
-        .add("tensor.not_compared", Severity::info, "the baseline's matrix rates are of other kernels");
+        .add(code.tensor_not_compared, Severity::info, "the baseline's matrix rates are of other kernels");
   if (evidence.empty()) return;
   findings.about(result.check, gpus)
-      .add("baseline.slower", worst == Status::fail ? Severity::fail : Severity::warn,
+      .add(code.baseline_slower, severity_of(worst),
            fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
 }
 

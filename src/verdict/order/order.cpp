@@ -15,6 +15,8 @@ namespace {
 
 // A card sold as 24 GB shows 22.5 GiB with ECC on.
 constexpr double least_memory_share = 0.92;
+// An order has whole watts, and a limit need not.
+constexpr double least_power_share = 0.995;
 
 std::vector<std::string> model_words(std::string name) {
   // A name pasted from a quotation may have no-break spaces.
@@ -33,63 +35,63 @@ class OrderJudge {
       if (gpu.uuid.known() || gpu.uuid.why().kind != Absence::no_permission) cards.insert(gpu.index);
       if (gpu.selected) judge_gpu(gpu);
     }
-    findings_.about("health", {});
+    findings_.about(health_check, {});
     // With no driver, the count says nothing of the hardware.
-    if (!node.gpus.empty()) at_least("order.count", "the number of GPUs", order_.count, std::ssize(cards));
+    if (!node.gpus.empty()) at_least(code.order_count, "the number of GPUs", order_.count, std::ssize(cards));
     if (order_.driver && !node.software.driver.known()) unread_.insert("the driver");
     if (order_.driver && node.software.driver.known() &&
         strverscmp(node.software.driver->c_str(), order_.driver->c_str()) < 0) {
-      findings_.about("software", {})
-          .add("order.driver", Severity::fail,
+      findings_.about(software_check, {})
+          .add(code.order_driver, Severity::fail,
                fmt::format("the driver is {}, and {} or later was stated", *node.software.driver, *order_.driver));
     }
     for (const auto& floor : order_.floors) note_if_unmeasured(floor);
     if (!unread_.empty())
-      findings_.about({}, {}).add("order.unchecked", Severity::info,
+      findings_.about({}, {}).add(code.order_unchecked, Severity::info,
                                   fmt::format("stated, but not seen here: {}", fmt::join(unread_, ", ")));
   }
 
  private:
   template <class T>
-  void at_least(const char* code, const char* what, const std::optional<double>& stated, const Reading<T>& found,
-                double share = 1, Findings::Codes explains = {}) {
+  void at_least(const FindingKind& kind, const char* what, const std::optional<double>& stated, const Reading<T>& found,
+                double share = 1, Symptoms explains = {}) {
     if (!stated) return;
     if (!found.known()) unread_.insert(what);
     if (found.known() && *found < share * *stated) {
-      findings_.add(code, Severity::fail,
+      findings_.add(kind, Severity::fail,
                     fmt::format("{} is {}, and {:g} was stated", what, figure(static_cast<double>(*found)), *stated),
                     std::move(explains));
     }
   }
-  void at_least(const char* code, const char* what, const std::optional<double>& stated, std::int64_t found) {
-    at_least(code, what, stated, Count(found));
+  void at_least(const FindingKind& kind, const char* what, const std::optional<double>& stated, std::int64_t found) {
+    at_least(kind, what, stated, Count(found));
   }
 
   void judge_gpu(const Gpu& gpu) {
-    findings_.about("health", {gpu.id()});
+    findings_.about(health_check, {gpu.id()});
     const auto named = [words = model_words(gpu.name.value_or(""))](const std::string& word) {
       return contains(words, word);
     };
     if (order_.model && gpu.name.known() &&
         (model_words(*order_.model).empty() || !std::ranges::all_of(model_words(*order_.model), named))) {
-      findings_.add("order.model", Severity::fail,
+      findings_.add(code.order_model, Severity::fail,
                     fmt::format("it is {}, and {} was stated", *gpu.name, *order_.model));
     }
-    at_least("order.memory", "its memory in GiB", order_.memory_gb,
+    at_least(code.order_memory, "its memory in GiB", order_.memory_gb,
              gpu.card_memory_bytes().map([](auto bytes) { return 0x1p-30 * static_cast<double>(bytes); }),
              least_memory_share);
     const auto link = trained_link(report_, gpu);
-    at_least("order.pcie", "its PCIe generation", order_.pcie_generation, link.generation, 1, {"link.generation"});
-    at_least("order.pcie", "its PCIe width", order_.pcie_width, link.width, 1, {"link.width"});
-    at_least("order.nvlinks", "its number of active NVLinks", order_.nvlinks, nvlinks_in_use(gpu));
-    at_least("order.power_limit", "its power limit in W", order_.power_limit_w, gpu.power.limit_w, 0.995,
-             {"power.limit"});
+    at_least(code.order_pcie, "its PCIe generation", order_.pcie_generation, link.generation, 1, {code.link_generation});
+    at_least(code.order_pcie, "its PCIe width", order_.pcie_width, link.width, 1, {code.link_width});
+    at_least(code.order_nvlinks, "its number of active NVLinks", order_.nvlinks, nvlinks_in_use(gpu));
+    at_least(code.order_power_limit, "its power limit in W", order_.power_limit_w, gpu.power.limit_w, least_power_share,
+             {code.power_limit});
     const bool has_no_ecc = !gpu.ecc.enabled.known() && gpu.ecc.enabled.why().kind == Absence::not_supported;
     if (order_.ecc && !gpu.ecc.enabled.known() && !has_no_ecc) {
       unread_.insert("ECC");
     } else if (order_.ecc && gpu.ecc.enabled.value_or(false) != *order_.ecc) {
-      findings_.add("order.ecc", Severity::fail,
-                    *order_.ecc ? "ECC is off, and on was stated" : "ECC is on, and off was stated", {"sibling.ecc"});
+      findings_.add(code.order_ecc, Severity::fail,
+                    *order_.ecc ? "ECC is off, and on was stated" : "ECC is on, and off was stated", {code.sibling_ecc});
     }
   }
 
@@ -106,7 +108,7 @@ class OrderJudge {
     });
     if (untested != report_.results.end() && !report_.node.gpus.empty()) {
       findings_.about({}, {}).add(
-          "run.not_tested", Severity::warn,
+          code.run_not_tested, Severity::warn,
           fmt::format("{} has a floor, and {}", floor.check,
                       untested->status == Status::skipped ? "was skipped" : "ran without cuBLASLt"));
     } else {
@@ -143,7 +145,7 @@ void judge_floors(const Report& report, Result& result, Findings& findings) {
     if (sign * *judged.value >= sign * floor.value) continue;
     judged.status = Status::fail;
     findings.about(result.check, pairs ? std::vector{judged.word("from"), judged.word("to")} : result.gpus)
-        .add("order.floor", Severity::fail,
+        .add(code.order_floor, Severity::fail,
              fmt::format("{} {} is {} {}, and {:g} was stated", result.check, pairs ? judged.name : judged.title(),
                          figure(*judged.value), judged.unit, floor.value));
   }

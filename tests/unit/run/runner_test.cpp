@@ -82,6 +82,19 @@ TEST(Runner, TheSavedReportNamesTheRoundInWhichAHostCrashed) {
 
 TEST(Runner, ProgressKeepsALongCheckAlive) { EXPECT_EQ(run_scripted("plod").verdict, Verdict::pass); }
 
+TEST(Runner, ThePartialResultOfAnyLongCheckIsSavedAndThenReplaced) {
+  const auto catalog = checks::specs();
+  run::RunOptions options{.worker_program = {SCRIPTED_WORKER, "plod", "compute.vector", "5"},
+                          .request = run::plan_checks(catalog, Level::quick, {"compute.vector"}, {}),
+                          .checkpoint_seconds = 0.5};
+  int saved_whole = 0;
+  options.on_checkpoint = [&](const Report& report) { saved_whole += report.results.size() == 8 ? 1 : 0; };
+  const auto report = run::run_checks(catalog, options);
+  EXPECT_GE(saved_whole, 3);
+  ASSERT_EQ(report.results.size(), 8);
+  EXPECT_EQ(report.results[5].attempts, 1);
+}
+
 TEST(Runner, ALowFigureIsMeasuredAgainBeforeItIsAFinding) {
   auto blip = run_scripted("blip");
   EXPECT_EQ(blip.verdict, Verdict::pass);

@@ -161,6 +161,19 @@ TEST(Peers, ARehearsalIsLabelledAndNeverJudgedAsALink) {
   EXPECT_THAT(findings_of(report), ElementsAre("info run.rehearsal"));
 }
 
+TEST(Peers, ARequiredCheckIsExcusedOnlyByAnIncidentOfItsOwnGpus) {
+  auto report = wired_server(3, Wiring::nvswitch);
+  report.request.required = {"link.peer"};
+  report.results.push_back(
+      {.check = "link.peer", .gpus = {uuid(0), uuid(1)}, .status = Status::skipped, .reason = "MIG"});
+  report.node.gpus[2].selected = false;
+  for (const auto& incident : {Incident{Trouble::no_nvml}, Incident{Trouble::no_access, {uuid(2)}}}) {
+    report.incidents = {incident};
+    EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+    EXPECT_THAT(findings_of(report), testing::Contains("warn run.not_tested 0 1"));
+  }
+}
+
 TEST(Collective, OnlyTheBusBandwidthOfALargeAllReduceIsJudged) {
   auto report = measured_server(8, Wiring::nvswitch);
   auto& result = report.results.emplace_back(collective_figures(250));

@@ -1,0 +1,33 @@
+// The checks that run on each GPU alone, all GPUs side by side. Each GPU has a worker that sees no other.
+#pragma once
+
+#include "run/admission.hpp"
+#include "run/run_state.hpp"
+
+namespace gpuvet::run {
+
+class GpuWorkers {
+ public:
+  GpuWorkers(RunState& run, std::vector<SelectedGpu>& gpus);
+  GpuWorkers(const GpuWorkers&) = delete;
+  GpuWorkers& operator=(const GpuWorkers&) = delete;
+  ~GpuWorkers();
+
+  /// Adds a result for each GPU to the report, and any incidents.
+  void measure(const CheckSpec& spec);
+
+ private:
+  std::vector<Worker*> workers_where(const std::function<bool(const SelectedGpu&, const Worker&)>& wanted);
+  SelectedGpu& gpu_of(const Worker* worker) { return gpus_[worker - workers_.data()]; }
+  const Result* result_of(const CheckSpec& spec, const SelectedGpu& selected) const;
+  void add_incident(const Worker& worker);
+  void open_gpus();
+  void attempt(const CheckSpec& spec, int number, const std::vector<Worker*>& workers);
+
+  RunState& run_;
+  std::vector<SelectedGpu>& gpus_;
+  /// One for each of `gpus_`.
+  std::vector<Worker> workers_;
+};
+
+}  // namespace gpuvet::run

@@ -1,0 +1,14 @@
+// The checks that run on none of our GPUs. Each gets a worker of its own, which opens no GPU and does not start CUDA.
+#pragma once
+
+#include "run/run_state.hpp"
+
+namespace gpuvet::run {
+
+/// Adds one result, which names no GPU, and any incident.
+void measure_host(RunState& run, const CheckSpec& spec);
+
+/// Runs a check on the devices that are not NVIDIA's, and adds a result where there are any.
+void measure_other_devices(RunState& run, const CheckSpec& spec);
+
+}  // namespace gpuvet::run

@@ -1,0 +1,38 @@
+#include "verdict/policy.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::verdict {
+
+namespace {
+
+// Healthy host links have differed by 20%.
+constexpr Tolerance host_link_tolerance{0.75, 0.60};
+
+const std::vector<Policy>& policies() {
+static const std::vector<Policy> rows{
+{.check = health_check, .facts = {Facts::wear, Facts::pcie, Facts::link_errors, Facts::siblings, Facts::kernel_log, Facts::platform}},
+{.check = software_check, .facts = {Facts::software}},
+{.check = "memory.bandwidth", .peak = Peak::memory, .slow = code.memory_slow, .siblings = steady_tolerance},
+{.check = "memory.integrity", .extent_metric = "covered", .faults = {{"errors", code.memory_errors, Severity::fail, "wrong word(s) in memory", true}}},
+{.check = "compute.vector", .peak = Peak::vector, .slow = code.compute_slow, .siblings = steady_tolerance, .clock_metric = "fp32"},
+{.check = "compute.tensor", .peak = Peak::tensor, .slow = code.compute_slow, .siblings = power_bound_tolerance, .clock_metric = "fp16", .sized_by_desktop = true},
+{.check = "compute.cores", .extent_metric = "tested", .extent_is_multiprocessors = true, .faults = {{"wrong", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)", true}, {"slow", code.cores_slow, Severity::warn, "slow multiprocessor(s)"}}},
+{.check = "link.host", .peak = Peak::host_link, .slow = code.link_slow, .siblings = host_link_tolerance, .facts = {Facts::pcie, Facts::link_errors}},
+{.check = "opencl", .other_vendors = true},
+{.check = "burn", .slow = code.burn_sagging, .siblings = power_bound_tolerance, .faults = {{"new_ecc", code.ecc_uncorrected, Severity::fail, "uncorrectable ECC error(s) during the burn"}, {"overheated", code.burn_overheated, Severity::fail, "stop for heat"}}, .facts = {Facts::wear, Facts::kernel_log}, .sized_by_desktop = true, .sustained = true, .required_at = Level::burn},
+{.check = "link.peer", .figures = Figures::pairs, .facts = {Facts::link_errors}},
+{.check = "collective", .figures = Figures::collective},
+};
+return rows;
+}
+
+}  // namespace
+
+const Policy& policy_of(std::string_view check) {
+static const Policy defaults;
+const auto row = std::ranges::find(policies(), check, &Policy::check);
+return row == policies().end() ? defaults : *row;
+}
+
+}  // namespace gpuvet::verdict

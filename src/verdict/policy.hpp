@@ -1,0 +1,65 @@
+// How the verdict treats each check. No rule compares the id of a check: it reads that check's row.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/report.hpp"
+#include "verdict/codes.hpp"
+#include "verdict/tolerance.hpp"
+
+namespace gpuvet::verdict {
+
+/// The checks that own the findings on facts.
+constexpr std::string_view health_check = "health", software_check = "software";
+
+/// What its figures are of, and so which rules judge them.
+enum class Figures { one_gpu, pairs, collective };
+
+/// The part of the hardware whose peak its figures are held to.
+enum class Peak { none, memory, vector, tensor, host_link };
+
+/// Groups of rules on the node's facts.
+enum class Facts { software, wear, pcie, link_errors, siblings, kernel_log, platform };
+
+/// A metric that counts faults, and the finding that any count above 0 gives.
+struct FaultCount {
+std::string_view metric;
+FindingKind kind;
+Severity severity;
+std::string_view what;
+/// Whether wrong values in the same GPU's other checks follow from it.
+bool spoils_results = false;
+};
+
+struct Policy {
+std::string_view check;
+Figures figures = Figures::one_gpu;
+Peak peak = Peak::none;
+/// The finding for a low figure, and how low that is beside a sibling's or an earlier run's.
+FindingKind slow = code.figure_odd;
+Tolerance siblings = noisy_tolerance;
+/// The metric whose clock is judged too.
+std::string_view clock_metric;
+/// The metric that says how much was tested. Where it is 0, nothing was.
+std::string_view extent_metric;
+/// Whether that should be every multiprocessor.
+bool extent_is_multiprocessors = false;
+std::vector<FaultCount> faults;
+/// The rules on facts that apply to a run which has this check.
+std::vector<Facts> facts;
+/// It multiplies matrices, which are smaller on a GPU that draws a desktop.
+bool sized_by_desktop = false;
+/// It loads the GPU for seconds on end. It is its own repetition, so it gets no second attempt.
+bool sustained = false;
+/// It also measures devices that are not NVIDIA's.
+bool other_vendors = false;
+/// At this level a skip makes the verdict incomplete, as it does at any level where --only names the check.
+std::optional<Level> required_at;
+};
+
+/// A check that has no row, such as one of a later gpuvet, gets the defaults.
+const Policy& policy_of(std::string_view check);
+inline const Policy& policy_of(const Result& result) { return policy_of(result.check); }
+
+}  // namespace gpuvet::verdict

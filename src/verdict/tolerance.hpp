@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/finding.hpp"
+#include "model/result.hpp"
+
+namespace gpuvet::verdict {
+
+/// The shares of some yardstick under which a figure warns and fails.
+struct Tolerance {
+double warn_below = 0, fail_below = 0;
+};
+
+/// Beside a sibling or an earlier run. Memory and vector rates repeat within 1%.
+constexpr Tolerance steady_tolerance{0.93, 0.85};
+/// What the power cap bounds follows each chip's leakage and cooling.
+constexpr Tolerance power_bound_tolerance{0.90, 0.75};
+/// For a figure with no physical expectation.
+constexpr Tolerance noisy_tolerance{0.33, 0};
+
+inline Status status_for(double value, Tolerance floors) {
+if (value < floors.fail_below) return Status::fail;
+return value < floors.warn_below ? Status::warn : Status::pass;
+}
+
+inline Status status_for(double value, const Expectation& expected) { return status_for(value, Tolerance{expected.warn_below, expected.fail_below.value_or(0)}); }
+
+/// Of a figure that did not pass.
+inline Severity severity_of(Status status) { return status == Status::fail ? Severity::fail : Severity::warn; }
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,11 @@
+# The real program with a test CUDA runtime. The linker takes the first definition of each function, so what is played
+# here replaces the real one, and any other call of CUDA fails for want of a driver.
+add_executable(simulated_gpuvet kernels.cpp memory.cpp runtime.cpp world.cpp $<$<BOOL:${GPUVET_COVERAGE}>:coverage.cpp>)
+target_link_libraries(simulated_gpuvet PRIVATE gpuvet_main test_support gpuvet_cli)
+target_link_options(simulated_gpuvet PRIVATE LINKER:--allow-multiple-definition)
+set_target_properties(simulated_gpuvet PROPERTIES ENABLE_EXPORTS ON)
+
+add_library(simulated_nccl SHARED nccl.cpp)
+target_include_directories(simulated_nccl PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(simulated_nccl PRIVATE cuda_headers nlohmann_json::nlohmann_json)
+set_target_properties(simulated_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2)

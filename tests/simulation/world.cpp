@@ -1,0 +1,64 @@
+#include "simulation/world.hpp"
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include "base/text.hpp"
+#include "os/variable.hpp"
+
+namespace gpuvet::simulation {
+
+World::World() : scenario(nlohmann::json::parse(std::ifstream(os::variable("SIMULATION")))) {
+  const auto& gpus = scenario["gpus"];
+  for (const auto& uuid : split(os::variable("CUDA_VISIBLE_DEVICES"), ',')) {
+    visible.push_back(std::find_if(gpus.begin(), gpus.end(), [&](const auto& gpu) { return gpu["uuid"] == uuid; }) -
+                      gpus.begin());
+  }
+}
+
+int World::owner(const void* address, std::size_t bytes) const {
+  const auto* first = static_cast<const char*>(address);
+  const auto next = allocations.upper_bound(first);
+  if (next == allocations.begin()) return -1;
+  const auto& [start, allocation] = *std::prev(next);
+  if (first >= start + allocation.bytes) return -1;
+  if (first + bytes > start + allocation.bytes) std::abort();
+  return allocation.device;
+}
+
+cudaError_t World::may_launch(cudaStream_t stream, const void* address, std::size_t bytes) const {
+  if (stream->device != current_device()) return cudaErrorInvalidResourceHandle;
+  if (stream->device == lost) return cudaErrorLaunchFailure;
+  const int holder = owner(address, bytes);
+  const bool reachable = holder < 0 || holder == stream->device || peer_access.contains({stream->device, holder});
+  return reachable ? cudaSuccess : cudaErrorIllegalAddress;
+}
+
+void World::step(const std::string& phase, int device) {
+  const auto& fault = scenario["fault"];
+  if (fault.is_null() || fault["during"] != phase || fault["gpu"] != gpu_of(device) || ++steps != fault["step"]) return;
+  if (fault["kind"] == "hang") hung = device;
+  if (fault["kind"] == "crash") static_cast<void>(std::raise(SIGSEGV));
+  if (fault["kind"] == "kill") static_cast<void>(std::raise(SIGKILL));
+  if (fault["kind"] == "freeze") static_cast<void>(std::raise(SIGSTOP));
+  if (fault["kind"] == "lost") {
+    lost = device;
+    std::filesystem::rename(os::variable("FAKE_NVML") + ".lost", os::variable("FAKE_NVML"));
+  }
+}
+
+World& world() {
+  static World machine;
+  return machine;
+}
+
+int& current_device() {
+  thread_local int device = 0;
+  return device;
+}
+
+cudaError_t& last_error() {
+  thread_local cudaError_t error = cudaSuccess;
+  return error;
+}
+
+}  // namespace gpuvet::simulation
