@@ -12,8 +12,8 @@ HEAD = """# Findings
 Every code that gpuvet can raise. Codes are stable. One marked * means that something was not tested: unless it is only
 info, the verdict is at best incomplete. `scripts/findings_doc.py` writes this page from `gpuvet list --findings`.
 
-| Code | Meaning | What to do |
-|---|---|---|"""
+| Code | Meaning | What to do | Usual remedy |
+|---|---|---|---|"""
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
         "findings"
     ]:
         action = code["action"].replace("*", r"\*")
-        print(f"| `{code['code']}` | {code['meaning']}{' *' if code['blocks'] else ''} | {action} |")
+        print(f"| `{code['code']}` | {code['meaning']}{' *' if code['blocks'] else ''} | {action} | {code['remedy']} |")
 
 
 if __name__ == "__main__":

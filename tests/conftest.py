@@ -44,6 +44,12 @@ class Report(dict):
     def blame(self):
         return [(f["severity"], f["code"], f["gpus"]) for f in self["findings"]]
 
+    def alarms(self):
+        return [(f["severity"], f["code"], f["gpus"], f["remedy"]) for f in self["findings"] if f["severity"] != "info"]
+
+    def unseen(self):
+        return [(entry["subject"], entry["gpus"]) for entry in self["unchecked"]]
+
     def finding(self, code):
         (found,) = [f for f in self["findings"] if f["code"] == code]
         return found

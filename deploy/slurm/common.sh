@@ -8,6 +8,8 @@ NUMBERING=pci
 DRIVER_GPUS=/proc/driver/nvidia/gpus
 # Slurm kills a health check after 60 s.
 LIMIT_SECONDS=45
+# The driver's start gets three times this, which is enough with no persistence daemon, and ends within the limit.
+TIMEOUT=13s
 
 settings=${BASH_SOURCE[0]%/*}/gpuvet.conf
 # shellcheck source=/dev/null
@@ -23,9 +25,8 @@ job_gpus() {
   elif [[ $NUMBERING == pci ]]; then
     echo "$SLURM_JOB_GPUS"
   elif [[ $NUMBERING == minor ]]; then
-    local IFS=, minor minors file addresses=()
-    read -ra minors <<<"$SLURM_JOB_GPUS"
-    for minor in "${minors[@]}"; do
+    local IFS=, minor file addresses=()
+    for minor in $SLURM_JOB_GPUS; do
       file=$(grep -lxE "Device Minor:\s+$minor" "$DRIVER_GPUS"/*/information) || return
       file=${file%/*}
       addresses+=("${file##*/}")
@@ -41,21 +42,25 @@ drain() {
   local node=${SLURMD_NODENAME:-${HOSTNAME%%.*}} record
   if ! record=$(scontrol show node "$node"); then
     log "could not read the state of $node"
-  elif ! grep -q '^ *Reason=' <<<"$record"; then
+  elif [[ ! $'\n'$record =~ $'\n'\ *Reason= ]]; then
     scontrol update "NodeName=$node" State=DRAIN "Reason=gpuvet: $1" || log "could not drain $node"
   fi
 }
 
 # Runs gpuvet with these flags. Where the node fails, drains it and prints "failed".
 vet() {
-  local folder line status=0
-  # Files, not pipes: a worker that is stuck in the driver would hold a pipe open for ever.
-  folder=$(mktemp -d) || return
-  timeout --preserve-status --kill-after=5 "$LIMIT_SECONDS" \
-    "$GPUVET" run "$@" "${FLAGS[@]}" --format brief >"$folder/out" 2>"$folder/err" || status=$?
-  read -r line <"$folder/out"
-  [[ $line == PASS* ]] || log "exit $status: ${line:-$(head -n 1 "$folder/err")}"
-  rm -rf "$folder"
+  local errors text line='' status=
+  # A full temporary folder must not keep a broken node in service, so only the error messages go there.
+  errors=$(mktemp 2>/dev/null) || errors=/dev/null
+  # It reads up to the exit status and no further: a process that is stuck in the driver may hold the pipe open for ever.
+  while [[ -z $status ]] && read -r text; do
+    if [[ $text =~ ^exit\ ([0-9]+)$ ]]; then status=${BASH_REMATCH[1]}; else line=${line:-$text}; fi
+  done < <(
+    timeout --preserve-status --kill-after=5 "$LIMIT_SECONDS" "$GPUVET" run --timeout "$TIMEOUT" "$@" "${FLAGS[@]}" --format brief 2>"$errors"
+    printf '\nexit %d\n' $?
+  )
+  [[ $line == PASS* ]] || log "exit $status: ${line:-$(head -n 1 "$errors")}"
+  [[ $errors == /dev/null ]] || rm -f "$errors"
   # A wrapper that breaks can exit with 1 too, but it gives no verdict.
   if ((status == 1)) && [[ $line =~ ^(FAIL|WARN) ]]; then
     drain "$line" >&2

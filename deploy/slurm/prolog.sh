@@ -9,6 +9,6 @@ outcome=$(
   gpus=$(job_gpus) || { log "cannot tell which GPUs $SLURM_JOB_GPUS are; see NUMBERING"; exit; }
   # CUDA numbers GPUs in its own order, and gpuvet would apply that before --gpus.
   unset CUDA_VISIBLE_DEVICES
-  vet --gpus "$gpus" --skip link.host,link.peer,collective --timeout 20s
+  vet --gpus "$gpus" --skip link.host,link.peer,collective
 )
 [[ $outcome != failed ]]

@@ -41,6 +41,7 @@ int run_rank(cluster::Mesh& mesh, const RunFlags& flags, const run::RunOptions& 
   const cluster::ClusterHooks hooks{complain,
                                     [&](const ClusterReport& report) { output.save(verdict::judge(report)); }};
   const auto blank = cluster::blank_report(mesh.hosts(), options.request);
+  if (mesh.rank() == 0) output.save(verdict::judge(blank));
   std::future<ClusterReport> coordinated;
   if (mesh.rank() == 0)
     coordinated = std::async(std::launch::async, [&] { return cluster::coordinate(mesh, options.request, hooks); });

@@ -35,12 +35,19 @@ std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) 
       continue;
     }
     std::set<std::string> found;
-    for (std::filesystem::recursive_directory_iterator entry(argument, error), end; !error && entry != end;
-         entry.increment(error)) {
+    // Links may lead to one folder twice, or in a circle.
+    std::set<std::filesystem::path> folders{std::filesystem::canonical(argument, error)};
+    for (std::filesystem::recursive_directory_iterator
+             entry(argument, std::filesystem::directory_options::follow_directory_symlink, error),
+         end;
+         !error && entry != end; entry.increment(error)) {
       const auto& path = entry->path();
       std::error_code ignored;
-      if (path.filename().string().starts_with('.')) {
+      if (path.filename().string().starts_with('.') ||
+          (entry->is_directory(ignored) && !folders.insert(std::filesystem::canonical(path, ignored)).second)) {
         entry.disable_recursion_pending();
+      } else if (entry->is_symlink(ignored) && !entry->exists(ignored)) {
+        files.push_back({.path = path, .error = "it is a link that leads nowhere"});
       } else if (entry->is_directory(ignored) && access(path.c_str(), R_OK | X_OK) != 0) {
         entry.disable_recursion_pending();
         files.push_back({.path = path, .error = "it is a folder that may not be read"});
@@ -62,8 +69,10 @@ void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
     // A cluster's report lies beside those of its nodes.
     auto* report = std::get_if<Report>(&any);
     if (report == nullptr) return;
-    if (report->dumped_gpus) *report = verdict::judge(*report);
+    const auto stored = report->dumped_gpus ? Verdict::pass : report->verdict;
+    *report = verdict::judge(std::move(*report));
     file.profile = compare::profile_of(*report, file.path, detailed, figures);
+    file.profile->stored_verdict = stored;
   } catch (const std::runtime_error& error) {
     const std::string_view what = error.what();
     file.error = what.substr(what.starts_with(file.path + ": ") ? file.path.size() + 2 : 0);

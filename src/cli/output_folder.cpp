@@ -37,8 +37,12 @@ void OutputFolder::write(const std::map<std::string, std::string>& files) {
   try {
     for (const auto& [name, content] : files) os::replace_file(*folder_ / name, content);
     failure_.reset();
+    saved_ = true;
   } catch (const std::system_error& error) {
     failure_ = error.what();
+    // An earlier run's verdict must not stand for this one's.
+    for (const auto& [name, content] : saved_ ? std::map<std::string, std::string>{} : files)
+      unlink((*folder_ / name).c_str());
   }
 }
 

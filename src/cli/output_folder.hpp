@@ -26,6 +26,7 @@ class OutputFolder {
 
   std::optional<std::filesystem::path> folder_;
   bool redact_;
+  bool saved_ = false;
   std::optional<std::string> failure_;
 };
 

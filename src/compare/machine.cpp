@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compare/retests.hpp"
 #include "verdict/findings.hpp"
 
 namespace gpuvet::compare {
@@ -38,28 +39,41 @@ std::vector<std::vector<Profile>> runs_by_machine(std::vector<Profile> profiles)
   return machines;
 }
 
-/// A passive run does not clear what a load found earlier.
-Machine machine_of(std::vector<Profile> runs) {
-  Machine machine{std::move(runs.back())};
+/// The figures of checks and GPUs that the latest run left out.
+void add_earlier_samples(const Profile& earlier, Profile& now) {
+  if (!std::ranges::equal(earlier.gpus, now.gpus, {}, &ProfiledGpu::id, &ProfiledGpu::id)) return;
+  std::set<std::pair<std::string_view, Subject>> measured;
+  for (const auto& sample : now.samples) measured.emplace(sample.figure->check, sample.subject);
+  std::ranges::copy_if(earlier.samples, std::back_inserter(now.samples), [&](const Sample& sample) {
+    return !measured.contains({sample.figure->check, sample.subject});
+  });
+}
+
+/// A finding stands until a later run has repeated its test.
+Machine machine_of(const std::vector<Profile>& runs) {
+  Machine machine{runs.back()};
   auto& now = machine.now;
   for (auto run = runs.rbegin() + 1; run != runs.rend(); ++run) {
-    if (!std::ranges::equal(run->gpus, now.gpus, {}, &ProfiledGpu::id, &ProfiledGpu::id)) continue;
-    std::ranges::copy_if(run->samples, std::back_inserter(now.samples),
-                         [&](const Sample& sample) { return !now.checks.contains(sample.figure->check); });
-    std::ranges::copy_if(run->findings, std::back_inserter(now.findings), [&](const Finding& finding) {
-      return finding.check ? run->checks.contains(*finding.check) && !now.checks.contains(*finding.check)
-                           : finding.severity == Severity::fail && !std::ranges::includes(now.checks, run->checks);
-    });
-    now.checks.merge(run->checks);
+    add_earlier_samples(*run, now);
+    for (auto finding : run->findings) {
+      // That a run could not test something says nothing of the machine today.
+      const FindingKind* kind = verdict::find_code(finding.code);
+      if ((!finding.check || (kind != nullptr && kind->blocks)) && finding.severity != Severity::fail) continue;
+      if (std::all_of(run.base(), runs.end(), [&](const Profile& later) { return outlasts(finding, *run, later); }))
+        now.findings.push_back(finding);
+    }
   }
   for (auto finding : now.findings) {
     finding.message.insert(0, now.lead(finding.gpus));
     machine.findings.push_back(std::move(finding));
   }
-  if (verdict::verdict_of(now.findings) < now.verdict) {
-    machine.add(now.verdict == Verdict::incomplete ? verdict::code.compare_untested : verdict::code.compare_verdict,
-                now.verdict == Verdict::fail ? Severity::fail : Severity::warn, {},
-                fmt::format("its own verdict was {}", name_of(now.verdict)));
+
+  if (now.stored_verdict > now.verdict) {
+    machine.add(
+        now.stored_verdict == Verdict::incomplete ? verdict::code.compare_untested : verdict::code.compare_verdict,
+        Severity::info, {},
+        fmt::format("its stored verdict was {}, and its facts give {}", name_of(now.stored_verdict),
+                    name_of(now.verdict)));
   }
   now.verdict = std::max(now.verdict, verdict::verdict_of(now.findings));
   return machine;
@@ -117,7 +131,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   std::vector<Machine> machines;
   for (auto& own : runs) {
     if (comparison.mode != ComparisonMode::fleet) tracked.insert(tracked.end(), own.begin(), own.end());
-    machines.push_back(machine_of(std::move(own)));
+    machines.push_back(machine_of(own));
   }
   std::set<std::string> names;
   for (auto& machine : machines) {
@@ -136,6 +150,10 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   comparison.errors = std::move(errors);
   std::ranges::stable_sort(comparison.findings, std::greater(), &Finding::severity);
   comparison.verdict = verdict::verdict_of(comparison.findings);
+  comparison.remedy = verdict::remedy_of(comparison.findings);
+  for (const auto& machine : machines) {
+    for (const auto& unseen : machine.now.unchecked) add_unchecked(comparison.unchecked, unseen);
+  }
   return comparison;
 }
 

@@ -14,8 +14,9 @@ using Values = std::map<std::pair<std::string_view, std::string>, std::vector<st
 
 const std::map<std::string_view, FindingKind>& codes_of_facts() {
   static const std::map<std::string_view, FindingKind> codes{
-      {"driver", verdict::code.compare_driver},      {"host firmware", verdict::code.compare_firmware},  {"VBIOS", verdict::code.compare_firmware},
-      {"ECC", verdict::code.compare_setting},        {"PCIe generation", verdict::code.compare_setting}, {"power limit", verdict::code.compare_setting},
+      {"driver", verdict::code.compare_driver},           {"host firmware", verdict::code.compare_firmware},
+      {"VBIOS", verdict::code.compare_firmware},          {"ECC", verdict::code.compare_setting},
+      {"PCIe generation", verdict::code.compare_setting}, {"power limit", verdict::code.compare_setting},
       {"GPU count", verdict::code.compare_gpu_count}};
   return codes;
 }
@@ -46,7 +47,10 @@ void find_odd_facts(std::vector<Machine>& machines) {
     commonest[peers] = *std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second; });
   std::set<std::string> with_cublaslt;
   for (const auto& machine : machines) {
-    if (!machine.now.built_in && std::ranges::any_of(machine.now.checks, [](const auto& check) { return verdict::policy_of(check).peak == verdict::Peak::tensor; })) with_cublaslt.insert(machine.now.model);
+    if (!machine.now.built_in && std::ranges::any_of(machine.now.checks, [](const auto& check) {
+          return verdict::policy_of(check.first).peak == verdict::Peak::tensor;
+        }))
+      with_cublaslt.insert(machine.now.model);
   }
   for (auto& machine : machines) {
     if (machine.now.built_in && with_cublaslt.contains(machine.now.model))

@@ -1,6 +1,7 @@
 // What a comparison keeps of a report, so that thousands fit in memory.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -51,17 +52,26 @@ struct Fact {
 };
 
 struct ProfiledGpu {
-  std::string id, label, serial;
+  std::string id, label, serial, pci;
 };
 
 struct Profile {
   std::string host, started, model, platform, driver;
   Verdict verdict = Verdict::pass;
+  /// What its file said, before it was judged afresh.
+  Verdict stored_verdict = Verdict::pass;
   int cards = 0;
   /// Whether its matrix rates are of the built-in kernels.
   bool built_in = false;
   std::vector<ProfiledGpu> gpus;
-  std::set<std::string> checks;
+  /// For each check that ran, the ids of its GPUs.
+  std::map<std::string, std::set<std::string>> checks;
+  /// How hard it looked.
+  Level level = Level::passive;
+  double burn_seconds = 0;
+  std::vector<Unchecked> unchecked;
+  /// The codes of those of its findings that the facts show with no load.
+  std::set<std::string> found_without_load;
   /// Those that need action.
   std::vector<Finding> findings;
   std::vector<Sample> samples;
@@ -73,7 +83,8 @@ struct Profile {
   void add_ids(Subject subject, std::vector<std::string>& ids) const;
 };
 
-/// `name` stands in for a host name that is not known. With `detailed` it keeps what is only shown, and not judged.
+/// Of a judged report. `name` stands in for a host name that is not known. With `detailed` it keeps what is only shown,
+/// and not judged.
 Profile profile_of(const Report& report, const std::string& name, bool detailed, Figures& figures);
 
 }  // namespace gpuvet::compare

@@ -71,6 +71,7 @@ struct TargetGpu {
 
 struct Environment {
   Verdict verdict = Verdict::pass;  // judged
+  Remedy remedy = Remedy::none;     // judged
   std::vector<Finding> findings;    // judged
   TargetKind kind = TargetKind::shell;
   std::string target;
@@ -84,8 +85,8 @@ struct Environment {
   std::vector<UsedLibrary> libraries;
   std::vector<MissingSymbol> missing_symbols;
   bool empty_path_element = false;
-  GPUVET_FIELDS_BUT((replaced), verdict, findings, kind, target, software, gpus, compilers, libraries, missing_symbols,
-                    empty_path_element)
+  GPUVET_FIELDS_BUT((replaced), verdict, remedy, findings, kind, target, software, gpus, compilers, libraries,
+                    missing_symbols, empty_path_element)
 };
 
 }  // namespace gpuvet::doctor

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "doctor/codes.hpp"
 #include "doctor/device_code.hpp"
 #include "hardware/gpus.hpp"
 #include "verdict/rules.hpp"
-#include "doctor/codes.hpp"
 
 namespace gpuvet::doctor {
 namespace {
@@ -69,7 +69,7 @@ class Doctor {
 
   void judge_forward_compatibility(const LibraryCopy& copy) {
     const auto& module = *facts_.software.kernel_module;
-    
+
     if (version_numbers(*copy.version) < version_numbers(module)) {
       findings_.add(
           code.driver_compat, Severity::fail,
@@ -208,6 +208,7 @@ class Doctor {
 Environment judge(Environment environment) {
   environment.findings = Doctor(environment).run();
   environment.verdict = verdict::verdict_of(environment.findings);
+  environment.remedy = verdict::remedy_of(environment.findings);
   return environment;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include "model/incident.hpp"
 
 namespace gpuvet::formats {
 
@@ -14,5 +15,9 @@ std::string transports_in(std::string_view log);
 std::string warnings_in(std::string_view log);
 /// Empty where there is none.
 std::string last_warning_in(std::string_view log);
+
+/// Whose fault an error of NCCL is, from its words and warnings. `version` is such as "2.27.7", and `capability` the
+/// GPU's.
+Trouble nccl_trouble(std::string_view words, std::string_view version, int capability);
 
 }  // namespace gpuvet::formats

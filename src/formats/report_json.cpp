@@ -1,17 +1,48 @@
 #include "formats/report_json.hpp"
 
 #include <fmt/format.h>
+#include <set>
 
+#include "formats/nccl_log.hpp"
 #include "model/json.hpp"
 
 namespace gpuvet {
 namespace {
 
+/// Release 0.1.0 took fewer of NCCL's errors for the set-up's.
+void classify_again(Incident& incident, const std::vector<Result>& results, int capability) {
+  if (incident.kind != Trouble::collective_error) return;
+  std::string version;
+  for (const auto& result : results) {
+    if (result.conditions.contains("nccl")) version = result.conditions.at("nccl");
+  }
+  incident.kind = formats::nccl_trouble(incident.detail, version, capability);
+}
+
+/// Adds what release 0.1.0 did not store, where the report's other facts show it.
+void bring_up_to_date(Report& report) {
+  int capability = 0;
+  std::set<std::string> uuids;
+  for (auto& gpu : report.node.gpus) {
+    if (gpu.uuid.known() && !uuids.insert(*gpu.uuid).second)
+      throw InputError(
+          "two of its GPUs have one UUID, so their results cannot be told apart. To hide UUIDs, use --redact");
+    if (gpu.cuda.known()) capability = std::max(capability, gpu.cuda->capability());
+    const auto* function = report.node.find_function(gpu.pci.value_or(""));
+    if (!gpu.pci_id.known() && gpu.pci_id.why().kind == Absence::not_read && function != nullptr &&
+        function->is_nvidia_gpu())
+      gpu.pci_id = function->id;
+  }
+  for (auto& incident : report.incidents) classify_again(incident, report.results, capability);
+}
+
 ClusterReport decoded_cluster(const Json& json) {
   auto report = decoded<ClusterReport>(json);
   if (report.nodes.empty()) throw InputError("nodes must list at least one");
-  for (const auto& round : report.rounds) {
-    for (const auto& pair : round) {
+  if (report.incident) classify_again(*report.incident, report.results, 0);
+  for (auto& round : report.rounds) {
+    for (auto& pair : round) {
+      if (pair.incident) classify_again(*pair.incident, report.results, 0);
       if (std::min(pair.one, pair.other) < 0 || std::max(pair.one, pair.other) >= std::ssize(report.nodes))
         throw InputError("rounds must name places in nodes");
     }
@@ -47,6 +78,7 @@ std::variant<Report, ClusterReport> parse_any_report(std::string_view text) {
     ++place;
   }
   if (!json.contains("finished") && json.contains("verdict")) report.finished = report.verdict != Verdict::incomplete;
+  bring_up_to_date(report);
   return report;
 }
 

@@ -135,13 +135,17 @@ Clocks dump_clocks(const Element& gpu) {
 
 Fabric dump_fabric(const Element& fabric) {
   std::vector<std::string> faults;
-  if (fabric.word({"health/bandwidth"}).value_or("") == "degraded") faults.emplace_back("degraded bandwidth");
-  if (fabric.flag({"health/route_recovery_in_progress"}).value_or(false)) faults.emplace_back("route recovery");
-  if (fabric.flag({"health/route_unhealthy"}).value_or(false)) faults.emplace_back("unhealthy route");
-  if (fabric.flag({"health/access_timeout_recovery"}).value_or(false)) faults.emplace_back("access timeout recovery");
+  if (fabric.word({"health/bandwidth"}).value_or("") == "degraded")
+    faults.emplace_back(fabric_fault::degraded_bandwidth);
+  if (fabric.flag({"health/route_recovery_in_progress"}).value_or(false))
+    faults.emplace_back(fabric_fault::route_recovery);
+  if (fabric.flag({"health/route_unhealthy"}).value_or(false)) faults.emplace_back(fabric_fault::unhealthy_route);
+  if (fabric.flag({"health/access_timeout_recovery"}).value_or(false))
+    faults.emplace_back(fabric_fault::access_timeout);
   if (fabric.word({"health/incorrect_configuration"}).value_or("none") != "none")
-    faults.emplace_back("incorrect configuration");
-  if (const auto summary = fabric.word({"health/summary"}).value_or("healthy"); summary != "healthy" && faults.empty())
+    faults.emplace_back(fabric_fault::incorrect_configuration);
+  if (const auto summary = fabric.word({"health/summary"}).value_or("healthy");
+      summary != "healthy" && (faults.empty() || summary == fabric_fault::unhealthy))
     faults.push_back(summary);
   return {fabric.word({"state"}), fabric.word({"status"}), faults};
 }
@@ -165,9 +169,12 @@ Usage dump_usage(const Element& gpu) {
 }
 
 Text dump_recovery_action(const Element& gpu) {
-  if (gpu.flag({"gpu_reset_status/reset_required"}).value_or(false)) return std::string("reset");
-  if (gpu.flag({"gpu_reset_status/drain_and_reset_recommended"}).value_or(false)) return std::string("drain and reset");
-  return gpu.word({"gpu_recovery_action"});
+  if (gpu.flag({"gpu_reset_status/reset_required"}).value_or(false)) return std::string(recovery::reset);
+  if (gpu.flag({"gpu_reset_status/drain_and_reset_recommended"}).value_or(false))
+    return std::string(recovery::drain_and_reset);
+  return gpu.word({"gpu_recovery_action"}).map([](const std::string& words) {
+    return words == "node reboot" ? recovery::reboot : words == "gpu reset" ? recovery::reset : words;
+  });
 }
 
 Gpu dump_gpu(const Element& from, int index) {
@@ -180,13 +187,23 @@ Gpu dump_gpu(const Element& from, int index) {
   gpu.c2c_link = from.flag({"c2c_mode"});
   gpu.virtual_gpu =
       from.word({"gpu_virtualization_mode/virtualization_mode"}).map([](const auto& mode) { return mode == "vgpu"; });
-  gpu.board = {from.text({"serial"}),
-               from.text({"board_part_number", "gpu_part_number"}),
-               from.text({"vbios_version"}),
-               from.text({"inforom_version/img_version"}),
-               from.text({"inforom_version/oem_object"}),
-               from.text({"inforom_version/ecc_object"}),
-               from.text({"gsp_firmware_version"})};
+  gpu.board = {
+      from.text({"serial"}),
+      from.text({"board_part_number", "gpu_part_number"}),
+      from.text({"vbios_version"}),
+      from.text({"inforom_version/img_version"}),
+      from.text({"inforom_version/oem_object"}),
+      from.text({"inforom_version/ecc_object"}),
+      from.text({"gsp_firmware_version"}),
+      from.word({"inforom_version/img_version"}).map([](const auto& version) { return contains(version, "corrupt"); }),
+      from.flag({"multigpu_board"})};
+  // The device's four digits come first, and then the vendor's.
+  gpu.pci_id = from.word({"pci/pci_device_id"}).map([](const std::string& id) {
+    return "10de:" + id.substr(id.starts_with("0x") ? 2 : 0, 4);
+  });
+  if (const auto status = from.word({"vgpu_software_licensed_product/license_status"});
+      status.known() && gpu.virtual_gpu.value_or(false))
+    gpu.licensed = !status->starts_with("unlicensed");
   gpu.memory = {from.mebibytes("fb_memory_usage/total"), from.mebibytes("fb_memory_usage/reserved"),
                 from.mebibytes("fb_memory_usage/used"), from.mebibytes("bar1_memory_usage/total"),
                 from.mebibytes("bar1_memory_usage/used")};
@@ -213,6 +230,20 @@ Gpu dump_gpu(const Element& from, int index) {
   gpu.fabric = dump_fabric(from["fabric"]);
   gpu.usage = dump_usage(from);
   return gpu;
+}
+
+void add_gpus(const Element& dump, Node& node) {
+  const auto earlier = node.gpus;
+  for (const auto element : dump.node().children("gpu")) {
+    if (node.gpus.size() == 1024) throw InputError("it has more than 1,024 GPUs");
+    const auto& gpu = node.gpus.emplace_back(dump_gpu(Element(element), static_cast<int>(node.gpus.size())));
+    if (std::ranges::any_of(earlier, [&](const Gpu& other) { return other.pci.value_or("") == gpu.pci.value_or("-"); }))
+      throw InputError(fmt::format(
+          "it holds several dumps of the GPU at {}. Give each dump a file, and use gpuvet compare", *gpu.pci));
+    if (gpu.virtual_gpu.value_or(false) ||
+        Element(element).word({"gpu_virtualization_mode/virtualization_mode"}).value_or("") == "pass-through")
+      node.host.virtualization = std::string("virtual machine");
+  }
 }
 
 /// A sick GPU has an error's name in place of its values.
@@ -248,12 +279,18 @@ Report parse_smi_dump(std::string_view xml) {
   auto& node = report.node;
   node.software.driver = log.text({"driver_version"});
   node.software.cuda_driver = log.text({"cuda_version"});
-  for (const auto element : log.node().children("gpu")) {
-    if (node.gpus.size() == 1024) throw InputError("it has more than 1,024 GPUs");
-    const auto& gpu = node.gpus.emplace_back(dump_gpu(Element(element), static_cast<int>(node.gpus.size())));
+  // A loop over `nvidia-smi -i N` leaves several dumps in one file.
+  for (const auto dump : document.children("nvidia_smi_log")) add_gpus(Element(dump), node);
+  tell_apart(node.gpus);
+  for (const auto& gpu : node.gpus) {
     report.results.push_back({.check = "health", .gpus = {gpu.id()}});
     if (const auto trouble = dump_trouble(gpu)) report.incidents.push_back(*trouble);
   }
+  const Unknown not_dumped{Absence::not_read, "the dump does not have it"};
+  node.kernel_log = not_dumped;
+  node.pci = not_dumped;
+  node.software.kernel_module = not_dumped;
+  for (auto& gpu : node.gpus) gpu.nvlinks = not_dumped;
   report.results.push_back({.check = "software"});
   report.dumped_gpus = log.count({"attached_gpus"}).value_or(std::ssize(node.gpus));
   return report;

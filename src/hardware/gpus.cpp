@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <map>
 
 #include "base/text.hpp"
 
@@ -9,42 +11,41 @@ namespace gpuvet {
 
 namespace {
 
-using Tensor = TensorTypes<ClockRate>;
-
 // The shares of the built-in kernel are those of examples/h100-built-in.json.
 constexpr auto architectures = std::to_array<Architecture>({
-{.capability = 70, .vector = {{64}, {128}, {256}, {128, false}}, .tensor = {{}, {1024}}, .nvlink_gb_per_s = 25},
-{.capability = 75, .vector = {{4}, {128}, {256}, {128}}, .nvlink_gb_per_s = 25},
-{.capability = 80, .vector = {{64}, {128}, {512}, {128}}, .tensor = {{1024}, {2048}, {}, {4096}, {128}}, .nvlink_gb_per_s = 25},
-{.capability = 86, .vector = {{4}, {256}, {256}, {128}}, .nvlink_gb_per_s = 14.0625},
-{.capability = 87, .vector = {{}, {256, false}}, .nvlink_gb_per_s = 25},
-{.capability = 89, .vector = {{4}, {256}, {256}, {128}}, .nvlink_gb_per_s = 25},
-{.capability = 90, .vector = {{128}, {256}, {512}, {128}}, .tensor = {{2048}, {4096}, {8192}, {8192}, {256}}, .nvlink_gb_per_s = 25, .built_in = {0.37, 0.52, 0, 0.38, 0.46}},
-{.capability = 100, .vector = {{128}, {256}, {256}, {128}}, .tensor = {{4096}, {8192}, {16384}, {16384}, {128}}, .nvlink_gb_per_s = 50, .needs_tcgen05 = true},
-{.capability = 103, .vector = {{4}, {256}, {256}, {128}}, .tensor = {{4096}, {8192}, {16384}, {512, false}, {4, false}}, .nvlink_gb_per_s = 50, .needs_tcgen05 = true},
-{.capability = 110, .vector = {{}, {256, false}}, .needs_tcgen05 = true},
-{.capability = 120, .vector = {{4}, {256}, {256}, {128}}},
-{.capability = 121, .vector = {{4}, {256}, {256}, {128}}},
-});
-
-// The first row that fits wins. The measured shares are those of examples/h100.json and examples/h200.json.
-constexpr auto models = std::to_array<GpuModel>({
-{.name = "NVIDIA H100 80GB HBM3", .capability = 90, .measured = {{{0.957, 0.985, 0.905, 0.917}, {0.99, 0.99, 0.985, 0.99}}}},
-{.name = "NVIDIA H200", .capability = 90, .measured = {{{0.959, 0.978, 0.89, 0.913}, {0.99, 0.99, 0.985, 0.99}}}},
-{.word = "T4", .capability = 75, .tensor = Tensor{{}, {1024}, {}, {2048}}, .sold_for_x8 = true},
-{.word = "RTX", .capability = 75, .tensor = Tensor{{}, {512, false}, {}, {2048, false}}},
-{.word = "A800", .capability = 80, .cut_nvlinks = true},
-{.word = "A40", .capability = 86, .tensor = Tensor{{512}, {1024}, {}, {2048}}},
-{.word = "GeForce", .capability = 86, .tensor = Tensor{{256, false}, {512, false}, {}, {2048, false}}},
-{.word = "L40S", .capability = 89, .tensor = Tensor{{512}, {1024}, {2048}, {2048}}},
-{.word = "L4", .capability = 89, .tensor = Tensor{{512}, {1024}, {2048}, {2048}}},
-{.word = "L40", .capability = 89, .tensor = Tensor{{256}, {512}, {1024}, {1024}}},
-{.word = "GeForce", .capability = 89, .tensor = Tensor{{256}, {512}, {1024}, {2048}}},
-{.word = "H20", .capability = 90, .tensor = Tensor{{512, false}, {1024, false}, {2048, false}, {2048, false}}, .cut_fp64 = true},
-{.word = "H800", .capability = 90, .cut_fp64 = true, .cut_nvlinks = true},
-{.word = "B200", .capability = 100, .bus_bits = 7680},
-{.word = "GeForce", .capability = 120, .tensor = Tensor{{256}, {512}, {1024}, {2048}}},
-{.word = "6000", .capability = 120, .tensor = Tensor{{512}, {1024}, {2048, false}, {2048, false}}},
+    {.capability = 70, .vector = {{64}, {128}, {256}, {128, false}}, .tensor = {{}, {1024}}, .nvlink_gb_per_s = 25},
+    {.capability = 75, .vector = {{4}, {128}, {256}, {128}}, .tensor = {{}, {512, false}}, .nvlink_gb_per_s = 25},
+    {.capability = 80,
+     .vector = {{64}, {128}, {512}, {128}},
+     .tensor = {{1024}, {2048}, {}, {4096}, {128}},
+     .nvlink_gb_per_s = 25},
+    {.capability = 86,
+     .vector = {{4}, {256}, {256}, {128}},
+     .tensor = {{256, false}, {512, false}},
+     .nvlink_gb_per_s = 14.0625},
+    {.capability = 87, .vector = {{}, {256, false}}, .tensor = {{256, false}, {512, false}}, .nvlink_gb_per_s = 25},
+    {.capability = 89,
+     .vector = {{4}, {256}, {256}, {128}},
+     .tensor = {{256, false}, {512, false}},
+     .nvlink_gb_per_s = 25},
+    {.capability = 90,
+     .vector = {{128}, {256}, {512}, {128}},
+     .tensor = {{1024, false}, {2048, false}, {4096, false}, {4096, false}, {256, false}},
+     .nvlink_gb_per_s = 25,
+     .built_in = {0.37, 0.52, 0, 0.38, 0.46}},
+    {.capability = 100,
+     .vector = {{128}, {256}, {256}, {128}},
+     .tensor = {{4096}, {8192}, {16384}, {16384}, {128}},
+     .nvlink_gb_per_s = 50,
+     .needs_tcgen05 = true},
+    {.capability = 103,
+     .vector = {{4}, {256}, {256}, {128}},
+     .tensor = {{4096}, {8192}, {16384}},
+     .nvlink_gb_per_s = 50,
+     .needs_tcgen05 = true},
+    {.capability = 110, .vector = {{}, {256, false}}, .tensor = {{256, false}, {512, false}}, .needs_tcgen05 = true},
+    {.capability = 120, .vector = {{4}, {256}, {256}, {128}}, .tensor = {{256, false}, {512, false}}},
+    {.capability = 121, .vector = {{4}, {256}, {256}, {128}}, .tensor = {{256, false}, {512, false}}},
 });
 
 struct DeviceRange {
@@ -71,31 +72,61 @@ constexpr auto device_ranges = std::to_array<DeviceRange>({{0x1340, 0x13bf, 50},
                                                            {0x2f00, 0x2f7f, 120},
                                                            {0x3180, 0x31ff, 103}});
 
-/// As a whole word, so that L40 does not match L40S.
-bool has_word(std::string_view name, std::string_view word) {
-auto text = lower(name);
-std::ranges::replace(text, '-', ' ');
-return contains(split(text, ' '), lower(word));
+const std::multimap<std::vector<std::string>, const GpuModel*>& models_by_name() {
+  static const auto models = [] {
+    std::multimap<std::vector<std::string>, const GpuModel*> all;
+    for (const auto& model : atlas()) all.emplace(name_words(model.name), &model);
+    return all;
+  }();
+  return models;
 }
 
 }  // namespace
 
-const GpuModel& gpu_model(std::string_view name, int capability) {
-static constexpr GpuModel blank;
-const auto* row = std::ranges::find_if(models, [&](const GpuModel& model) {
-return (capability == 0 || model.capability == capability) && (model.word.empty() ? model.name == name : has_word(name, model.word));
-});
-return row == models.end() ? blank : *row;
+std::vector<std::string> name_words(std::string_view name) {
+  auto text = lower(name.substr(0, name.find(" MIG ")));
+  // A name pasted from a quotation may have no-break spaces.
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte == '-' || byte >= 0x80; }, ' ');
+  std::vector<std::string> words;
+  for (const auto& word : split(text, ' ')) {
+    if (word == "gb" && !words.empty()) {
+      words.back() += word;
+    } else if (word != "nvidia") {
+      words.push_back(word);
+    }
+  }
+  return words;
 }
 
-Architecture architecture_of(std::string_view name, int capability) {
-const auto* row = std::ranges::find(architectures, capability, &Architecture::capability);
-if (row == architectures.end()) return {};
-auto own = *row;
-const auto& model = gpu_model(name, capability);
-own.tensor = model.tensor.value_or(own.tensor);
-if (model.cut_fp64) own.vector.fp64 = own.tensor.fp64 = {};
-return own;
+const GpuModel& gpu_model(const GpuLooks& looks) {
+  static constexpr GpuModel blank;
+  const auto misfit = [&](const GpuModel* model) {
+    return std::tuple(!model->has_id(looks.pci_id),
+                      looks.multiprocessors > 0 && model->multiprocessors != looks.multiprocessors,
+                      looks.memory_gib > 0 ? std::abs(model->memory_gb - looks.memory_gib) : 0);
+  };
+  const GpuModel* best = &blank;
+  const auto consider = [&](const GpuModel* model) {
+    if (!best->known() || misfit(model) < misfit(best)) best = model;
+  };
+  for (auto [named, end] = models_by_name().equal_range(name_words(looks.name)); named != end; ++named)
+    consider(named->second);
+  if (best->known()) return *best;
+  for (const auto& model : atlas()) {
+    if (model.has_id(looks.pci_id)) consider(&model);
+  }
+  return *best;
+}
+
+Architecture architecture_of(const GpuModel& model, int capability) {
+  const auto* row = std::ranges::find(architectures, capability, &Architecture::capability);
+  if (row == architectures.end()) return {};
+  auto own = *row;
+  if (model.capability != capability) return own;
+  // Products for export have their FP64 units cut, to a rate that is not published.
+  if (own.tensor.fp64.operations > 0 && model.tensor.fp64.operations == 0) own.vector.fp64 = {};
+  own.tensor = model.tensor;
+  return own;
 }
 
 std::optional<int> capability_of_device(unsigned device) {
@@ -104,6 +135,6 @@ std::optional<int> capability_of_device(unsigned device) {
   return range == device_ranges.end() ? std::nullopt : std::optional(range->capability);
 }
 
-bool is_geforce(std::string_view name) { return has_word(name, "GeForce"); }
+bool is_geforce(std::string_view name) { return contains(name_words(name), "geforce"); }
 
 }  // namespace gpuvet

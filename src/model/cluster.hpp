@@ -28,7 +28,8 @@ struct ClusterNode {
   Network network;
   /// The bus bandwidth of a large all-reduce on its own GPUs.
   std::optional<double> inside_gb_per_s;
-  GPUVET_FIELDS(host, ranks, verdict, findings, gpus, joined, network, inside_gb_per_s)
+  std::vector<Unchecked> unchecked;
+  GPUVET_FIELDS(host, ranks, verdict, findings, gpus, joined, network, inside_gb_per_s, unchecked)
 };
 
 /// An all-gather on all GPUs of two nodes.
@@ -57,6 +58,8 @@ struct ClusterReport {
   int schema = report_schema;
   std::string kind = "cluster";
   Verdict verdict = Verdict::incomplete;  // judged
+  Remedy remedy = Remedy::none;           // judged
+  std::vector<Unchecked> unchecked;       // judged
   std::string version, started;
   double seconds = 0;
   bool finished = false;
@@ -69,8 +72,8 @@ struct ClusterReport {
   std::vector<Result> results;
   std::optional<Incident> incident;
   std::optional<std::string> incident_host;
-  GPUVET_FIELDS(schema, kind, verdict, version, started, seconds, finished, request, findings, lost, nodes, rounds,
-                results, incident, incident_host)
+  GPUVET_FIELDS(schema, kind, verdict, remedy, unchecked, version, started, seconds, finished, request, findings, lost,
+                nodes, rounds, results, incident, incident_host)
 };
 
 }  // namespace gpuvet

@@ -58,6 +58,9 @@ struct Comparison {
   std::string kind = "comparison";
   ComparisonMode mode = ComparisonMode::fleet;
   Verdict verdict = Verdict::pass;
+  Remedy remedy = Remedy::none;
+  /// In any machine's latest run.
+  std::vector<Unchecked> unchecked;
   /// The worst come first in both.
   std::vector<Finding> findings;
   std::vector<ComparedHost> hosts;
@@ -67,7 +70,8 @@ struct Comparison {
   std::vector<FactTrack> facts;
   std::vector<FigureTrack> figures;
   std::vector<UnreadFile> errors;
-  GPUVET_FIELDS(schema, kind, mode, verdict, findings, hosts, distributions, runs, facts, figures, errors)
+  GPUVET_FIELDS(schema, kind, mode, verdict, remedy, unchecked, findings, hosts, distributions, runs, facts, figures,
+                errors)
 };
 
 }  // namespace gpuvet

@@ -1,13 +1,15 @@
 // What the verdict says, and the kinds of thing that it can say.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
-#include <array>
-#include <bit>
 
 #include "base/fields.hpp"
+#include "base/remedy.hpp"
 
 namespace gpuvet {
 
@@ -19,31 +21,55 @@ struct FindingKind {
   std::string_view code;
   /// Unless it is only info, it means that something asked for was not tested: the verdict is at best incomplete.
   bool blocks;
+  Remedy remedy;
   std::string_view meaning;
   std::string_view action;
+  /// For a GPU that is bolted to its board, where the action above would not fit.
+  std::string_view module_action = {};
   bool operator==(const FindingKind& other) const { return code == other.code; }
-GPUVET_FIELDS(code, blocks, meaning, action)
+  GPUVET_FIELDS_BUT((module_action), code, blocks, remedy, meaning, action)
 };
 
 /// The members of a struct that has only FindingKinds, in order.
 template <class Codes>
 std::vector<FindingKind> kinds_in(const Codes& codes) {
-const auto kinds = std::bit_cast<std::array<FindingKind, sizeof(Codes) / sizeof(FindingKind)>>(codes);
-return {kinds.begin(), kinds.end()};
+  const auto kinds = std::bit_cast<std::array<FindingKind, sizeof(Codes) / sizeof(FindingKind)>>(codes);
+  return {kinds.begin(), kinds.end()};
 }
 
 struct Finding {
   std::string code;
   Severity severity = Severity::info;
   std::vector<std::string> gpus;
+  /// What to act on besides GPUs, by the kernel's names or PCI addresses.
+  std::vector<std::string> parts;
   std::string message, action;
+  Remedy remedy = Remedy::none;
   /// The check whose result it colours.
   std::optional<std::string> check;
   /// In a report on several hosts.
   std::optional<std::vector<std::string>> hosts;
   /// The reason with which the expectation file made info of it.
   std::optional<std::string> waived;
-  GPUVET_FIELDS(code, severity, gpus, message, action, check, hosts, waived)
+  GPUVET_FIELDS(code, severity, gpus, parts, message, action, remedy, check, hosts, waived)
 };
+
+/// Something that the level looks at, and could not see.
+struct Unchecked {
+  std::string subject;
+  std::vector<std::string> gpus;
+  std::string reason;
+  GPUVET_FIELDS(subject, gpus, reason)
+};
+
+/// The same subject with the same reason stands once, with all of its GPUs.
+inline void add_unchecked(std::vector<Unchecked>& all, const Unchecked& more) {
+  auto known = std::ranges::find_if(
+      all, [&](const Unchecked& any) { return any.subject == more.subject && any.reason == more.reason; });
+  if (known == all.end()) known = all.insert(known, {more.subject, {}, more.reason});
+  for (const auto& gpu : more.gpus) {
+    if (std::ranges::count(known->gpus, gpu) == 0) known->gpus.push_back(gpu);
+  }
+}
 
 }  // namespace gpuvet

@@ -12,13 +12,18 @@ namespace gpuvet {
 
 struct Board {
   Text serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware;
-  GPUVET_FIELDS(serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware)
+  /// `several_gpus`: the card has more than one, as a K80 does.
+  Flag inforom_corrupt, several_gpus;
+  GPUVET_FIELDS(serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware, inforom_corrupt,
+                several_gpus)
 };
 
 struct GpuMemory {
   /// `used_bytes` leaves out what the driver reserves for itself.
   Count total_bytes, reserved_bytes, used_bytes, bar1_total_bytes, bar1_used_bytes, bus_bits;
-  GPUVET_FIELDS(total_bytes, reserved_bytes, used_bytes, bar1_total_bytes, bar1_used_bytes, bus_bits)
+  /// Where its memory is a NUMA node of the host, as on Grace: the part of `used_bytes` that holds cached files.
+  std::optional<std::int64_t> page_cache_bytes;
+  GPUVET_FIELDS(total_bytes, reserved_bytes, used_bytes, bar1_total_bytes, bar1_used_bytes, bus_bits, page_cache_bytes)
 };
 
 GPUVET_ENUM(ClockEvent, idle, application_clocks, sw_power_cap, hw_slowdown, sync_boost, sw_thermal, hw_thermal,
@@ -55,7 +60,10 @@ struct NvLink {
   Count version;
   Flag to_switch;
   Text remote_pci;
-  GPUVET_FIELDS(link, active, version, to_switch, remote_pci)
+  /// The error that the driver gave in place of its state. It is then neither active nor down.
+  std::optional<std::string> unread;
+  bool is_down() const { return !active && !unread; }
+  GPUVET_FIELDS(link, active, version, to_switch, remote_pci, unread)
 };
 
 /// A process that both draws and computes, such as a browser, counts as graphics.
@@ -113,11 +121,15 @@ struct Gpu {
   /// The number that nvidia-smi shows. MIG instances share their card's.
   int index = 0;
   Text uuid, pci, name;
+  /// As lspci -n prints it: "10de:2330".
+  Text pci_id;
   /// False for a GPU that --gpus or CUDA_VISIBLE_DEVICES left out.
   bool selected = true;
   Count device_minor, numa_node;
   Text cpu_affinity;
   Flag mig_enabled, c2c_link, virtual_gpu;
+  /// Of a virtual GPU.
+  std::optional<bool> licensed;
   std::optional<MigSlice> mig;
   Board board;
   GpuMemory memory;
@@ -138,18 +150,17 @@ struct Gpu {
   std::optional<Counters> after_load;
 
   /// Before any load; and the worse of that and what was read after it.
-  Counters counters() const {
-    return {ecc, link_errors, recovery_action,
-            nvlinks.map([](const auto& links) { return std::int64_t{std::ranges::count_if(links, &NvLink::active)}; })};
-  }
+  Counters counters() const { return {ecc, link_errors, recovery_action, active_nvlinks()}; }
+  /// Unknown where the state of any is.
+  Count active_nvlinks() const;
   Counters latest_counters() const { return after_load ? worse_of(counters(), *after_load) : counters(); }
   Count card_memory_bytes() const { return mig ? mig->card_memory_bytes : memory.total_bytes; }
 
   /// What results and findings call this GPU: its UUID, or its PCI address where no UUID can be read.
   std::string id() const { return uuid.value_or(pci.value_or("index " + std::to_string(index))); }
-  GPUVET_FIELDS(index, uuid, pci, name, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
-                virtual_gpu, mig, board, memory, clocks, power, thermal, ecc, pcie, card_pcie_generation, nvlinks,
-                link_errors, fabric, recovery_action, usage, cuda, after_load)
+  GPUVET_FIELDS(index, uuid, pci, name, pci_id, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
+                virtual_gpu, licensed, mig, board, memory, clocks, power, thermal, ecc, pcie, card_pcie_generation,
+                nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load)
 };
 
 }  // namespace gpuvet

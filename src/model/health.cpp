@@ -20,7 +20,7 @@ void keep_larger(const Record& earlier, Record& later) {
 Counters worse_of(const Counters& earlier, Counters later) {
   keep_larger(earlier.ecc, later.ecc);
   keep_larger(earlier.link_errors, later.link_errors);
-  if (later.recovery_action.value_or("none") == "none" && earlier.recovery_action.known())
+  if (later.recovery_action.value_or(recovery::none) == recovery::none && earlier.recovery_action.known())
     later.recovery_action = earlier.recovery_action;
   if (earlier.active_nvlinks.known() && later.active_nvlinks.value_or(INT64_MAX) > *earlier.active_nvlinks)
     later.active_nvlinks = earlier.active_nvlinks;

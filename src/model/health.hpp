@@ -27,15 +27,38 @@ struct Ecc {
 /// Since the last reset. NVLink's are sums over the active links.
 struct LinkErrors {
   Count pcie_replays, pcie_replay_rollovers, nvlink_crc, nvlink_replays, nvlink_recoveries;
-  GPUVET_FIELDS(pcie_replays, pcie_replay_rollovers, nvlink_crc, nvlink_replays, nvlink_recoveries)
+  /// From NVLink 5 on: the errors that are left after correction, and the worst link's rate of them for each bit.
+  Count nvlink_symbol_errors;
+  Real nvlink_bit_error_rate;
+  GPUVET_FIELDS(pcie_replays, pcie_replay_rollovers, nvlink_crc, nvlink_replays, nvlink_recoveries,
+                nvlink_symbol_errors, nvlink_bit_error_rate)
 };
+
+/// The words in which a report stores the fabric's state and faults, and what the driver asks for.
+namespace fabric_state {
+constexpr const char *not_started = "not started", *in_progress = "in progress", *completed = "completed",
+                     *success = "success";
+}  // namespace fabric_state
+
+namespace fabric_fault {
+constexpr const char *degraded_bandwidth = "degraded bandwidth", *route_recovery = "route recovery",
+                     *unhealthy_route = "unhealthy route";
+constexpr const char *access_timeout = "access timeout recovery", *incorrect_configuration = "incorrect configuration";
+constexpr const char *no_partition = "no partition", *manager_disconnected = "fabric manager disconnected";
+constexpr const char *unhealthy = "unhealthy", *limited_capacity = "limited capacity";
+}  // namespace fabric_fault
+
+namespace recovery {
+constexpr const char *none = "none", *reset = "reset", *reboot = "reboot", *drain_p2p = "drain p2p",
+                     *drain_and_reset = "drain and reset";
+constexpr const char *imex = "recover imex domain", *bus_reset = "bus reset", *system_reboot = "system reboot";
+}  // namespace recovery
 
 /// A GPU's registration with its NVSwitch fabric.
 struct Fabric {
-  /// "not started", "in progress" or "completed"; and then "success" or an error.
+  /// One of `fabric_state`; and once it is completed, success or an error.
   Text state, status;
-  /// Those that are on, of "degraded bandwidth", "route recovery", "unhealthy route", "access timeout recovery" and
-  /// "incorrect configuration".
+  /// Those of `fabric_fault` that are on.
   Reading<std::vector<std::string>> faults;
   GPUVET_FIELDS(state, status, faults)
 };
@@ -44,7 +67,7 @@ struct Fabric {
 struct Counters {
   Ecc ecc;
   LinkErrors link_errors;
-  /// What the driver itself asks for: "none", or such as "reset", "reboot" and "drain and reset".
+  /// What the driver itself asks for: one of `recovery`, or a word of a later driver.
   Text recovery_action;
   Count active_nvlinks;
   GPUVET_FIELDS(ecc, link_errors, recovery_action, active_nvlinks)
@@ -54,7 +77,11 @@ struct Counters {
 Counters worse_of(const Counters& earlier, Counters later);
 
 /// xid: from the GPU's driver. sxid: from an NVSwitch's. init_failed: the driver could not start the GPU.
-GPUVET_ENUM(KernelEventKind, xid, sxid, init_failed)
+/// pcie_error: from the kernel's own error reporting, with the code 0 where it was corrected, and otherwise 1.
+GPUVET_ENUM(KernelEventKind, xid, sxid, init_failed, pcie_error)
+
+/// A reset leaves no line in the kernel log, so only a fault of the last day is taken to be still there.
+constexpr double recent_seconds = 24 * 3600;
 
 /// All lines of the kernel log with one kind, device, code and gravity. The other members are of the latest.
 struct KernelEvent {
@@ -68,11 +95,15 @@ struct KernelEvent {
   bool before_reload = false;
   double age_seconds = 0;
   std::string time, text;
+  std::int64_t recent_count = 0;
+  /// The first few different names of the programs that met it.
+  std::vector<std::string> programs;
 
   bool same_source(const KernelEvent& other) const {
     return kind == other.kind && pci == other.pci && code == other.code && fatal == other.fatal;
   }
-  GPUVET_FIELDS(kind, pci, code, count, count_under_load, fatal, before_reload, age_seconds, time, text)
+  GPUVET_FIELDS(kind, pci, code, count, count_under_load, fatal, before_reload, age_seconds, time, text, recent_count,
+                programs)
 };
 
 }  // namespace gpuvet

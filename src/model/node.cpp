@@ -3,8 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace gpuvet {
+
+Count Gpu::active_nvlinks() const {
+  if (!nvlinks.known()) return nvlinks.why();
+  for (const auto& link : *nvlinks) {
+    if (link.unread) return Unknown::parse(*link.unread);
+  }
+  return std::ranges::count_if(*nvlinks, &NvLink::active);
+}
+
+void tell_apart(std::vector<Gpu>& gpus) {
+  for (const auto name : {&Gpu::uuid, &Gpu::pci}) {
+    std::map<std::string, std::set<int>> cards;
+    for (const auto& gpu : gpus) cards[(gpu.*name).value_or("")].insert(gpu.index);
+    for (auto& gpu : gpus) {
+      if ((gpu.*name).known() && cards[*(gpu.*name)].size() > 1)
+        gpu.*name = Unknown{Absence::error, "several GPUs have the same"};
+    }
+  }
+}
+
+int Node::cards() const {
+  std::set<int> numbers;
+  for (const auto& gpu : gpus) numbers.insert(gpu.index);
+  return static_cast<int>(numbers.size());
+}
 
 const Gpu* Node::find_gpu(std::string_view id) const {
   const auto found = std::ranges::find(gpus, id, &Gpu::id);

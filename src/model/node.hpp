@@ -23,10 +23,15 @@ struct Host {
   Text cpu;
   Count sockets, cores, threads, memory_bytes;
   Reading<std::vector<NumaNode>> numa;
+  /// Whether this process is in a container or a scheduler's job, either of which may hide GPUs from it.
+  Flag confined;
+  Count uptime_seconds;
+  bool in_container() const { return container.value_or("none") != "none"; }
+  bool in_virtual_machine() const { return virtualization.value_or("none") != "none"; }
 
   bool bare_metal() const { return virtualization.value_or("") == "none"; }
   GPUVET_FIELDS(os, kernel, architecture, vendor, model, firmware, virtualization, container, cpu, sockets, cores,
-                threads, memory_bytes, numa)
+                threads, memory_bytes, numa, confined, uptime_seconds)
 };
 
 struct Software {
@@ -60,8 +65,10 @@ struct PciDetail {
   /// False where its configuration space reads as all ones.
   Flag responds;
   std::optional<AerCounts> aer_after_load;
+  /// Present for a GPU that the driver has taken, and has not started since it was loaded.
+  std::optional<bool> never_started;
   GPUVET_FIELDS(link, max_payload_bytes, max_read_request_bytes, acs_redirect, iommu, aer_corrected, aer_nonfatal,
-                aer_fatal, bar_bytes, responds, aer_after_load)
+                aer_fatal, bar_bytes, responds, aer_after_load, never_started)
 };
 
 struct PciFunction {
@@ -79,6 +86,7 @@ struct PciFunction {
 
   bool is_nvidia() const { return id.starts_with("10de:"); }
   bool is_nvidia_gpu() const { return is_nvidia() && class_code.starts_with("03"); }
+  bool is_nvswitch() const { return driver == "nvidia-nvswitch"; }
   GPUVET_FIELDS(address, parent, id, class_code, description, driver, numa_node, cpu_affinity, detail)
 };
 
@@ -88,9 +96,11 @@ struct Nic {
   /// Of its best port. The state is the kernel's word in lower case, such as "active", "up" or "down".
   Text link_layer, state, physical_state;
   Real gbit_per_s;
+  /// Whether its card leads to the NVSwitches and to no network. It is read for cards of several functions.
+  std::optional<bool> manages_switches;
 
   bool active() const { return state.value_or("") == "active" || state.value_or("") == "up"; }
-  GPUVET_FIELDS(name, pci, rdma, link_layer, state, physical_state, gbit_per_s)
+  GPUVET_FIELDS(name, pci, rdma, link_layer, state, physical_state, gbit_per_s, manages_switches)
 };
 
 /// An S-class enclosure.
@@ -117,11 +127,16 @@ struct Node {
   Reading<std::vector<PciFunction>> pci;
   Reading<std::vector<KernelEvent>> kernel_log;
 
+  /// MIG instances count as their card.
+  int cards() const;
   const Gpu* find_gpu(std::string_view id) const;
   const PciFunction* find_function(std::string_view address) const;
   /// "GPU 3", or "GPU 3.1" for its second MIG instance. An id that names no GPU comes back as it is.
   std::string label(std::string_view id) const;
   GPUVET_FIELDS(hostname, host, software, gpus, units, nics, connections, pci, kernel_log)
 };
+
+/// Where GPUs share a UUID, as after a seller has blanked them, it is dropped, and so is an address that they share.
+void tell_apart(std::vector<Gpu>& gpus);
 
 }  // namespace gpuvet

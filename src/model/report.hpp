@@ -18,6 +18,8 @@ constexpr int report_schema = 1;
 struct Report {
   int schema = report_schema;
   Verdict verdict = Verdict::incomplete;  // judged
+  Remedy remedy = Remedy::none;           // judged
+  std::vector<Unchecked> unchecked;       // judged
   std::string version, started;
   double seconds = 0;
   /// False while the run goes on, and ever after where it was cut short.
@@ -33,8 +35,8 @@ struct Report {
   std::optional<Baseline> baseline;
   /// Where it was made from nvidia-smi's XML: the number of GPUs that this says are attached.
   std::optional<std::int64_t> dumped_gpus;
-  GPUVET_FIELDS(schema, verdict, version, started, seconds, finished, in_progress, request, findings, incidents,
-                results, node, order, baseline, dumped_gpus)
+  GPUVET_FIELDS(schema, verdict, remedy, unchecked, version, started, seconds, finished, in_progress, request, findings,
+                incidents, results, node, order, baseline, dumped_gpus)
 };
 
 }  // namespace gpuvet

@@ -32,7 +32,10 @@ struct Expectation {
   std::string basis;
   double warn_below = 0;
   std::optional<double> fail_below;
-  GPUVET_FIELDS(peak, basis, warn_below, fail_below)
+  /// A figure above this cannot be true.
+  std::optional<double> ceiling;
+  bool rules_out(double value) const { return ceiling && value > *ceiling; }
+  GPUVET_FIELDS(peak, basis, warn_below, fail_below, ceiling)
 };
 
 struct Metric {

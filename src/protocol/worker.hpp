@@ -8,6 +8,9 @@ namespace gpuvet {
 /// The descriptor on which a worker finds its supervisor. Libraries write to standard output, so that cannot serve.
 constexpr int worker_descriptor = 3;
 
+/// With no persistence daemon NVML takes 30 s to start on eight GPUs (Azure/aks-gpu#105), and NCCL can take a minute.
+constexpr double start_up_timeouts = 3;
+
 /// Places in a list of GPUs.
 struct GpuPair {
   int one = 0, other = 0;
@@ -62,7 +65,9 @@ struct Event {
   std::optional<std::string> offer;
   /// With an offer: what the worker will do next, which may crash the host.
   std::optional<std::string> announcement;
-  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement)
+  /// The worker now starts the driver, which may take `start_up_timeouts` times as long as any other step.
+  bool starting = false;
+  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement, starting)
 };
 
 /// One line of JSON, and back. The parsers throw InputError.

@@ -29,8 +29,8 @@ bool starts_with_uuid(std::string_view text) {
 /// Their text is the rules' own vocabulary, which a host's name may happen to equal.
 bool is_vocabulary(std::string_view field) {
   static const std::vector<std::string> fields{
-      "action", "architecture", "check",     "checks",   "code",  "container", "driver",         "kind",
-      "metric", "name",         "operation", "required", "state", "unit",      "virtualization", "x_name"};
+      "action", "architecture", "check",    "checks", "code",    "container", "driver", "kind",           "metric",
+      "name",   "operation",    "required", "state",  "subject", "pci_id",    "unit",   "virtualization", "x_name"};
   return contains(fields, field);
 }
 

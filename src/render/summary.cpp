@@ -143,7 +143,37 @@ std::vector<Line> condition_lines(const Report& report) {
   auto lines = load_lines(report);
   if (!report.node.gpus.empty() || report.request.opencl_cpu)
     std::ranges::move(skipped_lines(report), std::back_inserter(lines));
+  Groups subjects_by_reason;
+  for (const auto& unseen : report.unchecked) {
+    // A check that was skipped has its line above, and one that broke has a finding.
+    const auto did_not_run = [&](const Result& result) { return result.check == unseen.subject && !result.ran(); };
+    const bool on_all = unseen.gpus.empty() || unseen.gpus.size() == report.node.gpus.size();
+    if (std::ranges::none_of(report.results, did_not_run))
+      subjects_by_reason.add(
+          fmt::format("{} ({})", on_all ? "" : " on " + gpu_list(report.node, unseen.gpus), unseen.reason),
+          {unseen.subject});
+  }
+  for (const auto& [reason, subjects] : subjects_by_reason)
+    lines.push_back({"Not seen", fmt::format("{}{}", fmt::join(subjects, ", "), reason)});
   return lines;
+}
+
+std::string not_seen_words(const std::vector<Unchecked>& unchecked) {
+  // What the verdict's line has room for.
+  constexpr std::size_t most_columns = 34;
+  std::vector<std::string> subjects;
+  std::string words;
+  std::size_t more = 0;
+  for (const auto& unseen : unchecked) {
+    if (contains(subjects, unseen.subject)) continue;
+    subjects.push_back(unseen.subject);
+    if (!words.empty() && words.size() + unseen.subject.size() > most_columns) {
+      ++more;
+    } else {
+      words += (words.empty() ? "" : ", ") + unseen.subject;
+    }
+  }
+  return words.empty() ? "" : "; not seen: " + words + (more > 0 ? fmt::format(", {} more", more) : "");
 }
 
 std::string finding_subject(const Node& node, const Finding& finding) {

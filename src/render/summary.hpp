@@ -11,8 +11,10 @@ struct Line {
 };
 
 std::vector<Line> machine_lines(const Node& node);
-/// The load that was reached, and what was skipped.
+/// The load that was reached, what was skipped, and what could not be seen.
 std::vector<Line> condition_lines(const Report& report);
+/// "; not seen: kernel log, ECC", to follow a verdict. Empty where all was seen.
+std::string not_seen_words(const std::vector<Unchecked>& unchecked);
 std::string run_line(const Report& report);
 
 /// "GPU 0-3,6", then whatever has no plain number.

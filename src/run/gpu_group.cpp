@@ -58,7 +58,8 @@ std::optional<Incident> GpuGroup::cause_among(const std::vector<Worker*>& worker
     auto& incident = incidents.emplace_back(*worker->reply.incident);
     // An error of NCCL may be a neighbour's. Other trouble is the rank's own, unless one worker had all GPUs.
     const bool common = incident.kind == Trouble::collective_hang || incident.kind == Trouble::collective_error ||
-                        incident.kind == Trouble::collective_unavailable || workers.size() == 1;
+                        incident.kind == Trouble::collective_unavailable ||
+                        incident.kind == Trouble::collective_fault || workers.size() == 1;
     if (incident.gpus.empty() && !common) incident.gpus = {worker->command.gpu.id()};
   }
   if (incidents.empty()) return std::nullopt;

@@ -41,11 +41,11 @@ void infer_address(const Node& node, std::size_t cards, Gpu& gpu) {
 }
 
 /// One worker for each card, so that one that hangs costs only its own facts.
-void read_gpus(Supervisor& supervisor, Report& report) {
+void read_gpus(Supervisor& supervisor, const std::string& root, Report& report) {
   auto& node = report.node;
   std::vector<Worker> readers(node.gpus.size());
   for (std::size_t index = 0; index < readers.size(); ++index) {
-    readers[index].command = {.task = Task::read_gpu, .gpu = node.gpus[index]};
+    readers[index].command = {.task = Task::read_gpu, .root = root, .gpu = node.gpus[index]};
   }
   auto asked = addresses_of(readers);
   supervisor.ask(asked);
@@ -118,7 +118,8 @@ void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions&
     if (listed.incident && listed.incident->kind != Trouble::cuda_unavailable)
       report.incidents.push_back(*listed.incident);
   } else {
-    read_gpus(supervisor, report);
+    read_gpus(supervisor, options.root, report);
+    tell_apart(node.gpus);
   }
 
   for (auto& gpu : node.gpus) {

@@ -17,6 +17,8 @@ class Schedule {
  public:
   explicit Schedule(const RunOptions& options) : run_(options) {
     options.on_progress("reading the machine");
+    // So that a run which dies now does not leave an earlier one's verdict in its place.
+    run_.checkpoints.save(run_.report);
     probe_node(run_.supervisor, node_reader_, options.probe, run_.report);
     gpus_ = selected_gpus(run_.report);
   }

@@ -17,6 +17,7 @@ constexpr std::chrono::milliseconds signal_patience{1500};
 
 void absorb(Event& reply, Event event) {
   reply.done = event.done;
+  reply.starting = event.starting;
   reply.note = std::move(event.note);
   reply.offer = std::move(event.offer);
   reply.announcement = std::move(event.announcement);
@@ -119,22 +120,21 @@ void Supervisor::resume_if_met(std::vector<Pending>& pending) const {
 
 void Supervisor::wait_for_any(std::vector<Pending>& pending) {
   std::vector<pollfd> sockets;
-  double longest_silence = 0;
+
   for (auto& entry : pending) {
     if (entry.worker->reply.offer) entry.silence = {};
     sockets.push_back({entry.worker->process->channel().descriptor(), POLLIN, 0});
-    longest_silence = std::max(longest_silence, entry.silence.seconds());
   }
   sockets.push_back({interrupt_.descriptor(), POLLIN, 0});
-  poll(sockets.data(), sockets.size(),
-       1 + static_cast<int>(1000 * std::clamp(timeout_seconds_ - longest_silence, 0.0, 60.0)));
+  poll(sockets.data(), sockets.size(), os::AwakeStopwatch::reading_interval.count());
 
   // Silence is judged before any worker is listened to, as burying a dead one takes time.
   for (std::size_t index = 0; index < pending.size(); ++index) {
     // One that waits for the others is silent through no fault of its own.
     if (pending[index].worker->reply.offer) continue;
-    if (sockets[index].revents != 0 || pending[index].silence.seconds() < timeout_seconds_) continue;
-    const Incident hang{.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", timeout_seconds_)};
+    const double limit = timeout_seconds_ * (pending[index].worker->reply.starting ? start_up_timeouts : 1);
+    if (sockets[index].revents != 0 || pending[index].silence.seconds() < limit) continue;
+    const Incident hang{.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", limit)};
     absorb(pending[index].worker->reply, {.done = true, .incident = hang});
   }
   for (std::size_t index = 0; index < pending.size(); ++index) {

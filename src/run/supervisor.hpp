@@ -54,7 +54,8 @@ class Supervisor {
  private:
   struct Pending {
     Worker* worker;
-    os::Stopwatch asked, silence;
+    os::Stopwatch asked;
+    os::AwakeStopwatch silence;
   };
   void wait_for_any(std::vector<Pending>& pending);
   void resume_if_met(std::vector<Pending>& pending) const;

@@ -8,8 +8,9 @@
 
 namespace gpuvet::verdict {
 
-Findings& Findings::about(std::string_view check, std::vector<std::string> gpus) {
-check_ = check.empty() ? std::nullopt : std::optional<std::string>(check);
+Findings& Findings::about(std::string_view check, std::vector<std::string> gpus, std::vector<std::string> parts) {
+  parts_ = std::move(parts);
+  check_ = check.empty() ? std::nullopt : std::optional<std::string>(check);
   gpus_ = std::move(gpus);
   return *this;
 }
@@ -19,32 +20,47 @@ Findings& Findings::on_hosts(std::vector<std::string> hosts, std::vector<std::st
   return about({}, std::move(gpus));
 }
 
-const Waiver* Findings::waiver_of(const FindingKind& kind) const {
-const auto waiver = std::ranges::find(waivers_, kind.code, &Waiver::code);
-return waiver == waivers_.end() || kind.blocks ? nullptr : &*waiver;
+const Waiver* Findings::waiver_of(std::string_view name) const {
+  const auto waiver = std::ranges::find(waivers_, name, &Waiver::code);
+  return waiver == waivers_.end() ? nullptr : &*waiver;
 }
 
-void Findings::add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains) {
-Finding finding{.code = std::string(kind.code), .severity = severity, .gpus = gpus_, .message = std::move(message), .action = std::string(kind.action), .check = check_, .hosts = hosts_};
-if (const Waiver* waiver = waiver_of(kind); waiver != nullptr && severity != Severity::info) {
-finding.severity = Severity::info;
-finding.waived = waiver->reason;
-explains.clear();
+void Findings::keep(Finding finding, Symptoms explains) {
+  if (const FindingKind* kind = find_code(finding.code);
+      kind != nullptr && is_waived(*kind) && finding.severity != Severity::info) {
+    finding.severity = Severity::info;
+    finding.waived = waiver_of(finding.code)->reason;
+    explains.clear();
+  }
+  if (finding.severity == Severity::info) finding.remedy = Remedy::none;
+  finding.hosts = hosts_;
+  entries_.push_back({std::move(finding), std::move(explains)});
 }
-entries_.push_back({std::move(finding), std::move(explains)});
+
+void Findings::add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains,
+                   std::optional<Remedy> remedy) {
+  keep({.code = std::string(kind.code),
+        .severity = severity,
+        .gpus = gpus_,
+        .parts = parts_,
+        .message = std::move(message),
+        .action = std::string(kind.action),
+        .remedy = remedy.value_or(kind.remedy),
+        .check = check_},
+       std::move(explains));
 }
 
 void Findings::adopt(Finding finding) {
-  finding.hosts = hosts_;
-  entries_.push_back({std::move(finding), {}});
+  // Release 0.1.0 stored no remedy.
+  const FindingKind* kind = find_code(finding.code);
+  if (finding.remedy == Remedy::none) finding.remedy = kind != nullptr ? kind->remedy : Remedy::retest;
+  keep(std::move(finding), {});
 }
 
 bool Findings::has(const FindingKind& kind, Severity least) const {
   return std::ranges::any_of(
       entries_, [&](const Entry& entry) { return entry.finding.code == kind.code && entry.finding.severity >= least; });
 }
-
-
 
 std::vector<Finding> Findings::all() const {
   std::vector<Finding> findings(entries_.size());
@@ -64,6 +80,11 @@ std::vector<Finding> Findings::with_symptoms() const {
           std::ranges::count(explains, symptom.code, &FindingKind::code) == 0)
         continue;
       absorbed[other] = true;
+      // A cause that was only info has no remedy of its own. Otherwise its own stands, as a setting stays a setting,
+      // unless the driver or a like finding asks for more.
+      if (findings[cause].severity == Severity::info || symptom.code == findings[cause].code ||
+          symptom.code == code.gpu_recovery.code)
+        findings[cause].remedy = std::max(findings[cause].remedy, symptom.remedy);
       findings[cause].severity = std::max(findings[cause].severity, symptom.severity);
       explains.insert(explains.end(), entries_[other].explains.begin(), entries_[other].explains.end());
       symptoms[cause] += "; " + symptom.message + symptoms[other];
@@ -83,7 +104,7 @@ std::vector<Finding> Findings::joined() const { return join_alike(with_symptoms(
 std::vector<Finding> join_alike(const std::vector<Finding>& findings) {
   std::vector<Finding> merged;
   std::map<std::tuple<std::string, Severity, std::string>, std::size_t> places;
-  std::set<std::pair<std::size_t, std::string_view>> gpus, hosts;
+  std::set<std::pair<std::size_t, std::string_view>> gpus, parts, hosts;
   for (const auto& finding : findings) {
     const auto [entry, is_new] = places.try_emplace({finding.code, finding.severity, finding.message}, merged.size());
     if (is_new) merged.push_back(finding);
@@ -93,10 +114,18 @@ std::vector<Finding> join_alike(const std::vector<Finding>& findings) {
       }
     };
     extend(gpus, merged[entry->second].gpus, finding.gpus);
+    extend(parts, merged[entry->second].parts, finding.parts);
+    merged[entry->second].remedy = std::max(merged[entry->second].remedy, finding.remedy);
     if (finding.hosts) extend(hosts, *merged[entry->second].hosts, *finding.hosts);
   }
   std::ranges::stable_sort(merged, std::greater(), &Finding::severity);
   return merged;
+}
+
+Remedy remedy_of(const std::vector<Finding>& findings) {
+  auto heaviest = Remedy::none;
+  for (const auto& finding : findings) heaviest = std::max(heaviest, finding.remedy);
+  return heaviest;
 }
 
 Verdict verdict_of(const std::vector<Finding>& findings) {

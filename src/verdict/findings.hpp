@@ -11,24 +11,29 @@ using Symptoms = std::vector<FindingKind>;
 /// Gathers what the rules find.
 class Findings {
  public:
-/// What a waiver names becomes info, and explains nothing.
-explicit Findings(std::vector<Waiver> waivers = {}) : waivers_(std::move(waivers)) {}
+  /// What a waiver names becomes info, and explains nothing.
+  explicit Findings(std::vector<Waiver> waivers = {}) : waivers_(std::move(waivers)) {}
 
-  
-
-  /// Findings added from now on belong to this check, or to none, and to these GPUs.
-Findings& about(std::string_view check, std::vector<std::string> gpus);
+  /// Findings added from now on belong to this check, or to none, and to these GPUs and parts.
+  Findings& about(std::string_view check, std::vector<std::string> gpus, std::vector<std::string> parts = {});
   /// The same, in a report on several hosts.
   Findings& on_hosts(std::vector<std::string> hosts, std::vector<std::string> gpus = {});
 
-  void add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains = {});
-  /// Takes a finding of one host's own report.
+  /// `remedy`: where this cause needs another than the usual one of its kind.
+  void add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains = {},
+           std::optional<Remedy> remedy = {});
+  /// The third outcome of a rule, beside good and bad.
+  void not_seen(std::string subject, std::string reason) {
+    add_unchecked(unchecked_, {std::move(subject), gpus_, std::move(reason)});
+  }
+  const std::vector<Unchecked>& unchecked() const { return unchecked_; }
+  /// Takes a finding of another report.
   void adopt(Finding finding);
 
   /// Whether there is one with this code, and of this severity or worse.
   bool has(const FindingKind& kind, Severity least) const;
 
-  bool is_waived(const FindingKind& kind) const { return waiver_of(kind) != nullptr; }
+  bool is_waived(const FindingKind& kind) const { return !kind.blocks && waiver_of(kind.code) != nullptr; }
 
   /// As the rules gave them.
   std::vector<Finding> all() const;
@@ -42,11 +47,13 @@ Findings& about(std::string_view check, std::vector<std::string> gpus);
   };
   std::vector<Finding> with_symptoms() const;
 
-  const Waiver* waiver_of(const FindingKind& kind) const;
+  const Waiver* waiver_of(std::string_view name) const;
+  void keep(Finding finding, Symptoms explains);
 
-std::vector<Waiver> waivers_;
-std::optional<std::string> check_;
-  std::vector<std::string> gpus_;
+  std::vector<Waiver> waivers_;
+  std::optional<std::string> check_;
+  std::vector<std::string> gpus_, parts_;
+  std::vector<Unchecked> unchecked_;
   std::optional<std::vector<std::string>> hosts_;
   std::vector<Entry> entries_;
 };
@@ -55,5 +62,7 @@ std::optional<std::string> check_;
 std::vector<Finding> join_alike(const std::vector<Finding>& findings);
 
 Verdict verdict_of(const std::vector<Finding>& findings);
+/// The heaviest among the warnings and failures.
+Remedy remedy_of(const std::vector<Finding>& findings);
 
 }  // namespace gpuvet::verdict

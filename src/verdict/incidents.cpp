@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "hardware/xids.hpp"
 #include "verdict/links/paths.hpp"
 #include "verdict/rules.hpp"
 
@@ -32,7 +33,8 @@ std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
     case Trouble::peer_hang: return {code.peer_hang, Severity::fail};
     case Trouble::peer_error: return {code.peer_error, Severity::fail};
     case Trouble::collective_hang: return {code.collective_hang, Severity::fail};
-    case Trouble::collective_error: return {code.collective_error, Severity::fail};
+    case Trouble::collective_error:
+    case Trouble::collective_fault: return {code.collective_error, Severity::fail};
     case Trouble::collective_unavailable: return {code.collective_unavailable, Severity::warn};
     case Trouble::library_error: break;
   }
@@ -79,6 +81,30 @@ Incident traced_to_loss(const Report& report, Incident incident) {
   return incident;
 }
 
+/// A container that has lost its device files gets "unknown error" for every GPU, while the host goes on using them.
+bool has_lost_its_devices(const Node& node) {
+  const auto refused = [&](const Gpu& gpu) {
+    const auto* function = node.find_function(gpu.pci.value_or(""));
+    const auto fell_off = [&](const KernelEvent& event) {
+      return event.pci == gpu.pci.value_or("") && event.code == xid_fell_off_the_bus;
+    };
+    const bool is_gone = (function != nullptr && function->detail && !function->detail->responds.value_or(true)) ||
+                         std::ranges::any_of(node.kernel_log.value_or({}), fell_off);
+    return !gpu.uuid.known() && !gpu.name.known() &&
+           (gpu.uuid.why().kind == Absence::error || gpu.uuid.why().kind == Absence::no_permission) && !is_gone;
+  };
+  return node.host.in_container() && !node.gpus.empty() && std::ranges::all_of(node.gpus, refused);
+}
+
+/// Where the usual one of its finding does not fit.
+std::optional<Remedy> remedy_for(const Node& node, const Incident& incident) {
+  if (incident.kind == Trouble::collective_fault) return Remedy::reset_gpu;
+  if (incident.kind == Trouble::hang && incident.gpus.empty()) return Remedy::reboot;
+  const bool on_path = incident.kind == Trouble::peer_hang || incident.kind == Trouble::peer_error ||
+                       incident.kind == Trouble::collective_hang;
+  return on_path && !peer_obstacles(node, incident.gpus).empty() ? std::optional(Remedy::fix_software) : std::nullopt;
+}
+
 std::string incident_message(const Node& node, const Incident& incident) {
   if (incident.kind == Trouble::driver_mismatch) return mismatch_message(node.software);
   if (incident.stage == admission_stage || incident.stage == selection_stage) return incident.detail;
@@ -123,19 +149,25 @@ void judge_incidents(const Report& report, Findings& findings) {
     return;
   }
   for (const auto& told : report.incidents) {
-    const auto incident = traced_to_loss(report, told);
+    auto incident = traced_to_loss(report, told);
+    if (incident.kind == Trouble::gpu_lost && has_lost_its_devices(node)) incident.kind = Trouble::no_access;
     const auto left_out = [&](const std::string& id) {
       return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
     };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
     const auto [kind, severity] = meaning_of(incident.kind);
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
-    findings.about(software ? software_check : "", software ? std::vector<std::string>{} : incident.gpus)
+    findings
+        .about(software ? software_check : "", software || incident.kind == Trouble::collective_unavailable
+                                                   ? std::vector<std::string>{}
+                                                   : incident.gpus)
         .add(kind, severity, incident_message(node, incident),
-             incident.kind == Trouble::gpu_lost ? Symptoms{code.gpu_lost, code.gpu_error, code.run_crash, code.run_hang,
-                                                           code.log_xid, code.gpu_recovery, code.peer_error,
-                                                           code.peer_hang, code.collective_error, code.collective_hang}
-                                                : Symptoms{});
+             incident.kind == Trouble::gpu_lost
+                 ? Symptoms{code.gpu_lost, code.gpu_error, code.run_crash, code.run_hang, code.log_xid,
+                            code.gpu_recovery, code.peer_error, code.peer_hang, code.collective_error,
+                            code.collective_hang, code.health_unread}
+                 : Symptoms{},
+             remedy_for(node, incident));
   }
 }
 

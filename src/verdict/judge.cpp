@@ -11,7 +11,7 @@ namespace {
 void judge_result(const Report& report, Result& result, Findings& findings) {
   reset_statuses(result);
   const auto figures = policy_of(result).figures;
-if (figures == Figures::collective) {
+  if (figures == Figures::collective) {
     judge_collective(report, result, findings);
   } else if (figures == Figures::pairs && !result.rehearsal) {
     judge_peers(report, result, findings);
@@ -19,6 +19,7 @@ if (figures == Figures::collective) {
     judge_correctness(report, result, findings);
     if (result.ran() && !result.rehearsal) judge_figures(report, result, findings);
   }
+  judge_impossible(result, findings);
   judge_floors(report, result, findings);
   judge_baseline_rates(report, result, findings);
 }
@@ -27,28 +28,46 @@ if (figures == Figures::collective) {
 void judge_facts(const Report& report, Findings& findings) {
   const auto& node = report.node;
   const auto asked = [&](Facts facts) {
-return std::ranges::any_of(report.results, [&](const Result& result) { return std::ranges::count(policy_of(result).facts, facts) > 0; });
-};
-judge_order(report, findings);
-if (asked(Facts::software)) judge_software(node, findings);
-for (const auto& gpu : node.gpus) {
-if (!gpu.selected) continue;
-// What a load does to a GPU counts whichever check was asked for.
-if (asked(Facts::wear) || gpu.after_load) {
-judge_memory_health(report, gpu, findings);
-judge_clocks(report, gpu, findings);
-judge_usage(report, gpu, findings);
+    return std::ranges::any_of(
+        report.results, [&](const Result& result) { return std::ranges::count(policy_of(result).facts, facts) > 0; });
+  };
+  judge_order(report, findings);
+  if (asked(Facts::software)) judge_software(node, findings);
+  if (asked(Facts::platform)) {
+    judge_presence(node, findings);
+    judge_unread_node(node, findings);
+  }
+  for (const auto& gpu : node.gpus) {
+    if (!gpu.selected) continue;
+    // What a load does to a GPU counts whichever check was asked for.
+    if (asked(Facts::wear) || gpu.after_load) {
+      judge_memory_health(report, gpu, findings);
+      judge_clocks(report, gpu, findings);
+      judge_usage(report, gpu, findings);
+      judge_driver_requests(node, gpu, findings);
+      judge_unread_gpu(report, gpu, findings);
+    }
+    if (asked(Facts::pcie)) judge_link(report, gpu, findings);
+    if (asked(Facts::link_errors)) {
+      judge_nvlinks(report, gpu, findings);
+      judge_pcie_errors(report, gpu, findings);
+      judge_fabric(report, gpu, findings);
+    }
+    if (asked(Facts::siblings)) judge_siblings(node, gpu, findings);
+  }
+  if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
+  if (asked(Facts::platform)) judge_platform(node, findings);
+  judge_baseline_gpus(report, findings);
 }
-if (asked(Facts::pcie)) judge_link(report, gpu, findings);
-if (asked(Facts::link_errors)) judge_link_health(report, gpu, findings);
-if (asked(Facts::siblings)) judge_siblings(node, gpu, findings);
-}
-if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
-if (asked(Facts::platform)) {
-judge_presence(node, findings);
-judge_platform(node, findings);
-}
-judge_baseline_gpus(report, findings);
+
+/// A module has no slot, riser or bridge to reseat. A GPU that is gone is taken to be like the others.
+void fit_action(const Node& node, Finding& finding) {
+  const FindingKind* kind = find_code(finding.code);
+  if (kind == nullptr || kind->module_action.empty() || finding.gpus.empty() || node.gpus.empty()) return;
+  const Gpu* named = node.find_gpu(finding.gpus.front());
+  const auto is_module = [](const Gpu& gpu) { return model_of(gpu).is_module(); };
+  if (named != nullptr && named->name.known() ? is_module(*named) : std::ranges::any_of(node.gpus, is_module))
+    finding.action = kind->module_action;
 }
 
 void colour_result(const std::vector<Finding>& findings, Result& result) {
@@ -56,7 +75,7 @@ void colour_result(const std::vector<Finding>& findings, Result& result) {
   bool waived = false;
   for (const auto& finding : findings) {
     const auto blamed = [&](const std::string& gpu) { return contains(finding.gpus, gpu); };
-    
+
     if (finding.check != result.check || (!finding.gpus.empty() && std::ranges::none_of(result.gpus, blamed))) continue;
     waived = waived || finding.waived;
     if (finding.severity != Severity::info)
@@ -95,16 +114,23 @@ std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
 
 Report judge(Report report) {
   Findings findings(report.order.value_or(Order{}).waivers);
-judge_incidents(report, findings);
+  judge_incidents(report, findings);
   judge_coverage(report, findings);
   judge_facts(report, findings);
+  // The statuses as they were stored.
+  Report stored{.verdict = report.verdict, .version = report.version, .findings = report.findings};
+  std::ranges::copy_if(report.results, std::back_inserter(stored.results),
+                       [](const Result& result) { return !policy_of(result).known(); });
   for (auto& result : report.results) judge_result(report, result, findings);
+  keep_newer_findings(stored, findings);
 
-  
   const auto all = findings.all();
   for (auto& result : report.results) colour_result(all, result);
   report.findings = findings.joined();
+  for (auto& finding : report.findings) fit_action(report.node, finding);
   report.verdict = verdict_of(all);
+  report.remedy = remedy_of(report.findings);
+  report.unchecked = findings.unchecked();
   return report;
 }
 
@@ -113,7 +139,10 @@ bool deserves_second_attempt(const Report& report, const Result& result) {
   Result judged = result;
   Findings unused;
   judge_result(report, judged, unused);
-  const auto low = [](const Metric& metric) { return metric.status == Status::warn || metric.status == Status::fail; };
+  const auto low = [](const Metric& metric) {
+    return (metric.status == Status::warn || metric.status == Status::fail) &&
+           !(metric.expected && metric.expected->rules_out(metric.value.value_or(0)));
+  };
   const auto wrong = [](const Metric& metric) { return metric.verification && metric.verification->wrong > 0; };
   return judged.ran() && std::ranges::any_of(judged.metrics, low) && std::ranges::none_of(judged.metrics, wrong);
 }

@@ -10,29 +10,76 @@ namespace {
 constexpr Tolerance host_link_tolerance{0.75, 0.60};
 
 const std::vector<Policy>& policies() {
-static const std::vector<Policy> rows{
-{.check = health_check, .facts = {Facts::wear, Facts::pcie, Facts::link_errors, Facts::siblings, Facts::kernel_log, Facts::platform}},
-{.check = software_check, .facts = {Facts::software}},
-{.check = "memory.bandwidth", .peak = Peak::memory, .slow = code.memory_slow, .siblings = steady_tolerance},
-{.check = "memory.integrity", .extent_metric = "covered", .faults = {{"errors", code.memory_errors, Severity::fail, "wrong word(s) in memory", true}}},
-{.check = "compute.vector", .peak = Peak::vector, .slow = code.compute_slow, .siblings = steady_tolerance, .clock_metric = "fp32"},
-{.check = "compute.tensor", .peak = Peak::tensor, .slow = code.compute_slow, .siblings = power_bound_tolerance, .clock_metric = "fp16", .sized_by_desktop = true},
-{.check = "compute.cores", .extent_metric = "tested", .extent_is_multiprocessors = true, .faults = {{"wrong", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)", true}, {"slow", code.cores_slow, Severity::warn, "slow multiprocessor(s)"}}},
-{.check = "link.host", .peak = Peak::host_link, .slow = code.link_slow, .siblings = host_link_tolerance, .facts = {Facts::pcie, Facts::link_errors}},
-{.check = "opencl", .other_vendors = true},
-{.check = "burn", .slow = code.burn_sagging, .siblings = power_bound_tolerance, .faults = {{"new_ecc", code.ecc_uncorrected, Severity::fail, "uncorrectable ECC error(s) during the burn"}, {"overheated", code.burn_overheated, Severity::fail, "stop for heat"}}, .facts = {Facts::wear, Facts::kernel_log}, .sized_by_desktop = true, .sustained = true, .required_at = Level::burn},
-{.check = "link.peer", .figures = Figures::pairs, .facts = {Facts::link_errors}},
-{.check = "collective", .figures = Figures::collective},
-};
-return rows;
+  static const std::vector<Policy> rows{
+      {.check = health_check,
+       .measures = false,
+       .facts = {Facts::wear, Facts::pcie, Facts::link_errors, Facts::siblings, Facts::kernel_log, Facts::platform}},
+      {.check = software_check, .measures = false, .facts = {Facts::software}},
+      {.check = "memory.bandwidth",
+       .peak = Peak::memory,
+       .slow = code.memory_slow,
+       .siblings = steady_tolerance,
+       .metrics = {"read", "write", "copy", "triad"}},
+      {.check = "memory.integrity",
+       .metrics = {"covered", "errors"},
+       .extent_metric = "covered",
+       .faults = {{"errors", code.memory_errors, Severity::fail, "wrong word(s) in memory", true}}},
+      {.check = "compute.vector",
+       .peak = Peak::vector,
+       .slow = code.compute_slow,
+       .siblings = steady_tolerance,
+       .metrics = {"fp64", "fp32", "fp16", "int32"},
+       .clock_metric = "fp32"},
+      {.check = "compute.tensor",
+       .peak = Peak::tensor,
+       .slow = code.compute_slow,
+       .siblings = power_bound_tolerance,
+       .metrics = {"fp64", "tf32", "fp16", "bf16", "fp8", "int8"},
+       .clock_metric = "fp16",
+       .sized_by_desktop = true},
+      {.check = "compute.cores",
+       .metrics = {"tested", "wrong", "slow"},
+       .extent_metric = "tested",
+       .extent_is_multiprocessors = true,
+       .faults = {{"wrong", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)", true},
+                  {"slow", code.cores_slow, Severity::warn, "slow multiprocessor(s)"}}},
+      {.check = "link.host",
+       .peak = Peak::host_link,
+       .slow = code.link_slow,
+       .siblings = host_link_tolerance,
+       .metrics = {"to_device", "to_host", "both"},
+       .facts = {Facts::pcie, Facts::link_errors}},
+      {.check = "compute.matmul"},
+      {.check = "memory.alignment"},
+      {.check = "memory.latency"},
+      {.check = "memory.unified"},
+      {.check = "launch.latency"},
+      {.check = "launch.parameters"},
+      {.check = "launch.graphs"},
+      {.check = "transpose.ladder"},
+      {.check = "transpose.tensor"},
+      {.check = "opencl", .other_vendors = true},
+      {.check = "burn",
+       .slow = code.burn_sagging,
+       .siblings = power_bound_tolerance,
+       .faults = {{"new_ecc", code.ecc_uncorrected, Severity::fail, "uncorrectable ECC error(s) during the burn"},
+                  {"overheated", code.burn_overheated, Severity::fail, "stop for heat"}},
+       .facts = {Facts::wear, Facts::kernel_log},
+       .sized_by_desktop = true,
+       .sustained = true,
+       .required_at = Level::burn},
+      {.check = "link.peer", .figures = Figures::pairs, .metrics = {"bandwidth"}, .facts = {Facts::link_errors}},
+      {.check = "collective", .figures = Figures::collective, .metrics = {"bus_bandwidth"}},
+  };
+  return rows;
 }
 
 }  // namespace
 
 const Policy& policy_of(std::string_view check) {
-static const Policy defaults;
-const auto row = std::ranges::find(policies(), check, &Policy::check);
-return row == policies().end() ? defaults : *row;
+  static const Policy defaults;
+  const auto row = std::ranges::find(policies(), check, &Policy::check);
+  return row == policies().end() ? defaults : *row;
 }
 
 }  // namespace gpuvet::verdict

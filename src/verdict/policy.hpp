@@ -24,41 +24,47 @@ enum class Facts { software, wear, pcie, link_errors, siblings, kernel_log, plat
 
 /// A metric that counts faults, and the finding that any count above 0 gives.
 struct FaultCount {
-std::string_view metric;
-FindingKind kind;
-Severity severity;
-std::string_view what;
-/// Whether wrong values in the same GPU's other checks follow from it.
-bool spoils_results = false;
+  std::string_view metric;
+  FindingKind kind;
+  Severity severity;
+  std::string_view what;
+  /// Whether wrong values in the same GPU's other checks follow from it.
+  bool spoils_results = false;
 };
 
 struct Policy {
-std::string_view check;
-Figures figures = Figures::one_gpu;
-Peak peak = Peak::none;
-/// The finding for a low figure, and how low that is beside a sibling's or an earlier run's.
-FindingKind slow = code.figure_odd;
-Tolerance siblings = noisy_tolerance;
-/// The metric whose clock is judged too.
-std::string_view clock_metric;
-/// The metric that says how much was tested. Where it is 0, nothing was.
-std::string_view extent_metric;
-/// Whether that should be every multiprocessor.
-bool extent_is_multiprocessors = false;
-std::vector<FaultCount> faults;
-/// The rules on facts that apply to a run which has this check.
-std::vector<Facts> facts;
-/// It multiplies matrices, which are smaller on a GPU that draws a desktop.
-bool sized_by_desktop = false;
-/// It loads the GPU for seconds on end. It is its own repetition, so it gets no second attempt.
-bool sustained = false;
-/// It also measures devices that are not NVIDIA's.
-bool other_vendors = false;
-/// At this level a skip makes the verdict incomplete, as it does at any level where --only names the check.
-std::optional<Level> required_at;
+  std::string_view check;
+  /// It must give figures. One that is judged from facts alone has none.
+  bool measures = true;
+  Figures figures = Figures::one_gpu;
+  Peak peak = Peak::none;
+  /// The finding for a low figure, and how low that is beside a sibling's or an earlier run's.
+  FindingKind slow = code.figure_odd;
+  Tolerance siblings = noisy_tolerance;
+  /// The figures that a result should have. One that is absent is listed as not seen.
+  std::vector<std::string_view> metrics;
+  /// The metric whose clock is judged too.
+  std::string_view clock_metric;
+  /// The metric that says how much was tested. Where it is 0, nothing was.
+  std::string_view extent_metric;
+  /// Whether that should be every multiprocessor.
+  bool extent_is_multiprocessors = false;
+  std::vector<FaultCount> faults;
+  /// The rules on facts that apply to a run which has this check.
+  std::vector<Facts> facts;
+  /// It multiplies matrices, which are smaller on a GPU that draws a desktop.
+  bool sized_by_desktop = false;
+  /// It loads the GPU for seconds on end. It is its own repetition, so it gets no second attempt.
+  bool sustained = false;
+  /// It also measures devices that are not NVIDIA's.
+  bool other_vendors = false;
+  /// At this level a skip makes the verdict incomplete, as it does at any level where --only names the check.
+  std::optional<Level> required_at;
+
+  bool known() const { return !check.empty(); }
 };
 
-/// A check that has no row, such as one of a later gpuvet, gets the defaults.
+/// A check that has no row, such as one of a later gpuvet, gets the defaults, and keeps the findings that were stored.
 const Policy& policy_of(std::string_view check);
 inline const Policy& policy_of(const Result& result) { return policy_of(result.check); }
 

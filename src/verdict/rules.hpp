@@ -1,8 +1,8 @@
 // The rules, each a pure function of the report. judge.cpp applies them.
 #pragma once
 
-#include "verdict/findings.hpp"
 #include "hardware/gpus.hpp"
+#include "verdict/findings.hpp"
 #include "verdict/policy.hpp"
 
 namespace gpuvet::verdict {
@@ -19,16 +19,27 @@ void judge_driver_versions(const Software& software, Findings& findings);
 std::string mismatch_message(const Software& software);
 void judge_platform(const Node& node, Findings& findings);
 void judge_kernel_log(const Node& node, Findings& findings);
+/// Lists the facts that the rules needed, and could not read.
+void judge_unread_node(const Node& node, Findings& findings);
+void judge_unread_gpu(const Report& report, const Gpu& gpu, Findings& findings);
+/// Keeps what a newer gpuvet found, where this one lacks the check or the rule. `stored` are the report's own findings.
+void keep_newer_findings(const Report& stored, Findings& findings);
 void judge_memory_health(const Report& report, const Gpu& gpu, Findings& findings);
 /// Clock events, power and heat.
 void judge_clocks(const Report& report, const Gpu& gpu, Findings& findings);
-void judge_link_health(const Report& report, const Gpu& gpu, Findings& findings);
+/// What the driver itself asks for, and a virtual GPU's licence.
+void judge_driver_requests(const Node& node, const Gpu& gpu, Findings& findings);
+void judge_pcie_errors(const Report& report, const Gpu& gpu, Findings& findings);
+void judge_nvlinks(const Report& report, const Gpu& gpu, Findings& findings);
+void judge_fabric(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings);
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings);
 
 /// Wrong values, and wrong or slow multiprocessors. Marks the metrics at fault.
 void judge_correctness(const Report& report, Result& result, Findings& findings);
+/// Figures far above their peak. Their expectations must be set.
+void judge_impossible(Result& result, Findings& findings);
 /// Figures against expectations and siblings. Gives each metric its expectation and status.
 void judge_figures(const Report& report, Result& result, Findings& findings);
 
@@ -49,8 +60,8 @@ void take_worst_status(Result& result);
 /// The code and severity of an incident.
 std::pair<FindingKind, Severity> meaning_of(Trouble trouble);
 
-/// A reset leaves no line in the kernel log, so only a fault of the last day is taken to be still there.
-constexpr double recent_seconds = 24 * 3600;
+/// A healthy H100 had 9 replays. At the error rate that PCIe allows, a full gen5 link has about 30 a minute.
+constexpr std::int64_t link_errors_per_minute = 100;
 
 /// A message names this many figures at most. The report has the rest.
 constexpr std::size_t most_evidence = 8;
@@ -67,8 +78,8 @@ inline bool exceeds_rate(const Report& report, std::int64_t count, std::int64_t 
   return static_cast<double>(count) > static_cast<double>(per_minute) * std::max(1.0, report.seconds / 60);
 }
 inline bool is_limit_lowered(const Gpu& gpu) {
-// Firmware rounds a limit by a watt or two.
-constexpr double least_share = 0.98;
+  // Firmware rounds a limit by a watt or two.
+  constexpr double least_share = 0.98;
   return gpu.power.limit_w.known() && *gpu.power.limit_w < least_share * gpu.power.default_limit_w.value_or(0);
 }
 
@@ -80,12 +91,27 @@ inline Count nvlinks_in_use(const Gpu& gpu) {
 
 /// What a low clock may show as.
 inline Symptoms lost_speed() {
-  return {code.clock_low, code.compute_slow, code.memory_slow, code.burn_sagging, code.figure_odd, code.baseline_slower, code.order_floor};
+  return {code.clock_low,  code.compute_slow,    code.memory_slow, code.burn_sagging,
+          code.figure_odd, code.baseline_slower, code.order_floor};
 }
 
 inline int capability_of(const Gpu& gpu) { return gpu.cuda.known() ? gpu.cuda->capability() : 0; }
-inline const GpuModel& model_of(const Gpu& gpu) { return gpu_model(gpu.name.value_or(""), capability_of(gpu)); }
-inline Architecture architecture_of(const Gpu& gpu) { return gpuvet::architecture_of(gpu.name.value_or(""), capability_of(gpu)); }
+inline GpuLooks looks_of(const Gpu& gpu) {
+  return {gpu.name.value_or(""), gpu.pci_id.value_or(""), gpu.cuda.known() && !gpu.mig ? gpu.cuda->multiprocessors : 0,
+          0x1p-30 * static_cast<double>(gpu.card_memory_bytes().value_or(0))};
+}
+inline const GpuModel& model_of(const Gpu& gpu) { return gpu_model(looks_of(gpu)); }
+inline Architecture architecture_of(const Gpu& gpu) {
+  return gpuvet::architecture_of(model_of(gpu), capability_of(gpu));
+}
+
+inline bool has_switched_link(const Gpu& gpu) {
+  return std::ranges::any_of(gpu.nvlinks.value_or({}),
+                             [](const NvLink& link) { return link.to_switch.value_or(false); });
+}
+inline bool has_nvswitch_on_bus(const Node& node) {
+  return node.pci.known() && std::ranges::any_of(*node.pci, &PciFunction::is_nvswitch);
+}
 
 /// The same product, and not the same card.
 bool are_siblings(const Gpu& one, const Gpu& other);

@@ -7,7 +7,7 @@ namespace gpuvet::verdict {
 
 /// The shares of some yardstick under which a figure warns and fails.
 struct Tolerance {
-double warn_below = 0, fail_below = 0;
+  double warn_below = 0, fail_below = 0;
 };
 
 /// Beside a sibling or an earlier run. Memory and vector rates repeat within 1%.
@@ -17,12 +17,17 @@ constexpr Tolerance power_bound_tolerance{0.90, 0.75};
 /// For a figure with no physical expectation.
 constexpr Tolerance noisy_tolerance{0.33, 0};
 
+/// Overclocking and rounding explain a figure a fifth over its peak, and no more.
+constexpr double impossible_share = 1.5;
+
 inline Status status_for(double value, Tolerance floors) {
-if (value < floors.fail_below) return Status::fail;
-return value < floors.warn_below ? Status::warn : Status::pass;
+  if (value < floors.fail_below) return Status::fail;
+  return value < floors.warn_below ? Status::warn : Status::pass;
 }
 
-inline Status status_for(double value, const Expectation& expected) { return status_for(value, Tolerance{expected.warn_below, expected.fail_below.value_or(0)}); }
+inline Status status_for(double value, const Expectation& expected) {
+  return status_for(value, Tolerance{expected.warn_below, expected.fail_below.value_or(0)});
+}
 
 /// Of a figure that did not pass.
 inline Severity severity_of(Status status) { return status == Status::fail ? Severity::fail : Severity::warn; }

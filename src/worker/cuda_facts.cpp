@@ -33,7 +33,7 @@ CudaFacts cuda_facts(int device, const cudaDeviceProp& properties) {
   facts.minor = properties.minor;
   facts.multiprocessors = properties.multiProcessorCount;
   facts.cores_per_multiprocessor = Unknown{Absence::not_supported, "this architecture is newer than gpuvet"};
-  if (const auto rate = architecture_of(properties.name, facts.capability()).vector.fp32; rate.operations > 0) {
+  if (const auto rate = architecture_of({}, facts.capability()).vector.fp32; rate.operations > 0) {
     facts.cores_per_multiprocessor = static_cast<std::int64_t>(rate.operations / 2);
   }
   facts.cores = facts.cores_per_multiprocessor.map([&](auto each) { return each * facts.multiprocessors; });

@@ -68,7 +68,7 @@ class Server {
     try {
       switch (command.task) {
         case Task::read_node: reply = read_node(command); break;
-        case Task::read_gpu: reply = read_gpu(command.gpu); break;
+        case Task::read_gpu: reply = read_gpu(command.gpu, command.root); break;
         case Task::list_cuda: reply = list_cuda(); break;
         case Task::open_gpu: reply = open_gpu(command); break;
         case Task::run_check: reply = run_check(command); break;
@@ -92,7 +92,7 @@ class Server {
 
   const inventory::Nvml& nvml() {
     if (!nvml_) {
-      tell({.stage = "NVML start-up"});
+      tell({.stage = "NVML start-up", .starting = true});
       nvml_.emplace();
     }
     return *nvml_;
@@ -107,7 +107,7 @@ class Server {
     return {.node = node, .incident = nvml().failure()};
   }
 
-  Event read_gpu(Gpu blank) {
+  Event read_gpu(Gpu blank, const std::string& root) {
     if (nvml().failure()) return {.incident = nvml().failure()};
     tell({.stage = "NVML queries"});
     const auto device =
@@ -122,7 +122,9 @@ class Server {
     const auto identity = reader.identity(blank.index);
     tell({.gpus = std::vector{identity}});
     Event reply{.gpus = reader.complete(identity)};
-    const auto& read = reply.gpus->front();
+    auto& read = reply.gpus->front();
+    if (const auto node = reader.own_numa_node(); node.known() && !read.mig)
+      read.memory.page_cache_bytes = inventory::page_cache_bytes(root, *node);
     if (nvml().loss()) {
       reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail};
     } else if (!read.uuid.known() || (read.memory.total_bytes.why().kind == Absence::error &&
@@ -146,13 +148,14 @@ class Server {
     if (nvml().failure()) return {};
     tell({.stage = "NVML queries after the load"});
     const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByIndex_v2), static_cast<unsigned>(gpu.index));
-    if (device.known()) gpu.after_load = inventory::NvmlGpu(nvml(), *device).counters();
+    gpu.after_load = device.known() ? inventory::NvmlGpu(nvml(), *device).counters()
+                                    : Counters{.ecc = {.volatile_uncorrected = device.why()}};
     if (nvml().loss()) return {.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail}};
     return {.gpus = std::vector{gpu}};
   }
 
   Event list_cuda() const {
-    tell({.stage = "CUDA start-up"});
+    tell({.stage = "CUDA start-up", .starting = true});
     return {.gpus = list_cuda_gpus()};
   }
 

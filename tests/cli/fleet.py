@@ -34,6 +34,13 @@ def measured(server):
     return recording
 
 
+def unlisted(recording):
+    """A model that is not in the atlas has loose floors, so only a comparison shows a small loss."""
+    for gpu in recording.gpus:
+        gpu |= {"name": "NVIDIA H100 X", "pci_id": "10de:23ff"}
+    return recording
+
+
 def set_path(recording, index, rate, uplink_width=16):
     recording.set_link(index, rate)
     bus = gpu_bus(index)

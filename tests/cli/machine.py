@@ -2,6 +2,7 @@
 
 import json
 import struct
+import time
 import uuid
 from pathlib import Path
 
@@ -76,6 +77,13 @@ def config_space(acs_control):
     return bytes(space)
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def workers_of(machine):
     found = []
     for process in Path("/proc").glob("[0-9]*"):
@@ -127,9 +135,9 @@ class Machine:
             self.write(f"{topology}/core_cpus", f"{1 << cpu:x}")
             self.write(f"sys/devices/system/node/node{cpu // 2}/cpumap", socket_cpus)
 
-    def add_function(self, path, vendor, kind, driver, node):
+    def add_function(self, path, vendor, kind, driver, node, device="0x2330"):
         folder = f"sys/devices/{path}"
-        files = {"vendor": vendor, "device": "0x2330", "class": kind, "numa_node": node, "config": config_space(0)}
+        files = {"vendor": vendor, "device": device, "class": kind, "numa_node": node, "config": config_space(0)}
         files |= {"local_cpulist": f"{2 * node}-{2 * node + 1}", "aer_dev_correctable": "RxErr 0\nTOTAL_ERR_COR 0"}
         files |= {"aer_dev_fatal": "TOTAL_ERR_FATAL 0", "aer_dev_nonfatal": "TOTAL_ERR_NONFATAL 0"}
         for state in ("current", "max"):
@@ -158,6 +166,32 @@ class Machine:
     def set(self, address, name, content):
         self.write(f"sys/bus/pci/devices/{address}/{name}", content)
 
+    def become(self, name, gibibytes, nvlinks=0, active=0):
+        """All GPUs are now PCIe cards of this model, with no fabric. Any bridges join neighbours."""
+        for index, gpu in enumerate(self.gpus):
+            for key in [key for key in gpu if key.startswith(("NvLink", "GpuFabric"))]:
+                del gpu[key]
+            gpu |= {"Name": name, "MemoryInfo": [gibibytes * GIB, 0, 0], "MemoryBusWidth": {"error": 3}}
+            self.bridge(index, nvlinks, active)
+
+    def bridge(self, index, nvlinks, active):
+        for link in range(nvlinks):
+            self.gpus[index][f"NvLinkState:{link}"] = int(link < active)
+            self.gpus[index][f"NvLinkRemotePciInfo:{link}"] = [0, gpu_bus(index ^ 1), 0]
+
+    def remove_gpu(self, index, from_bus=True):
+        del self.gpus[index]
+        if from_bus:
+            (self.root / f"sys/bus/pci/devices/{gpu_address(index)}").unlink()
+
+    def log_in(self, group="user.slice/user-1000.slice/session-3.scope"):
+        """The host's own processes can be seen."""
+        self.write("proc/2/comm", "kthreadd")
+        self.write("proc/self/cgroup", f"0::/{group}")
+
+    def add_nvswitch(self):
+        self.add_function("pci0000:f0/0000:f0:00.0", "0x10de", "0x068000", "nvidia-nvswitch", 0, "0x22a3")
+
     def add_gpu(self, **answers):
         self.gpus.append(h100(len(self.gpus)) | answers)
 
@@ -170,8 +204,8 @@ class Machine:
         with open(self.root / "dev/kmsg", "a") as file:
             file.write(f"4,2,{(UPTIME - hours_ago * 3600) * 10**6},-;{text}\n")
 
-    def xid(self, index, code, hours_ago=1):
-        self.log(f"NVRM: Xid (PCI:{gpu_address(index)[:-2]}): {code}, pid=7, name=python, details", hours_ago)
+    def xid(self, index, code, hours_ago=1, program="python"):
+        self.log(f"NVRM: Xid (PCI:{gpu_address(index)[:-2]}): {code}, pid=7, name={program}, details", hours_ago)
 
     def load(self, effects, status=None):
         """Loads GPU 0, as far as that goes without CUDA. What `effects()` does to the machine shows only then."""

@@ -9,7 +9,7 @@ from machine import RECOVERY_ACTION, Machine, config_space, gpu_uuid
 
 @pytest.mark.parametrize(
     ("name", "warnings", "memory_mib"),
-    [("a100-sxm4-v12", [], 81920), ("a10g", ["link.width"], 23028), ("rtx-3080-v13", [], 10240)],
+    [("a100-sxm4-v12", [], 81920), ("a10g", [], 23028), ("rtx-3080-v13", [], 10240)],
 )
 def test_each_schema_of_nvidia_smi(gpuvet, captures, name, warnings, memory_mib):
     report = gpuvet.report("report", captures / f"telegraf_{name}.xml", status=0)

@@ -108,6 +108,13 @@ def test_a_broken_installation_does_not_drain(node, script, setting):
     assert (node(script).returncode, node.drains()) == (0, [])
 
 
+@pytest.mark.parametrize("script", HOOKS)
+def test_a_failure_drains_with_no_temporary_folder_and_a_process_left_behind(node, script):
+    node.program("gpuvet", f"echo '{FINDING}'; sleep 8 2>/dev/null & exit 1")
+    node(script, TMPDIR="/missing")
+    assert len(node.drains()) == 1
+
+
 def test_a_prolog_survives_a_hang_and_a_missing_file(node):
     node.program("gpuvet", "exec sleep 100")
     node.configure("LIMIT_SECONDS=0.2")

@@ -36,6 +36,8 @@ def test_bridged_cards_use_12_of_18_nvlinks_and_unbridged_ones_none(server, tmp_
         server.gpus[index].pop("GpuFabricInfoV", None)
         server.gpus[index] |= {f"NvLinkRemoteDeviceType:{n}": 0 for n in range(18)}
 
+    for gpu in server.gpus:
+        gpu["Name"] = "NVIDIA H100 PCIe"
     for links in (0, 12):
         for index in range(8):
             bridge(index, links)

@@ -91,6 +91,7 @@ def spoil(value, key=""):
         "plant",
         "kind",
         "compute_mode",
+        "remedy",
         "events",
         "operations",
     }

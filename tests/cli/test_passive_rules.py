@@ -199,7 +199,7 @@ def test_faults_that_all_gpus_share(lone):
     lone.gpus[0] |= {"GpuMaxPcieLinkGeneration": 5, "MaxPcieLinkGeneration": 4}
     assert lone.passive().codes() == []
     lone.gpus[0] |= {"MaxPcieLinkGeneration": 3} | {f"NvLinkState:{link}": 0 for link in range(18)}
-    assert lone.passive().codes() == ["link.generation", "nvlink.down"]
+    assert lone.passive().codes() == ["nvlink.down", "link.generation"]
 
 
 def test_the_only_gpu_has_fallen_off_the_bus(lone):

@@ -123,8 +123,13 @@ def test_copies_that_hang_name_one_pair(board):
 
 def test_an_error_of_nccl_is_told_with_its_warning(board):
     board.scenario["nccl_warning"] = "Error while creating shared memory segment /dev/shm/nccl-x"
-    assert board.vet(status=3) == [("warn", "collective.unavailable", EVERY_GPU)]
+    assert board.vet(status=3) == [("warn", "collective.unavailable", [])]
     assert "/dev/shm/nccl-x" in board.report.finding("collective.unavailable")["message"]
+
+
+def test_nccl_may_take_longer_than_the_timeout_to_start(board):
+    board.scenario["nccl_start_seconds"] = 5
+    assert board.vet(only="collective", status=0) == []
 
 
 def test_the_pairs_alone_lock_every_gpu(board):

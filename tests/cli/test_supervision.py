@@ -1,18 +1,12 @@
 """Real workers that crash and hang, in the test NVML and in a broken libcuda."""
 
 import json
+import os
 import signal
 import time
 
 import pytest
-from machine import GIB, gpu_address, gpu_uuid, workers_of
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from machine import GIB, gpu_address, gpu_uuid, wait_until, workers_of
 
 
 def start_stuck_run(machine, *arguments):
@@ -136,3 +130,20 @@ def test_info_reports_a_crash_in_cuda(lone):
     lone.gpuvet.env |= {"FAKE_CUDA": "crash", "FAKE_CUDA_VICTIM": gpu_uuid(0)}
     done = lone.gpuvet("info", *lone.flags())
     assert done.returncode == 3 and "run.crash" in done.stderr and gpu_uuid(0) in done.stdout
+
+
+def test_the_driver_may_take_longer_than_the_timeout_to_start(lone):
+    lone.nvml["InitNaps"] = 30
+    lone.passive("--timeout", "1s", "--strict", status=0)
+
+
+def test_time_in_which_the_run_was_suspended_is_no_hang(lone):
+    lone.nvml["InitNaps"] = 10
+    run = lone.gpuvet.start("--level", "passive", "--timeout", "0.5s", "--format", "brief", *lone.flags())
+    wait_until(lambda: workers_of(lone))
+    paused = [run.pid, *(int(worker.name) for worker in workers_of(lone))]
+    for sent, seconds in ((signal.SIGSTOP, 2), (signal.SIGCONT, 0)):
+        for process in paused:
+            os.kill(process, sent)
+        time.sleep(seconds)
+    assert run.communicate()[0] == "PASS\n"

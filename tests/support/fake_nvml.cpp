@@ -104,6 +104,9 @@ TEXT(Serial)
 TEXT(BoardPartNumber)
 TEXT(VbiosVersion)
 NUMBER(MinorNumber, unsigned)
+NUMBER(MultiGpuBoard, unsigned)
+NUMBER(NumaNodeId, unsigned)
+NUMBER(VirtualizationMode, nvmlGpuVirtualizationMode_t)
 NUMBER(MemoryBusWidth, unsigned)
 NUMBER(PowerUsage, unsigned)
 NUMBER(EnforcedPowerLimit, unsigned)
@@ -133,7 +136,18 @@ PROCESSES(Graphics)
 PROCESSES(MPSCompute)
 
 nvmlReturn_t nvmlInit_v2() {
+  // In naps, so that a pause does not use the time up.
+  for (int nap = 0; nap < scenario().value("InitNaps", 0); ++nap) usleep(50'000);
   return answer(scenario(), "Init", [](const json&) {});
+}
+
+nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device) {
+  return answer(facts(device), "Inforom", [](const json&) {});
+}
+
+nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t* out) {
+  *out = {.isGridLicenseSupported = 1, .licensableFeaturesCount = 1};
+  return numbers(facts(device), "Licensed", &out->gridLicensableFeatures[0].featureState);
 }
 const char* nvmlErrorString(nvmlReturn_t) { return "a planted error"; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char* out, unsigned length) {
@@ -206,5 +220,12 @@ nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnr
 VERSIONED(SramEccErrorStatus, nvmlEccSramErrorStatus_t, nvmlEccSramErrorStatus_v1, &out->bThresholdExceeded)
 VERSIONED(RepairStatus, nvmlRepairStatus_t, nvmlRepairStatus_v1, &out->bChannelRepairPending, &out->bTpcRepairPending)
 VERSIONED(MarginTemperature, nvmlMarginTemperature_t, nvmlMarginTemperature_v1, &out->marginTemperature)
-VERSIONED(GpuFabricInfoV, nvmlGpuFabricInfoV_t, nvmlGpuFabricInfo_v2, &out->state, &out->status, &out->healthMask)
+
+/// A driver that has the summary gives four numbers. An older one knows only the second version.
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* out) {
+  if (facts(device).value("GpuFabricInfoV", json()).size() == 4 && out->version == nvmlGpuFabricInfo_v3)
+    return numbers(facts(device), "GpuFabricInfoV", &out->state, &out->status, &out->healthMask, &out->healthSummary);
+  if (out->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return numbers(facts(device), "GpuFabricInfoV", &out->state, &out->status, &out->healthMask);
+}
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

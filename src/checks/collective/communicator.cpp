@@ -32,15 +32,6 @@ std::string objection_to_nccl(const os::Library& library) {
   return version < NCCL_VERSION(2, 13, 0) ? "it is older than NCCL 2.13" : "";
 }
 
-/// Faults of the container or the installation, which say nothing of the GPUs.
-bool is_setting_at_fault(const std::string& warning) {
-  const auto said = [text = lower(warning)](const char* words) { return contains(text, words); };
-  return std::ranges::any_of(
-      std::array{"/dev/shm", "shared memory", "no socket interface", "driver version is insufficient", "out of memory",
-                 "no kernel image", "named symbol not found", "invalid device function", "unsupported toolchain"},
-      said);
-}
-
 }  // namespace
 
 /// NCCL reads its variables and opens its log once for the process.
@@ -65,7 +56,8 @@ Communicator::Communicator(Context& context, std::size_t most_bytes)
   int version = 0;
   NCCL(ncclGetVersion)(&version);
   context.result().conditions = runtime().variables;
-  context.result().conditions["nccl"] = fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  context.result().conditions["nccl"] = version_ =
+      fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
   if (context.command().request.rehearsal > 0) {
     // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
     setenv("NCCL_HOSTID", fmt::format("rehearsal-{}", getpid()).c_str(), 1);
@@ -78,6 +70,7 @@ Communicator::Communicator(Context& context, std::size_t most_bytes)
   ncclComm_t handle = nullptr;
   check(NCCL(ncclCommInitRank)(&handle, ranks_, id, rank_));
   handle_ = handle;
+  beat(doing_);
 }
 
 Communicator::~Communicator() {
@@ -107,6 +100,17 @@ ncclUniqueId Communicator::agree() {
 }
 
 void Communicator::queue(Operation operation, gpu::View output, gpu::View input) {
+  // NCCL connects the ranks in the first call of each operation.
+  const bool connects = connected_.insert(operation).second;
+  if (connects) starting_ = true;
+  call(operation, output, input);
+  if (!connects) return;
+  const std::scoped_lock lock(mutex_);
+  quiet_ = {};
+  starting_ = false;
+}
+
+void Communicator::call(Operation operation, gpu::View output, gpu::View input) {
   cudaStream_t stream = stream_;
   const auto count = std::min(input.bytes, output.bytes) / 4;
   switch (operation) {
@@ -157,6 +161,7 @@ void Communicator::check(ncclResult_t status) {
 }
 
 void Communicator::watch(const std::stop_token& stop) {
+  os::Stopwatch since_note;
   while (!stop.stop_requested()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     const std::scoped_lock lock(mutex_);
@@ -164,8 +169,12 @@ void Communicator::watch(const std::stop_token& stop) {
     if (handle_ != nullptr) NCCL(ncclCommGetAsyncError)(handle_, &status);
     if (status != ncclSuccess && status != ncclInProgress)
       fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
-    if (quiet_.seconds() > context_.patience().count())
-      fail(Trouble::collective_hang, fmt::format("no progress for {:.3g} s", context_.patience().count()));
+    const double limit = context_.patience().count() * (starting_ ? start_up_timeouts : 1);
+    if (quiet_.seconds() > limit) fail(Trouble::collective_hang, fmt::format("no progress for {:.3g} s", limit));
+    if (starting_ && since_note.seconds() > context_.patience().count() / 8) {
+      since_note = {};
+      context_.progress("collective " + doing_);
+    }
   }
 }
 
@@ -173,8 +182,9 @@ void Communicator::fail(Trouble kind, const std::string& what) {
   auto warning = formats::last_warning_in(runtime().log.text());
   if (warning.empty()) warning = trim(NCCL(ncclGetLastError)(nullptr));
   runtime().log.pass_on();
-  if (kind == Trouble::collective_error && is_setting_at_fault(warning + formats::warnings_in(runtime().log.text())))
-    kind = Trouble::collective_unavailable;
+  if (kind == Trouble::collective_error)
+    kind = formats::nccl_trouble(what + warning + formats::warnings_in(runtime().log.text()), version_,
+                                 context_.cuda().capability());
   // The first report ends all ranks. Neighbours of a rank that knows the cause see only a closed socket, so they wait.
   if (kind == Trouble::collective_error) std::this_thread::sleep_for(context_.patience() / 32);
   // Aborting ends NCCL's kernels, and can hang too.

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "checks/harness/context.hpp"
@@ -39,6 +40,7 @@ class Communicator {
   static Runtime& runtime();
 
   ncclUniqueId agree();
+  void call(Operation operation, gpu::View output, gpu::View input);
   void exchange(const void* input, int receiver, void* output, int sender, std::size_t count);
   void check(ncclResult_t status);
   void watch(const std::stop_token& stop);
@@ -52,7 +54,11 @@ class Communicator {
   std::atomic<ncclComm_t> handle_ = nullptr;
   std::mutex mutex_;
   std::string doing_ = "set-up";
-  os::Stopwatch quiet_;
+  os::AwakeStopwatch quiet_;
+  std::string version_;
+  std::set<Operation> connected_;
+  /// While NCCL sets itself up, which gets more time.
+  std::atomic<bool> starting_ = true;
   std::jthread watcher_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "checks/harness/context.hpp"
 #include "checks/link/peer_transfer.hpp"
+#include "os/stopwatch.hpp"
 
 namespace gpuvet::checks {
 namespace {
@@ -94,11 +95,17 @@ class PeerSurvey {
     std::vector<std::future<Figures>> running;
     running.reserve(pairs.size());
     for (const auto& pair : pairs) running.push_back(std::async(std::launch::async, measure, this, pair));
-    const auto deadline = std::chrono::steady_clock::now() + context_.patience();
+    os::AwakeStopwatch waited;
+    const auto ends_in_time = [&](const std::future<Figures>& pair) {
+      while (pair.wait_for(os::AwakeStopwatch::reading_interval) == std::future_status::timeout) {
+        if (waited.seconds() > context_.patience().count()) return false;
+      }
+      return true;
+    };
     std::optional<Incident> fault;
     for (std::size_t place = 0; place < pairs.size(); ++place) {
       const std::vector gpus{group_[pairs[place].one].id(), group_[pairs[place].other].id()};
-      if (running[place].wait_until(deadline) == std::future_status::timeout) {
+      if (!ends_in_time(running[place])) {
         if (!fault)
           fault = {Trouble::peer_hang,
                    {},

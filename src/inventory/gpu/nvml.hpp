@@ -4,6 +4,7 @@
 #include <nvml.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -31,6 +32,7 @@ class Nvml {
 
   /// The first answer of any call that said that a GPU is lost.
   const std::optional<Unknown>& loss() const { return loss_; }
+  bool has_met_corrupt_inforom() const { return corrupt_inforom_; }
 
   /// Empty on success.
   template <class Signature, class... Args>
@@ -38,7 +40,9 @@ class Nvml {
     if (failure_) return unavailable_;
     auto* address = library_.find<Signature>(function.name);
     if (address == nullptr) return Unknown{Absence::symbol_missing, std::string("this driver has no ") + function.name};
-    auto why = explain(address(args...));
+    const auto status = address(args...);
+    if (status == NVML_ERROR_CORRUPTED_INFOROM) corrupt_inforom_ = true;
+    auto why = explain(status);
     if (why && why->kind == Absence::gpu_lost) std::call_once(lost_, [&] { loss_ = why; });
     return why;
   }
@@ -81,6 +85,7 @@ class Nvml {
   Unknown unavailable_;
   mutable std::once_flag lost_;
   mutable std::optional<Unknown> loss_;
+  mutable std::atomic<bool> corrupt_inforom_ = false;
 };
 
 /// A value that a call wrote through a pointer, unless the call failed.

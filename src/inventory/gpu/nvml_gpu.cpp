@@ -1,6 +1,8 @@
 #include "inventory/gpu/nvml_gpu.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <span>
 
 #include "inventory/gpu/nvml_health.hpp"
 #include "inventory/pci/tree.hpp"
@@ -21,7 +23,11 @@ Gpu NvmlGpu::identity(int index) const {
   Gpu gpu;
   gpu.index = index;
   gpu.uuid = nvml_.text(NVML(nvmlDeviceGetUUID), device_);
-  gpu.pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetPciInfo_v3), device_).map(address_of);
+  const auto pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetPciInfo_v3), device_);
+  gpu.pci = pci.map(address_of);
+  gpu.pci_id = pci.map([](const auto& info) {
+    return fmt::format("{:04x}:{:04x}", info.pciDeviceId & 0xffffU, info.pciDeviceId >> 16U);
+  });
   gpu.name = nvml_.text(NVML(nvmlDeviceGetName), device_);
   return gpu;
 }
@@ -35,6 +41,7 @@ std::vector<Gpu> NvmlGpu::complete(Gpu card) const {
       nvml_.get<nvmlGpuVirtualizationMode_t>(NVML(nvmlDeviceGetVirtualizationMode), device_).map([](auto mode) {
         return mode == NVML_GPU_VIRTUALIZATION_MODE_VGPU;
       });
+  if (card.virtual_gpu.value_or(false)) card.licensed = licensed();
   unsigned mig = 0;
   unsigned pending_mig = 0;
   const auto no_mig = nvml_.call(NVML(nvmlDeviceGetMigMode), device_, &mig, &pending_mig);
@@ -119,16 +126,31 @@ Count NvmlGpu::pcie_generation() const { return nvml_.count(NVML(nvmlDeviceGetCu
 
 Count NvmlGpu::pcie_width() const { return nvml_.count(NVML(nvmlDeviceGetCurrPcieLinkWidth), device_); }
 
+Count NvmlGpu::own_numa_node() const { return nvml_.count(NVML(nvmlDeviceGetNumaNodeId), device_); }
+
+std::optional<bool> NvmlGpu::licensed() const {
+  const auto licences = nvml_.get<nvmlGridLicensableFeatures_t>(NVML(nvmlDeviceGetGridLicensableFeatures_v4), device_);
+  if (!licences.known() || licences->isGridLicenseSupported == 0 || licences->licensableFeaturesCount == 0)
+    return std::nullopt;
+  const std::span features(
+      licences->gridLicensableFeatures,
+      std::min<std::size_t>(licences->licensableFeaturesCount, NVML_GRID_LICENSE_FEATURE_MAX_COUNT));
+  return std::ranges::any_of(features, [](const auto& feature) { return feature.featureState != 0; });
+}
+
 Board NvmlGpu::board() const {
   std::array<char, NVML_GSP_FIRMWARE_VERSION_BUF_SIZE + 1> gsp{};
   const auto no_gsp = nvml_.call(NVML(nvmlDeviceGetGspFirmwareVersion), device_, gsp.data());
+  const auto no_inforom = nvml_.call(NVML(nvmlDeviceValidateInforom), device_);
   return {nvml_.text(NVML(nvmlDeviceGetSerial), device_),
           nvml_.text(NVML(nvmlDeviceGetBoardPartNumber), device_),
           nvml_.text(NVML(nvmlDeviceGetVbiosVersion), device_),
           nvml_.text(NVML(nvmlDeviceGetInforomImageVersion), device_),
           nvml_.text(NVML(nvmlDeviceGetInforomVersion), device_, NVML_INFOROM_OEM),
           nvml_.text(NVML(nvmlDeviceGetInforomVersion), device_, NVML_INFOROM_ECC),
-          unless<std::string>(no_gsp, gsp.data())};
+          unless<std::string>(no_gsp, gsp.data()),
+          nvml_.has_met_corrupt_inforom() ? Flag(true) : unless<bool>(no_inforom, false),
+          nvml_.count(NVML(nvmlDeviceGetMultiGpuBoard), device_).map([](auto several) { return several != 0; })};
 }
 
 GpuMemory NvmlGpu::memory() const {
@@ -189,12 +211,16 @@ Reading<std::vector<NvLink>> NvmlGpu::nvlinks() const {
   Unknown why;
   for (unsigned number = 0; number < NVML_NVLINK_MAX_LINKS; ++number) {
     const auto active = nvml_.enabled(NVML(nvmlDeviceGetNvLinkState), device_, number);
-    if (!active.known()) {
+    if (!active.known() && active.why().kind != Absence::error) {
       why = active.why();
       continue;
     }
     const Unknown down{Absence::not_supported, "the link is not active"};
-    auto& link = links.emplace_back(NvLink{static_cast<int>(number), *active, down, down, down});
+    auto& link = links.emplace_back(NvLink{static_cast<int>(number), active.value_or(false), down, down, down});
+    if (!active.known()) link.unread = active.why().text();
+    // From NVLink 5 on, an idle link sleeps.
+    if (link.is_down())
+      link.active = nvml_.field(device_, NVML_FI_DEV_NVLINK_GET_STATE, number).value_or(0) == NVML_NVLINK_STATE_SLEEP;
     if (!link.active) continue;
     link.version = nvml_.count(NVML(nvmlDeviceGetNvLinkVersion), device_, number);
     link.to_switch = nvml_.get<nvmlIntNvLinkDeviceType_t>(NVML(nvmlDeviceGetNvLinkRemoteDeviceType), device_, number)

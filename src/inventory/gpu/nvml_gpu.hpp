@@ -14,6 +14,8 @@ class NvmlGpu {
   /// Adds all else to an identity. A card that MIG has split comes back as its instances.
   std::vector<Gpu> complete(Gpu card) const;
 
+  /// Where its memory is a NUMA node of the host.
+  Count own_numa_node() const;
   Ecc ecc() const;
   Counters counters() const;
 
@@ -27,6 +29,7 @@ class NvmlGpu {
   Count pcie_width() const;
 
  private:
+  std::optional<bool> licensed() const;
   Board board() const;
   GpuMemory memory() const;
   Clocks clocks() const;

@@ -1,6 +1,7 @@
 #include "inventory/gpu/nvml_health.hpp"
 
 #include <array>
+#include <cmath>
 
 // Drivers before 555 have only the first form of the fabric's call.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -41,23 +42,49 @@ Count sum_over_links(const Nvml& nvml, nvmlDevice_t device, const std::vector<Nv
   return sum;
 }
 
+/// What is left after NVLink 5's error correction. Its raw errors are many by design.
+void read_residual_errors(const Nvml& nvml, nvmlDevice_t device, const std::vector<NvLink>& links, LinkErrors& errors) {
+  errors.nvlink_symbol_errors = Unknown{Absence::not_supported, "no active link counts it"};
+  errors.nvlink_bit_error_rate = errors.nvlink_symbol_errors.why();
+  for (const auto& link : links) {
+    if (!link.active) continue;
+    if (const auto count = nvml.field(device, NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, link.link); count.known())
+      errors.nvlink_symbol_errors = errors.nvlink_symbol_errors.value_or(0) + *count;
+    for (const unsigned field : {NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, NVML_FI_DEV_NVLINK_COUNT_SYMBOL_BER}) {
+      const auto coded = nvml.field(device, field, link.link);
+      if (!coded.known()) continue;
+      const double rate = NVML_NVLINK_ERROR_COUNTER_BER_GET(*coded, BER_MANTISSA) *
+                          std::pow(10.0, -NVML_NVLINK_ERROR_COUNTER_BER_GET(*coded, BER_EXP));
+      errors.nvlink_bit_error_rate = std::max(errors.nvlink_bit_error_rate.value_or(0), rate);
+    }
+  }
+}
+
 std::string recovery_words(std::int64_t action) {
-  constexpr std::array words{
-      "none", "reset", "reboot", "drain p2p", "drain and reset", "recover imex domain", "bus reset", "system reboot"};
+  constexpr std::array words{recovery::none,      recovery::reset,           recovery::reboot,
+                             recovery::drain_p2p, recovery::drain_and_reset, recovery::imex,
+                             recovery::bus_reset, recovery::system_reboot};
   static_assert(NVML_GPU_RECOVERY_ACTION_SYSTEM_REBOOT == words.size() - 1);
   return action >= 0 && action < std::ssize(words) ? words.at(action) : "action " + std::to_string(action);
 }
 
-std::vector<std::string> fabric_faults(unsigned mask) {
+std::vector<std::string> fabric_faults(unsigned mask, unsigned summary) {
   std::vector<std::string> faults;
-  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _DEGRADED_BW, _TRUE)) faults.emplace_back("degraded bandwidth");
-  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _ROUTE_RECOVERY, _TRUE)) faults.emplace_back("route recovery");
-  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _ROUTE_UNHEALTHY, _TRUE)) faults.emplace_back("unhealthy route");
+  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _DEGRADED_BW, _TRUE)) faults.emplace_back(fabric_fault::degraded_bandwidth);
+  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _ROUTE_RECOVERY, _TRUE)) faults.emplace_back(fabric_fault::route_recovery);
+  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _ROUTE_UNHEALTHY, _TRUE)) faults.emplace_back(fabric_fault::unhealthy_route);
   if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _ACCESS_TIMEOUT_RECOVERY, _TRUE))
-    faults.emplace_back("access timeout recovery");
+    faults.emplace_back(fabric_fault::access_timeout);
   if (NVML_GPU_FABRIC_HEALTH_GET(mask, _INCORRECT_CONFIGURATION) >
       NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE)
-    faults.emplace_back("incorrect configuration");
+    faults.emplace_back(fabric_fault::incorrect_configuration);
+  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _PARTITION_ASSIGNED, _FALSE)) faults.emplace_back(fabric_fault::no_partition);
+  if (NVML_GPU_FABRIC_HEALTH_TEST(mask, _GFM_STATE, _DISCONNECTED))
+    faults.emplace_back(fabric_fault::manager_disconnected);
+  if (summary == NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY) faults.emplace_back(fabric_fault::unhealthy);
+  if (summary == NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY ||
+      NVML_GPU_FABRIC_HEALTH_TEST(mask, _ACCESS_CAPACITY, _LIMITED))
+    faults.emplace_back(fabric_fault::limited_capacity);
   return faults;
 }
 
@@ -97,13 +124,16 @@ Counters read_counters(const Nvml& nvml, nvmlDevice_t device, const Reading<std:
   const auto sum = [&](nvmlNvLinkErrorCounter_t counter, std::initializer_list<unsigned> fields) {
     return sum_over_links(nvml, device, links.value_or({}), counter, fields);
   };
-  const LinkErrors errors{
+  LinkErrors errors{
       nvml.count(NVML(nvmlDeviceGetPcieReplayCounter), device),
       nvml.field(device, NVML_FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER),
       sum(NVML_NVLINK_ERROR_DL_CRC_FLIT, {NVML_FI_DEV_NVLINK_ERROR_DL_CRC, NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS}),
       sum(NVML_NVLINK_ERROR_DL_REPLAY, {NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY}),
       sum(NVML_NVLINK_ERROR_DL_RECOVERY,
           {NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS})};
+  if (const auto in_data = sum(NVML_NVLINK_ERROR_DL_CRC_DATA, {}); in_data.known())
+    errors.nvlink_crc = errors.nvlink_crc.value_or(0) + *in_data;
+  read_residual_errors(nvml, device, links.value_or({}), errors);
   return Gpu{.ecc = read_ecc(nvml, device),
              .nvlinks = links,
              .link_errors = errors,
@@ -112,24 +142,31 @@ Counters read_counters(const Nvml& nvml, nvmlDevice_t device, const Reading<std:
 }
 
 Fabric read_fabric(const Nvml& nvml, nvmlDevice_t device) {
-  // The call takes any version of the struct, and the second is the oldest that has the health mask.
-  nvmlGpuFabricInfo_v2_t info{.version = nvmlGpuFabricInfo_v2};
-  const auto no_health =
-      nvml.call(NVML(nvmlDeviceGetGpuFabricInfoV), device, reinterpret_cast<nvmlGpuFabricInfoV_t*>(&info));
+  // The call takes any version of the struct that the driver knows. The second has the health mask, and the third adds
+  // a summary.
+  nvmlGpuFabricInfo_v3_t info{.version = nvmlGpuFabricInfo_v3};
+  auto no_health = nvml.call(NVML(nvmlDeviceGetGpuFabricInfoV), device, reinterpret_cast<nvmlGpuFabricInfoV_t*>(&info));
+  if (no_health) {
+    static_assert(offsetof(nvmlGpuFabricInfo_v2_t, healthMask) == offsetof(nvmlGpuFabricInfo_v3_t, healthMask));
+    info = {.version = nvmlGpuFabricInfo_v2};
+    no_health = nvml.call(NVML(nvmlDeviceGetGpuFabricInfoV), device, reinterpret_cast<nvmlGpuFabricInfoV_t*>(&info));
+  }
   if (no_health) {
     const auto plain = nvml.get<nvmlGpuFabricInfo_t>(NVML(nvmlDeviceGetGpuFabricInfo), device);
-    if (!plain.known()) return {plain.why(), plain.why(), plain.why()};
+    const auto& why = no_health->kind == Absence::error ? *no_health : plain.why();
+    if (!plain.known()) return {why, why, why};
     info.state = plain->state;
     info.status = plain->status;
   }
   const Unknown none{Absence::not_supported, ""};
-  if (info.state == NVML_GPU_FABRIC_STATE_NOT_STARTED) return {std::string("not started"), none, none};
-  if (info.state == NVML_GPU_FABRIC_STATE_IN_PROGRESS) return {std::string("in progress"), none, none};
+  if (info.state == NVML_GPU_FABRIC_STATE_NOT_STARTED) return {std::string(fabric_state::not_started), none, none};
+  if (info.state == NVML_GPU_FABRIC_STATE_IN_PROGRESS) return {std::string(fabric_state::in_progress), none, none};
   if (info.state != NVML_GPU_FABRIC_STATE_COMPLETED) return {none, none, none};
   const auto error = nvml.explain(info.status);
-  const Text status = info.status == NVML_ERROR_NOT_SUPPORTED ? Text(none) : Text(error ? error->text() : "success");
-  return {std::string("completed"), status,
-          unless<std::vector<std::string>>(no_health, fabric_faults(info.healthMask))};
+  const Text status =
+      info.status == NVML_ERROR_NOT_SUPPORTED ? Text(none) : Text(error ? error->text() : fabric_state::success);
+  return {std::string(fabric_state::completed), status,
+          unless<std::vector<std::string>>(no_health, fabric_faults(info.healthMask, info.healthSummary))};
 }
 
 }  // namespace gpuvet::inventory

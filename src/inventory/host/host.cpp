@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "hardware/gpus.hpp"
 #include "inventory/host/kernel_log.hpp"
 #include "inventory/host/numa.hpp"
 #include "inventory/network/nics.hpp"
@@ -45,12 +46,28 @@ std::string read_container(const Path& root) {
 }
 
 /// Only the host's own process namespace has the kernel's threads, and hidepid hides those too.
+bool sees_host_processes(const Path& root) { return read_text(root / "proc/2/comm").value_or("") == "kthreadd"; }
+
+/// A scheduler hides GPUs through the job's control group. Logins and plain services have all.
+Flag is_confined(const Path& root, const Host& host) {
+  if (host.in_container()) return true;
+  if (!sees_host_processes(root)) return Unknown{Absence::no_permission, "the host's processes are hidden from here"};
+  const auto groups = lower(read_text(root / "proc/self/cgroup").value_or(""));
+  return std::ranges::any_of(std::array{"slurm", "job", "pbs", "torque", "lsf", "condor", "sge", "docker", "kubepods",
+                                        "libpod", "lxc", "machine.slice"},
+                             [&](const char* owner) { return contains(groups, owner); });
+}
+
 Flag is_fabric_manager_running(const Path& root, const Node& node) {
-  const auto is_nvswitch = [](const PciFunction& function) { return function.driver == "nvidia-nvswitch"; };
-  if (std::ranges::none_of(node.pci.value_or({}), is_nvswitch))
+  // From Blackwell on, a board's switches are not on the PCI bus.
+  const auto may_need_it = [&](const PciFunction& function) {
+    if (!function.is_nvidia_gpu()) return function.is_nvswitch();
+    const auto& model = gpu_model({.pci_id = function.id});
+    return node.host.bare_metal() && model.form == Form::sxm && model.capability >= 100;
+  };
+  if (std::ranges::none_of(node.pci.value_or({}), may_need_it))
     return Unknown{Absence::not_supported, "there is no NVSwitch on the PCI bus"};
-  if (read_text(root / "proc/2/comm").value_or("") != "kthreadd")
-    return Unknown{Absence::no_permission, "the host's processes are hidden from here"};
+  if (!sees_host_processes(root)) return Unknown{Absence::no_permission, "the host's processes are hidden from here"};
   return std::ranges::any_of(os::list_folder(root / "proc"), [&](const std::string& entry) {
     return read_text(root / "proc" / entry / "comm").value_or("").starts_with("nv-fabricmanage");
   });
@@ -80,6 +97,8 @@ Node read_host(const Path& root) {
   host.firmware = read_text(dmi / "bios_version");
   host.virtualization = read_virtualization(root, host);
   host.container = read_container(root);
+  host.confined = is_confined(root, host);
+  host.uptime_seconds = read_count(root / "proc/uptime");
   host.memory_bytes =
       parse_count(read_keyed(root / "proc/meminfo", "MemTotal:")).map([](auto kib) { return kib << 10; });
   read_processors(root, host);
@@ -94,6 +113,17 @@ Node read_host(const Path& root) {
       node.software.blocked_device_files.push_back("/" + file);
   }
   return node;
+}
+
+std::optional<std::int64_t> page_cache_bytes(const Path& root, std::int64_t numa_node) {
+  const auto kib = [&](const std::string& name) {
+    const auto number = std::to_string(numa_node);
+    return parse_count(read_keyed(root / "sys/devices/system/node" / ("node" + number) / "meminfo",
+                                  "Node " + number + " " + name + ":"));
+  };
+  // Shared memory counts as files, and cannot be dropped.
+  const auto files = kib("FilePages");
+  return files.known() ? std::optional((*files - kib("Shmem").value_or(0)) << 10) : std::nullopt;
 }
 
 Count available_host_memory(const Path& root) {

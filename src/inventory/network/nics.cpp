@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "base/text.hpp"
 #include "os/files.hpp"
@@ -39,6 +40,25 @@ void read_interface(const Path& interface, Nic& nic) {
                                 : Unknown{Absence::not_supported, "the driver gives no speed"};
 }
 
+/// On a Blackwell board, one card of several functions leads to the NVSwitches. The product data of some functions says
+/// so.
+void mark_switch_managers(const Path& root, std::vector<Nic>& nics) {
+  std::map<std::string, std::vector<Nic*>> cards;
+  for (auto& nic : nics) {
+    if (nic.link_layer.value_or("") == "InfiniBand") cards[nic.pci.substr(0, nic.pci.rfind('.'))].push_back(&nic);
+  }
+  for (const auto& [address, functions] : cards) {
+    // Reading it is slow, and needs root.
+    const auto data =
+        functions.size() > 1 ? read_bytes(root / "sys/bus/pci/devices" / functions[0]->pci / "vpd") : Text();
+    if (!data.known()) continue;
+    const bool marked =
+        contains(*data, "SW_MNG") ||
+        contains(read_bytes(root / "sys/bus/pci/devices" / functions.back()->pci / "vpd").value_or(""), "SW_MNG");
+    for (Nic* nic : functions) nic->manages_switches = marked;
+  }
+}
+
 }  // namespace
 
 std::vector<Nic> read_nics(const Path& root) {
@@ -54,6 +74,7 @@ std::vector<Nic> read_nics(const Path& root) {
       (rdma ? read_rdma_ports : read_interface)(folder / name, nics.emplace_back(Nic{name, address, rdma}));
     }
   }
+  mark_switch_managers(root, nics);
   return nics;
 }
 

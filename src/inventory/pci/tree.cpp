@@ -73,6 +73,11 @@ PciDetail read_detail(const Path& root, const std::string& address) {
   detail.iommu = read_iommu(root, folder);
   read_aer(folder, detail);
   detail.bar_bytes = read_text(folder / "resource").map(bar_sizes);
+  // The driver fills in the VBIOS when it first starts a GPU. An administrator may have told it to leave one alone.
+  const auto facts = root / "proc/driver/nvidia/gpus" / address / "information";
+  if (read_keyed(facts, "Video BIOS:").value_or("").starts_with("??") &&
+      read_keyed(facts, "GPU Excluded:").value_or("") != "Yes")
+    detail.never_started = true;
   return detail;
 }
 

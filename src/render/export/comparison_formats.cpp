@@ -9,6 +9,7 @@
 #include "render/html/line_chart.hpp"
 #include "render/html/report_page.hpp"
 #include "render/layout.hpp"
+#include "render/summary.hpp"
 #include "render/text/report_text.hpp"
 
 namespace gpuvet::render {
@@ -146,14 +147,18 @@ Markup drift_charts(const Comparison& comparison) {
 }  // namespace
 
 Report as_report(const Comparison& comparison) {
-  return {.verdict = comparison.verdict, .findings = comparison.findings};
+  return {.verdict = comparison.verdict,
+          .remedy = comparison.remedy,
+          .unchecked = comparison.unchecked,
+          .findings = comparison.findings};
 }
 
 std::string comparison_text(const Comparison& comparison, bool colour) {
   std::string text;
   for (const auto& table : comparison_tables(comparison, 5)) text += table_text(table, colour);
   return text + findings_text(as_report(comparison), colour) +
-         fmt::format("Verdict  {} ({})\n", verdict_word(comparison.verdict, colour), printable(title_of(comparison)));
+         fmt::format("Verdict  {}{} ({})\n", verdict_word(comparison.verdict, colour),
+                     printable(not_seen_words(comparison.unchecked)), printable(title_of(comparison)));
 }
 
 std::string comparison_markdown(const Comparison& comparison) {

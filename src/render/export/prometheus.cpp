@@ -85,7 +85,9 @@ std::string report_prometheus(const Report& report) {
   if (std::tm start{}; strptime(report.started.c_str(), "%Y-%m-%dT%H:%M:%SZ", &start) != nullptr)
     gauges.at("run_timestamp_seconds", "When the run started.", run) = static_cast<double>(timegm(&start));
   gauges.at("run_duration_seconds", "How long the run took.", run) = report.seconds;
-  gauges.at("gpus", "GPUs that the driver shows.", {{"host", host}}) = static_cast<double>(node.gpus.size());
+  gauges.at("gpus", "Cards that the driver shows.", {{"host", host}}) = node.cards();
+  for (const auto& unseen : report.unchecked)
+    gauges.at("unchecked", "1 for what could not be seen.", {{"host", host}, {"subject", unseen.subject}}) = 1;
   for (const auto& gpu : node.gpus) {
     gauges.at("gpu_info", "What each GPU is.",
               {{"host", host},

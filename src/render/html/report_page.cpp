@@ -48,9 +48,9 @@ Markup verdict_html(const Report& report, const std::string& title, const std::s
   constexpr std::array signs{"✔", "▲", "?", "✖"};
   constexpr std::array meanings{"Nothing needs to be done.", "It works, and something needs attention.",
                                 "Nothing failed, but not everything could be tested.", "Something is faulty."};
-  auto body =
-      html(R"(<header class="{}"><h1>{} {}: {}</h1><p>{}</p><small>{}</small></header>)", name_of(report.verdict),
-           signs.at(at), verdict_word(report.verdict, false), title, meanings.at(at), subtitle);
+  auto body = html(R"(<header class="{}"><h1>{} {}: {}</h1><p>{}</p><small>{}</small></header>)",
+                   name_of(report.verdict), signs.at(at), verdict_word(report.verdict, false), title, meanings.at(at),
+                   subtitle + not_seen_words(report.unchecked));
   for (const auto& finding : report.findings) {
     const auto subject = finding_subject(report.node, finding);
     body += html(
@@ -67,11 +67,9 @@ std::string report_html(const Report& report, const Markup& more) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report, host, run_line(report));
-  body += more.empty()
-              ? html("<dl>{}{}</dl>", lines_html(machine_lines(node)), lines_html(condition_lines(report)))
-              : more;
-  if (const auto drawing = topology_drawing(report); !drawing.empty())
-    body += html("<h2>Topology</h2>{}", drawing);
+  body +=
+      more.empty() ? html("<dl>{}{}</dl>", lines_html(machine_lines(node)), lines_html(condition_lines(report))) : more;
+  if (const auto drawing = topology_drawing(report); !drawing.empty()) body += html("<h2>Topology</h2>{}", drawing);
   body += html(
       "<h2>Checks</h2><small>A frame behind a bar is the expected range, from the least that passes to the hardware's "
       "peak. ▲ warns and ✖ fails.</small>");

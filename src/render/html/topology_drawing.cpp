@@ -62,7 +62,7 @@ class TopologyDrawing {
     return *branch;
   }
 
-  /// A finding on a PCIe link names its bridge first. Where it names none, the link is the GPU's own.
+  /// A finding on a PCIe link has its bridge in `parts`. Where it has none, the link is the GPU's own.
   void mark(const Finding& finding) {
     for (const auto& id : finding.gpus) {
       const Gpu* gpu = node_.find_gpu(id);
@@ -70,11 +70,10 @@ class TopologyDrawing {
       blamed_.insert(address);
       if (finding.code.starts_with("nvlink.")) bad_nvlinks_.insert(address);
       if (!contains({"link.width", "link.generation", "link.narrow_hop", "link.errors"}, finding.code)) continue;
-      const auto cause =
-          finding.message.substr(0, std::min(finding.message.find("under load:"), finding.message.find("With it:")));
+
       const auto path = path_to_root(node_, address);
       const auto named =
-          std::ranges::min_element(path, {}, [&](const PciFunction* step) { return cause.find(step->address); });
+          std::ranges::find_if(path, [&](const PciFunction* step) { return contains(finding.parts, step->address); });
       auto place = named == path.end() ? 0 : static_cast<std::size_t>(named - path.begin());
       if (place > 0) blamed_.insert(path[place]->address);
       // Ports alternate: one that faces down has its link below it.

@@ -56,6 +56,8 @@ std::string cluster_text(const ClusterReport& report, bool colour) {
 
 Report as_report(const ClusterReport& report) {
   return {.verdict = report.verdict,
+          .remedy = report.remedy,
+          .unchecked = report.unchecked,
           .version = report.version,
           .started = report.started,
           .seconds = report.seconds,

@@ -19,9 +19,9 @@ std::string lines_text(const std::vector<Line>& lines) {
 }
 
 std::string verdict_line(const Report& report, bool colour) {
-  return fmt::format("Verdict  {}{} ({} level, {:.1f} s)\n", verdict_word(report.verdict, colour),
-                     report.request.plant == Plant::none ? "" : " in a drill", name_of(report.request.level),
-                     report.seconds);
+  return fmt::format("Verdict  {}{}{} ({} level, {:.1f} s)\n", verdict_word(report.verdict, colour),
+                     report.request.plant == Plant::none ? "" : " in a drill",
+                     printable(not_seen_words(report.unchecked)), name_of(report.request.level), report.seconds);
 }
 
 }  // namespace

@@ -79,7 +79,9 @@ class ClusterJudge {
     if (report_.request.rehearsal == 0) judge_standings();
     judge_cards();
     for (auto& result : report_.results) judge_all_ranks(result);
-    if (report_.finished && report_.results.empty() && std::ranges::any_of(report_.request.checks, [](const auto& check) { return policy_of(check).figures == Figures::collective; })) {
+    if (report_.finished && report_.results.empty() &&
+        std::ranges::any_of(report_.request.checks,
+                            [](const auto& check) { return policy_of(check).figures == Figures::collective; })) {
       on({}).add(code.run_not_tested, Severity::warn, "no collective ran, as fewer than two ranks had a sound GPU");
     }
     return findings_.joined();
@@ -114,7 +116,7 @@ class ClusterJudge {
 
   void add_incident(const Incident& incident, const std::vector<std::string>& hosts, const std::string& where) {
     const auto [kind, severity] = meaning_of(incident.kind);
-on(hosts).add(kind, severity, fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
+    on(hosts).add(kind, severity, fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
   }
 
   void judge_transport(const ClusterNode& node, const std::string& transport) {
@@ -187,13 +189,14 @@ on(hosts).add(kind, severity, fmt::format("{}, in {}: {}", where, incident.stage
       add_incident(*report_.incident, {report_.incident_host.value_or("")}, "on all ranks, seen here first");
     if (result.status == Status::skipped)
       on({}).add(code.run_not_tested, Severity::warn, "the collective was not tested: " + result.reason.value_or(""));
-    
+
     const auto expected =
         report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, all_ranks_floors);
     const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
     const auto explains = [&](const FindingKind& kind) { return findings_.has(kind, slow->first); };
-    if (slow && std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_network, code.cluster_tcp_fallback},
-                                     explains)) {
+    if (slow &&
+        std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_network, code.cluster_tcp_fallback},
+                             explains)) {
       on({}).add(code.cluster_slow_network, slow->first, "pairs of nodes are fast, but on all ranks " + slow->second);
     }
     take_worst_status(result);
@@ -210,7 +213,8 @@ ClusterNode summarise_node(const Report& judged, const std::vector<std::string>&
   ClusterNode node{.verdict = judged.verdict,
                    .gpus = static_cast<int>(std::ranges::count_if(judged.node.gpus, &Gpu::selected)),
                    .joined = static_cast<int>(gpus.size()),
-                   .network = network_of(judged.node, gpus.size())};
+                   .network = network_of(judged.node, gpus.size()),
+                   .unchecked = judged.unchecked};
   for (const auto& result : judged.results) {
     for (const auto& metric : result.metrics) {
       if (is_large_all_reduce(metric)) node.inside_gb_per_s = std::max(node.inside_gb_per_s.value_or(0), *metric.value);
@@ -224,6 +228,11 @@ ClusterNode summarise_node(const Report& judged, const std::vector<std::string>&
 ClusterReport judge(ClusterReport report) {
   report.findings = ClusterJudge(report).run();
   report.verdict = verdict_of(report.findings);
+  report.remedy = remedy_of(report.findings);
+  report.unchecked.clear();
+  for (const auto& node : report.nodes) {
+    for (const auto& unseen : node.unchecked) add_unchecked(report.unchecked, unseen);
+  }
   return report;
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-
 #include "base/text.hpp"
 #include "verdict/rules.hpp"
 
@@ -18,23 +17,34 @@ std::string places_of(const Result& result, const Metric& metric) {
   return places.empty() ? "" : fmt::format(": {}", fmt::join(places, "; "));
 }
 
-
-
 /// False where the metric counts no fault.
 bool judge_fault_counts(const Result& result, Metric& metric, Findings& findings) {
   for (const auto& rule : policy_of(result).faults) {
-if (rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
+    if (rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
     metric.status = rule.severity == Severity::fail ? Status::fail : Status::warn;
     findings.add(rule.kind, rule.severity,
                  fmt::format("{} {}{}", figure(*metric.value), rule.what, places_of(result, metric)),
-                 rule.spoils_results ? Symptoms{code.result_wrong}
-                                                                            : Symptoms{});
+                 rule.spoils_results ? Symptoms{code.result_wrong} : Symptoms{});
     return true;
   }
   return false;
 }
 
 }  // namespace
+
+void judge_impossible(Result& result, Findings& findings) {
+  std::vector<std::string> evidence;
+  for (auto& metric : result.metrics) {
+    if (!metric.expected || !metric.expected->rules_out(metric.value.value_or(0))) continue;
+    metric.status = std::max(metric.status, Status::warn);
+    if (evidence.size() < most_evidence)
+      evidence.push_back(fmt::format("{} is {} {}, and the peak {}", metric.name, figure(*metric.value), metric.unit,
+                                     figure(metric.expected->peak)));
+  }
+  if (!evidence.empty())
+    findings.about(result.check, result.gpus)
+        .add(code.figure_impossible, Severity::warn, fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
+}
 
 void judge_correctness(const Report& report, Result& result, Findings& findings) {
   findings.about(result.check, result.gpus);
@@ -52,7 +62,7 @@ void judge_correctness(const Report& report, Result& result, Findings& findings)
   }
 
   const auto& policy = policy_of(result);
-const Metric* tested = policy.extent_is_multiprocessors ? result.find(policy.extent_metric) : nullptr;
+  const Metric* tested = policy.extent_is_multiprocessors ? result.find(policy.extent_metric) : nullptr;
   const Gpu* gpu = result.gpus.empty() ? nullptr : report.node.find_gpu(result.gpus.front());
   if (tested != nullptr && gpu != nullptr && gpu->cuda.known() &&
       tested->value.value_or(0) < gpu->cuda->multiprocessors) {

@@ -13,6 +13,31 @@
 namespace gpuvet::verdict {
 namespace {
 
+// What a gen4 x8 link gives, which is the narrowest uplink that cloud hosts are reported to have.
+constexpr double least_uplink_gb_per_s = 12;
+// GPUs behind like uplinks differ by less.
+constexpr double like_uplinks_share = 0.85;
+
+/// A virtual machine shows each GPU's own link, and hides the switch above it. Empty where that cannot be the cause.
+/// It is info on EC2, from which it is reported. Elsewhere it is a guess, and only where several GPUs agree.
+std::optional<Severity> hidden_uplink(const Report& report, const Result& result, const Metric& metric) {
+  const auto& host = report.node.host;
+  if (policy_of(result).peak != Peak::host_link || !host.in_virtual_machine() || !metric.expected ||
+      *metric.value >= metric.expected->warn_below)
+    return std::nullopt;
+  std::vector<double> rates;
+  for (const auto& other : report.results) {
+    if (const Metric* theirs = other.check == result.check ? other.find(metric.name) : nullptr)
+      rates.push_back(theirs->value.value_or(0));
+  }
+  if (rates.empty() ||
+      std::ranges::min(rates) < std::max(least_uplink_gb_per_s, like_uplinks_share * std::ranges::max(rates)))
+    return std::nullopt;
+  const bool reported = *host.virtualization == "Amazon EC2";
+  if (rates.size() == 1) return reported ? std::optional(Severity::warn) : std::nullopt;
+  return reported ? Severity::info : Severity::warn;
+}
+
 std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
                                       const Metric& metric) {
   std::vector<double> values;
@@ -23,10 +48,14 @@ std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, cons
     // On GDDR, ECC costs bandwidth. A GPU that draws a desktop gets smaller matrices.
     const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
     if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
-    if (policy_of(result).sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling))
-      continue;
+    if (policy_of(result).sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
+    if (policy_of(result).peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
     for (const auto& theirs : other.metrics) {
-      if (theirs.same_figure(metric) && theirs.value.value_or(0) > 0) values.push_back(*theirs.value);
+      if (!theirs.same_figure(metric) || theirs.value.value_or(0) <= 0) continue;
+      // Only a figure that this GPU could not reach is worth the work of its own expectation.
+      const bool doubtful = metric.expected && metric.expected->rules_out(*theirs.value);
+      if (!doubtful || !expect(report.node, *sibling, other, theirs).value_or(Expectation{}).rules_out(*theirs.value))
+        values.push_back(*theirs.value);
     }
   }
   if (values.empty()) return std::nullopt;
@@ -56,8 +85,6 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   metric.status = std::max(metric.status, status);
   return evidence;
 }
-
-
 
 /// What was sampled while a slow figure was measured.
 std::string sampled_evidence(const Node& node, const Result& result) {
@@ -99,16 +126,24 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
     // The speed of a wrong result means nothing.
     if (!metric.value.known() || metric.better == Better::neither || metric.status == Status::fail) continue;
     metric.expected = expect(report.node, *gpu, result, metric);
+    if (const auto severity_of_uplink = hidden_uplink(report, result, metric)) {
+      if (*severity_of_uplink == Severity::warn) metric.status = Status::warn;
+      findings.add(code.link_hidden_uplink, *severity_of_uplink,
+                   "the host link gives far less than " + metric.expected->basis + ", as behind a narrower uplink");
+      continue;
+    }
     if (auto low = judge_figure(report, *gpu, result, metric)) evidence.push_back(std::move(*low));
     if (metric.status == Status::fail) severity = Severity::fail;
   }
   if (!evidence.empty()) {
     const auto& slow = policy_of(result).slow;
     evidence.resize(std::min<std::size_t>(evidence.size(), most_evidence));
-    findings.add(slow, severity,
+    findings.add(
+        slow, severity,
         fmt::format("{}: {}{}", result.check, fmt::join(evidence, "; "), sampled_evidence(report.node, result)),
-        slow == code.figure_odd ? Symptoms{code.figure_odd}
-                             : Symptoms{slow,  code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor});
+        slow == code.figure_odd
+            ? Symptoms{code.figure_odd}
+            : Symptoms{slow, code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor});
   }
   judge_clock(report, *gpu, result, findings);
   if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -9,17 +10,20 @@ namespace {
 constexpr std::int64_t most_retired_pages = 60;
 // A stuck bit is corrected at every read, which gives far more than chance does.
 constexpr std::int64_t corrected_per_minute = 100;
+// Healthy cards correct a handful in a year. Each costs the driver an interrupt, and billions stall it.
+constexpr std::int64_t many_corrected = 100'000, storm_of_corrected = 1'000'000'000;
 
 void judge_damage(const Ecc& ecc, Findings& findings) {
   const Symptoms symptoms{code.ecc_uncorrected,   code.ecc_history,  code.ecc_corrected,  code.memory_repair_pending,
-                                 code.memory_spares_low, code.gpu_recovery, code.log_xid_memory, code.baseline_counters};
+                          code.memory_spares_low, code.gpu_recovery, code.log_xid_memory, code.baseline_counters};
   if (ecc.remap_failed.value_or(false))
     findings.add(code.memory_remap_failed, Severity::fail, "the row-remap failure flag is set", symptoms);
   if (ecc.unrepairable.value_or(false))
-    findings.add(code.memory_unrepairable, Severity::fail, "the driver has found memory that it cannot repair", symptoms);
-  if (ecc.sram_threshold_exceeded.value_or(false))
-    findings.add(code.memory_sram_threshold, Severity::fail, "its uncorrectable SRAM errors are past NVIDIA's threshold",
+    findings.add(code.memory_unrepairable, Severity::fail, "the driver has found memory that it cannot repair",
                  symptoms);
+  if (ecc.sram_threshold_exceeded.value_or(false))
+    findings.add(code.memory_sram_threshold, Severity::fail,
+                 "its uncorrectable SRAM errors are past NVIDIA's threshold", symptoms);
   if (ecc.pages_retired.value_or(0) >= most_retired_pages)
     findings.add(code.memory_unrepairable, Severity::fail, fmt::format("{} pages are retired", *ecc.pages_retired),
                  symptoms);
@@ -30,7 +34,7 @@ void judge_errors(const Report& report, const Ecc& before, const Ecc& ecc, Findi
                               growth(before.lifetime_uncorrected, ecc.lifetime_uncorrected));
   const auto new_rows = growth(before.rows_remapped_uncorrected, ecc.rows_remapped_uncorrected);
   const Symptoms symptoms{code.ecc_uncorrected, code.memory_repair_pending, code.gpu_recovery, code.gpu_error,
-                                 code.log_xid_memory,  code.memory_errors,         code.result_wrong, code.baseline_counters};
+                          code.log_xid_memory,  code.memory_errors,         code.result_wrong, code.baseline_counters};
   if (fresh > 0 || new_rows > 0) {
     findings.add(code.ecc_uncorrected, Severity::fail,
                  fmt::format("{} new uncorrectable ECC error(s) under this run's load, and {} row(s) remapped for them",
@@ -49,6 +53,16 @@ void judge_errors(const Report& report, const Ecc& before, const Ecc& ecc, Findi
             ecc.lifetime_uncorrected.value_or(0), ecc.rows_remapped_uncorrected.value_or(0),
             ecc.pages_retired.value_or(0)));
   }
+  if (const auto corrected = ecc.volatile_corrected.value_or(0); corrected >= many_corrected) {
+    findings.add(
+        code.ecc_corrected, corrected >= storm_of_corrected ? Severity::fail : Severity::warn,
+        fmt::format("{} corrected ECC errors since the driver was loaded", figure(static_cast<double>(corrected))));
+  } else if (ecc.lifetime_corrected.value_or(0) >= many_corrected) {
+    findings.add(
+        code.ecc_corrected, *ecc.lifetime_corrected >= storm_of_corrected ? Severity::warn : Severity::info,
+        fmt::format("{} corrected ECC errors in its life", figure(static_cast<double>(*ecc.lifetime_corrected))), {},
+        Remedy::retest);
+  }
   if (const auto corrected = growth(before.volatile_corrected, ecc.volatile_corrected); corrected > 0) {
     findings.add(code.ecc_corrected,
                  exceeds_rate(report, corrected, corrected_per_minute) ? Severity::warn : Severity::info,
@@ -63,7 +77,8 @@ void judge_repairs(const Ecc& ecc, Findings& findings) {
                             ? "the repair of a memory channel or of multiprocessors is pending"
                             : nullptr;
   if (pending != nullptr)
-    findings.add(code.memory_repair_pending, Severity::warn, pending, {code.log_xid_memory, code.gpu_recovery, code.ecc_history});
+    findings.add(code.memory_repair_pending, Severity::warn, pending,
+                 {code.log_xid_memory, code.gpu_recovery, code.ecc_history});
   const auto none = ecc.banks_without_spares.value_or(0);
   if (none > 0 || ecc.banks_low_on_spares.value_or(0) > 0) {
     findings.add(code.memory_spares_low, none > 0 ? Severity::warn : Severity::info,
@@ -80,11 +95,8 @@ void judge_memory_health(const Report& report, const Gpu& gpu, Findings& finding
   judge_damage(now.ecc, findings);
   judge_errors(report, gpu.ecc, now.ecc, findings);
   judge_repairs(now.ecc, findings);
-  if (const auto action = now.recovery_action.value_or("none"); action != "none") {
-    // Under "drain and reset" it still works, with some memory set aside.
-    findings.add(code.gpu_recovery, action == "drain and reset" ? Severity::warn : Severity::fail,
-                 "the driver asks for: " + action);
-  }
+  if (gpu.board.inforom_corrupt.value_or(false))
+    findings.add(code.inforom_corrupt, Severity::warn, "the driver says that its infoROM is corrupt");
 }
 
 }  // namespace gpuvet::verdict

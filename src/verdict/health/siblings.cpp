@@ -11,6 +11,15 @@
 namespace gpuvet::verdict {
 namespace {
 
+/// Each GPU of a card that has several, such as a K80, has a VBIOS of its own, which differs in its last part.
+Text board_vbios(const Node& node, const Gpu& gpu) {
+  const auto shares_card = [&](const Gpu& other) {
+    return other.index != gpu.index && other.board.serial.value_or("") == gpu.board.serial.value_or("-");
+  };
+  if (!gpu.board.several_gpus.value_or(std::ranges::count_if(node.gpus, shares_card) == 1)) return gpu.board.vbios;
+  return gpu.board.vbios.map([](const std::string& version) { return version.substr(0, version.rfind('.')); });
+}
+
 /// The evidence, where `gpu` is not with the largest group. Where groups tie, each is odd, in the same words.
 std::optional<std::string> odd_one(const Node& node, const Gpu& gpu, const char* what,
                                    const std::function<Text(const Gpu&)>& fact) {
@@ -39,7 +48,7 @@ void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings) {
     if (auto evidence = odd_one(node, gpu, what, fact))
       findings.add(kind, Severity::warn, *evidence, std::move(explains));
   };
-  flag(code.sibling_vbios, "VBIOS", [](const Gpu& any) { return any.board.vbios; }, {});
+  flag(code.sibling_vbios, "VBIOS", [&](const Gpu& any) { return board_vbios(node, any); }, {});
   // On GDDR, ECC takes some of the memory.
   flag(code.sibling_ecc, "ECC mode",
        [](const Gpu& any) { return any.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }); },

@@ -14,7 +14,8 @@ std::string mismatch_message(const Software& software) {
 }
 
 void judge_driver_versions(const Software& software, Findings& findings) {
-  if (software.driver.known() && software.kernel_module.known() && *software.driver != *software.kernel_module) {
+  if (software.driver.known() && software.kernel_module.known() &&
+      version_numbers(*software.driver) != version_numbers(*software.kernel_module)) {
     findings.add(code.driver_mismatch, Severity::fail, mismatch_message(software));
   }
 }
@@ -26,10 +27,19 @@ void judge_software(const Node& node, Findings& findings) {
     findings.add(code.driver_permissions, Severity::warn,
                  fmt::format("this user may not open {}", fmt::join(software.blocked_device_files, " and ")));
   }
-  const auto on_fabric = [](const Gpu& gpu) { return gpu.cuda.known() || gpu.fabric.state.known(); };
-  if (!software.fabric_manager.value_or(true) && std::ranges::none_of(node.gpus, on_fabric) &&
-      !findings.has(code.fabric_not_ready, Severity::info)) {
-    findings.add(code.fabric_not_ready, Severity::fail, "there are NVSwitches, and nv-fabricmanager is not running");
+
+  const bool has_switches = has_nvswitch_on_bus(node) || std::ranges::any_of(node.gpus, has_switched_link);
+  if (!software.fabric_manager.value_or(true) && has_switches && !findings.has(code.fabric_not_ready, Severity::info)) {
+    // GPUs keep their registration when the manager dies. One that has none has a finding of its own.
+    const auto was_set_up = [](const Gpu& gpu) {
+      return gpu.cuda.known() || gpu.fabric.state.value_or("") == fabric_state::completed;
+    };
+    if (std::ranges::any_of(node.gpus, was_set_up)) {
+      findings.add(code.fabric_manager_down, Severity::warn,
+                   "the fabric is set up, and nv-fabricmanager is no longer running");
+    } else if (std::ranges::none_of(node.gpus, [](const Gpu& gpu) { return gpu.fabric.state.known(); })) {
+      findings.add(code.fabric_not_ready, Severity::fail, "there are NVSwitches, and nv-fabricmanager is not running");
+    }
   }
   // Where CUDA was tried, its own answer says more.
   const bool tried = std::ranges::any_of(

@@ -73,11 +73,16 @@ void judge_collective(const Report& report, Result& result, Findings& findings) 
   auto expected = result.rehearsal ? std::nullopt : expect_collective(report, result.gpus);
   if (expected && std::ranges::any_of(report.node.gpus, busy)) expected->fail_below.reset();
   const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
-  // A ring spreads one link's fault to every rank, so where the pairs have named one that is as grave, that is the finding.
+  // A ring spreads one link's fault to every rank, so where the pairs have named one that is as grave, that is the
+  // finding.
   findings.about(result.check, result.gpus);
   if (wrong && !findings.has(code.peer_wrong, Severity::fail))
     findings.add(code.collective_wrong, Severity::fail, *wrong + path_evidence(report.node, result.gpus));
-  if (slow && !findings.has(code.peer_slow, slow->first)) findings.add(code.collective_slow, slow->first, slow->second);
+  if (slow && !findings.has(code.peer_slow, slow->first))
+    findings.add(code.collective_slow, slow->first, slow->second, {},
+                 limiting_variables(result).empty() && peer_obstacles(report.node, result.gpus).empty()
+                     ? std::nullopt
+                     : std::optional(Remedy::fix_software));
 }
 
 }  // namespace gpuvet::verdict

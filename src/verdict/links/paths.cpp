@@ -20,6 +20,9 @@ constexpr double cpu_copy_floor = 0.20, pcie_collective_floor = 0.08;
 // A ring reaches 76% of the NVLinks' rate.
 constexpr Tolerance nvlink_collective_floors{0.55, 0.40};
 
+// Reduction in the switches, and rings over several partners, go beyond the rate between one pair.
+constexpr double impossible_collective_share = 6;
+
 template <class Visit>
 void for_each_pair(const Node& node, const std::vector<std::string>& ids, Visit visit) {
   for (std::size_t first = 0; first < ids.size(); ++first) {
@@ -41,9 +44,10 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
     return std::nullopt;
   if (const auto links = nvlinks_between(from, to); links > 0) {
     const double each = architecture_of(from).nvlink_gb_per_s;
-if (each == 0) return std::nullopt;
+    if (each == 0) return std::nullopt;
     const double peak = static_cast<double>(links) * each;
-    return Expectation{peak, fmt::format("{} NVLinks", links), nvlink_copy_floors.warn_below * peak, nvlink_copy_floors.fail_below * peak};
+    return Expectation{peak, fmt::format("{} NVLinks", links), nvlink_copy_floors.warn_below * peak,
+                       nvlink_copy_floors.fail_below * peak, impossible_share * peak};
   }
   const auto route = pci_route(node, from, to);
   const auto up = narrowest_link_on(report, from, route);
@@ -57,8 +61,9 @@ if (each == 0) return std::nullopt;
   };
   if (peer_access && share_switch(node, from, to)) {
     // ACS sends the traffic up to the CPU. That is a setting, and no fault of the hardware.
-    return Expectation{peak, "PCIe " + link.text(), switch_copy_floors.warn_below * peak,
-                       std::ranges::any_of(route, may_redirect) ? std::nullopt : std::optional(switch_copy_floors.fail_below * peak)};
+    return Expectation{
+        peak, "PCIe " + link.text(), switch_copy_floors.warn_below * peak,
+        std::ranges::any_of(route, may_redirect) ? std::nullopt : std::optional(switch_copy_floors.fail_below * peak)};
   }
   return Expectation{peak, "PCIe " + link.text() + ", through the CPU", cpu_copy_floor * peak, std::nullopt};
 }
@@ -75,7 +80,9 @@ std::optional<Expectation> expect_collective(const Report& report, const std::ve
   });
   if (!known || !slowest) return std::nullopt;
   const double peak = slowest->peak;
-  if (all_nvlink) return Expectation{peak, slowest->basis, nvlink_collective_floors.warn_below * peak, nvlink_collective_floors.fail_below * peak};
+  if (all_nvlink)
+    return Expectation{peak, slowest->basis, nvlink_collective_floors.warn_below * peak,
+                       nvlink_collective_floors.fail_below * peak, impossible_collective_share * peak};
   return Expectation{peak, slowest->basis, pcie_collective_floor * peak, std::nullopt};
 }
 

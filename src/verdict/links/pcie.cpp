@@ -19,6 +19,9 @@ constexpr double usual_link_share = 0.85;
 constexpr int odd_generations = 2;
 // Half the lanes at twice the rate differ only by their coding.
 constexpr double same_rate_share = 0.99;
+// A card that draws no more than its slot gives, such as a T4 or an L4, is sold for x8 too. Laptops wire as few as
+// four.
+constexpr int slot_power_w = 75, half_slot_lanes = 8, laptop_lanes = 4;
 
 const Result* host_link_result(const Report& report, const Gpu& gpu) {
   for (const Result* result : results_of(report, gpu)) {
@@ -63,6 +66,19 @@ std::int64_t lanes_possible(const Node& node, const Gpu& gpu) {
   return std::max(gpu.pcie.max_width.value_or(0), real ? function->detail->link.max_width.value_or(0) : 0);
 }
 
+/// What the port above a card can do. A module's link is always whole, and a virtual machine's ports are made up.
+PcieLink slot_of(const Node& node, const Gpu& gpu) {
+  const auto path = path_to_root(node, gpu.pci.value_or(""));
+  return node.host.bare_metal() && !model_of(gpu).is_module() && path.size() > 1 && path[1]->detail
+             ? path[1]->detail->link
+             : PcieLink{};
+}
+
+bool is_slot_narrow(const Report& report, const Gpu& gpu) {
+  const auto lanes = trained_link(report, gpu).width.value_or(0);
+  return lanes < lanes_possible(report.node, gpu) && slot_of(report.node, gpu).max_width.value_or(64) == lanes;
+}
+
 void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto link = trained_link(report, gpu);
   const auto lanes = link.width.value_or(0);
@@ -73,13 +89,24 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   }
   const auto possible = lanes_possible(report.node, gpu);
   const auto lead = host_link_words(report, gpu, pcie_gb_per_s(link.generation.value_or(0), std::max(most, possible)));
-  if (lanes == 8 && model_of(gpu).sold_for_x8) return;
-  if (lanes < most) {
+  const auto& model = model_of(gpu);
+  const bool low_profile = model.form == Form::server && model.power_w > 0 && model.power_w <= slot_power_w;
+  if (lanes >= most && (model.is_mobile() ? lanes >= laptop_lanes
+                        : low_profile     ? lanes >= half_slot_lanes
+                                          : model.pcie_lanes == lanes))
+    return;
+  if (is_slot_narrow(report, gpu)) {
+    findings.add(code.link_width, Severity::info,
+                 fmt::format("{}its slot has {} lanes, and the card {}", lead, lanes, std::max(most, possible)));
+  } else if (lanes < most) {
     findings.add(code.link_width, Severity::fail,
                  fmt::format("{}its PCIe link is x{}, where a sibling has x{}", lead, lanes, most),
                  link_symptoms(report, gpu));
   } else if (lanes < possible && report.order.value_or(Order{}).pcie_width.value_or(64) > lanes) {
-    findings.add(code.link_width, Severity::warn, fmt::format("{}its PCIe link is x{} of x{}", lead, lanes, possible));
+    // Clouds sell sizes that are wired so.
+    findings.add(code.link_width,
+                 report.node.host.in_virtual_machine() && lanes >= half_slot_lanes ? Severity::info : Severity::warn,
+                 fmt::format("{}its PCIe link is x{} of x{}", lead, lanes, possible));
   }
 }
 
@@ -91,16 +118,19 @@ void judge_generation(const Report& report, const Gpu& gpu, Findings& findings) 
   for (const auto& other : report.node.gpus) {
     if (are_siblings(gpu, other)) possible = std::max(possible, other.pcie.max_generation.value_or(0));
   }
-  
+
   if (gpu.card_pcie_generation.value_or(0) >= generation + odd_generations) possible = *gpu.card_pcie_generation;
   if (generation == 0 || generation >= possible ||
       report.order.value_or(Order{}).pcie_generation.value_or(64) <= generation)
     return;
+  // A workstation's lower slots are often a generation behind its first.
+  const bool built_so =
+      slot_of(report.node, gpu).max_generation.value_or(64) == generation && generation + odd_generations > possible;
   findings.add(
-      code.link_generation, Severity::warn,
+      code.link_generation, built_so ? Severity::info : Severity::warn,
       fmt::format("{}its PCIe link reaches gen{} of gen{}",
                   host_link_words(report, gpu, pcie_gb_per_s(possible, link.width.value_or(0))), generation, possible),
-      link_symptoms(report, gpu));
+      built_so ? Symptoms{} : link_symptoms(report, gpu));
 }
 
 }  // namespace
@@ -114,6 +144,14 @@ std::string LinkState::text() const {
 bool has_plain_pcie(const Node& node, const Gpu& gpu) {
   return !gpu.c2c_link.value_or(false) && !gpu.virtual_gpu.value_or(false) &&
          !(gpu.cuda.known() && gpu.cuda->integrated) && !node.software.confidential_computing.value_or(false);
+}
+
+bool is_slot_slower(const Node& node, const Gpu& gpu, const Gpu& other) {
+  const auto rate = [&](const Gpu& any) {
+    const auto slot = slot_of(node, any);
+    return pcie_gb_per_s(slot.max_generation.value_or(0), slot.max_width.value_or(0));
+  };
+  return rate(gpu) > 0 && rate(gpu) < rate(other);
 }
 
 std::optional<LinkState> own_link(const Result& result) {
@@ -171,10 +209,12 @@ void judge_link(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto narrowest = loaded == nullptr ? std::nullopt : narrowest_link(report.node, *loaded);
   if (narrowest && narrowest->bridge) {
     const auto own = *own_link(*loaded);
-    findings.add(code.link_narrow_hop, Severity::warn,
-                 fmt::format("{}its own link is {}, but the path narrows to {}",
-                             host_link_words(report, gpu, own.gb_per_s()), own.text(), narrowest->text()),
-                 link_symptoms(report, gpu));
+    findings.about(loaded->check, {gpu.id()}, {*narrowest->bridge})
+        .add(code.link_narrow_hop, Severity::warn,
+             fmt::format("{}its own link is {}, but the path narrows to {}",
+                         host_link_words(report, gpu, own.gb_per_s()), own.text(), narrowest->text()),
+             link_symptoms(report, gpu));
+    findings.about(loaded->check, {gpu.id()});
   }
   judge_width(report, gpu, findings);
   judge_generation(report, gpu, findings);

@@ -18,6 +18,9 @@ struct LinkState {
 /// False where the host link is NVLink-C2C or shared memory, is encrypted, or is a virtual GPU's.
 bool has_plain_pcie(const Node& node, const Gpu& gpu);
 
+/// Whether its slot is built with fewer lanes or an older generation than the other GPU's.
+bool is_slot_slower(const Node& node, const Gpu& gpu, const Gpu& other);
+
 /// The GPU's own link while a check ran.
 std::optional<LinkState> own_link(const Result& result);
 

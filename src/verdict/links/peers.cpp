@@ -23,16 +23,20 @@ struct PeerCell {
   bool nvlink;
   /// It turns round in a PCIe switch, and so shares nothing with other pairs.
   bool switched = false;
+  /// The pair has peer access.
+  bool direct = true;
   /// Cells with the same text should have the same value.
   std::string kind;
 
   NamePair pair() const { return std::minmax({from->id(), to->id()}); }
   bool is_wrong() const { return metric->verification && metric->verification->wrong > 0; }
+  bool is_impossible() const { return metric->expected && metric->expected->rules_out(*metric->value); }
 };
 
 class PeerJudge {
  public:
-  PeerJudge(const Report& report, Result& result, Findings& findings) : node_(report.node), check_(result.check), findings_(findings) {
+  PeerJudge(const Report& report, Result& result, Findings& findings)
+      : node_(report.node), check_(result.check), findings_(findings) {
     std::map<NamePair, bool> access;
     for (auto& metric : result.metrics) {
       const Gpu* from = node_.find_gpu(metric.word("from"));
@@ -44,12 +48,13 @@ class PeerJudge {
     for (auto& cell : cells_) {
       const bool direct = !access.contains(cell.pair());
       const auto expected = expect_peer(report, *cell.from, *cell.to, direct);
+      cell.direct = direct;
       cell.switched = direct && !cell.nvlink && stays_in_switch(node_, *cell.from, *cell.to);
       if (cell.metric->name == "bandwidth") cell.metric->expected = expected;
       cell.kind =
           fmt::format("{} {} {} {} {} {}", cell.metric->name, connection_kind(node_, *cell.from, *cell.to).value_or(""),
                       direct, expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""));
-      if (!cell.is_wrong()) alike_[cell.kind].push_back(*cell.metric->value);
+      if (!cell.is_wrong() && !cell.is_impossible()) alike_[cell.kind].push_back(*cell.metric->value);
     }
   }
 
@@ -100,15 +105,13 @@ class PeerJudge {
     auto evidence = fmt::format("is {} {}", figure(value), metric.unit);
     if (value <= 0) metric.status = Status::fail;
     if (const auto& expected = metric.expected) {
-      metric.status =
-          std::max(metric.status, status_for(value, *expected));
+      metric.status = std::max(metric.status, status_for(value, *expected));
       evidence += fmt::format(", expected {} or more of {}", figure(expected->warn_below), expected->basis);
     }
     // Paths through a CPU differ by design, in ways that cannot be seen from here.
     if (cell.nvlink ? !metric.name.starts_with("off_") : cell.switched && metric.name == "bandwidth") {
       const double typical = median(alike_[cell.kind]);
-      const auto tolerance = metric.name != "bandwidth" ? noisy_tolerance
-                             : cell.nvlink              ? like_nvlinks : like_switches;
+      const auto tolerance = metric.name != "bandwidth" ? noisy_tolerance : cell.nvlink ? like_nvlinks : like_switches;
       const auto beside = status_for(metric.better == Better::higher ? value / typical : typical / value, tolerance);
       if (beside != Status::pass) evidence += fmt::format(", like pairs {}", figure(typical));
       metric.status = std::max(metric.status, beside);
@@ -138,15 +141,19 @@ class PeerJudge {
                              ? fmt::format("with {} of its peers, as where ", culprit.explains.size())
                          : culprit.names.size() == 2 ? "on this link alone, "
                                                      : "on every link, as where ";
+      // ACS, the IOMMU and a lack of peer access are settings.
+      const bool setting = !cell->direct || !peer_obstacles(node_, {example.first, example.second}).empty();
       findings_.about(check_, culprit.names)
           .add(kind, severity_of(cell->metric->status),
                scope + what + (cell->is_wrong() ? control_evidence(example) : "") +
-                   path_evidence(node_, {example.first, example.second}));
+                   (cell->direct ? "" : "; the driver gives no peer access") +
+                   path_evidence(node_, {example.first, example.second}),
+               {}, setting ? std::optional(Remedy::fix_software) : std::nullopt);
     }
   }
 
   const Node& node_;
-std::string check_;
+  std::string check_;
   Findings& findings_;
   std::vector<PeerCell> cells_;
   std::map<std::string, std::vector<double>> alike_;

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "hardware/compatibility.hpp"
+#include "hardware/model_names.hpp"
 #include "verdict/links/pcie.hpp"
 #include "verdict/rules.hpp"
 
@@ -17,12 +19,6 @@ namespace {
 constexpr double least_memory_share = 0.92;
 // An order has whole watts, and a limit need not.
 constexpr double least_power_share = 0.995;
-
-std::vector<std::string> model_words(std::string name) {
-  // A name pasted from a quotation may have no-break spaces.
-  std::ranges::replace_if(name, [](unsigned char byte) { return byte == '-' || byte >= 0x80; }, ' ');
-  return split(lower(name), ' ');
-}
 
 class OrderJudge {
  public:
@@ -40,12 +36,13 @@ class OrderJudge {
     if (!node.gpus.empty()) at_least(code.order_count, "the number of GPUs", order_.count, std::ssize(cards));
     if (order_.driver && !node.software.driver.known()) unread_.insert("the driver");
     if (order_.driver && node.software.driver.known() &&
-        strverscmp(node.software.driver->c_str(), order_.driver->c_str()) < 0) {
+        version_numbers(*node.software.driver) < version_numbers(*order_.driver)) {
       findings_.about(software_check, {})
           .add(code.order_driver, Severity::fail,
                fmt::format("the driver is {}, and {} or later was stated", *node.software.driver, *order_.driver));
     }
     for (const auto& floor : order_.floors) note_if_unmeasured(floor);
+    for (const auto& subject : unread_) findings_.about({}, {}).not_seen("the order", subject + " was stated");
     if (!unread_.empty())
       findings_.about({}, {}).add(code.order_unchecked, Severity::info,
                                   fmt::format("stated, but not seen here: {}", fmt::join(unread_, ", ")));
@@ -69,11 +66,8 @@ class OrderJudge {
 
   void judge_gpu(const Gpu& gpu) {
     findings_.about(health_check, {gpu.id()});
-    const auto named = [words = model_words(gpu.name.value_or(""))](const std::string& word) {
-      return contains(words, word);
-    };
-    if (order_.model && gpu.name.known() &&
-        (model_words(*order_.model).empty() || !std::ranges::all_of(model_words(*order_.model), named))) {
+    if (order_.model && !gpu.name.known()) unread_.insert("the model");
+    if (order_.model && gpu.name.known() && !is_model(*order_.model, looks_of(gpu))) {
       findings_.add(code.order_model, Severity::fail,
                     fmt::format("it is {}, and {} was stated", *gpu.name, *order_.model));
     }
@@ -81,7 +75,8 @@ class OrderJudge {
              gpu.card_memory_bytes().map([](auto bytes) { return 0x1p-30 * static_cast<double>(bytes); }),
              least_memory_share);
     const auto link = trained_link(report_, gpu);
-    at_least(code.order_pcie, "its PCIe generation", order_.pcie_generation, link.generation, 1, {code.link_generation});
+    at_least(code.order_pcie, "its PCIe generation", order_.pcie_generation, link.generation, 1,
+             {code.link_generation});
     at_least(code.order_pcie, "its PCIe width", order_.pcie_width, link.width, 1, {code.link_width});
     at_least(code.order_nvlinks, "its number of active NVLinks", order_.nvlinks, nvlinks_in_use(gpu));
     at_least(code.order_power_limit, "its power limit in W", order_.power_limit_w, gpu.power.limit_w, least_power_share,
@@ -91,7 +86,8 @@ class OrderJudge {
       unread_.insert("ECC");
     } else if (order_.ecc && gpu.ecc.enabled.value_or(false) != *order_.ecc) {
       findings_.add(code.order_ecc, Severity::fail,
-                    *order_.ecc ? "ECC is off, and on was stated" : "ECC is on, and off was stated", {code.sibling_ecc});
+                    *order_.ecc ? "ECC is off, and on was stated" : "ECC is on, and off was stated",
+                    {code.sibling_ecc});
     }
   }
 

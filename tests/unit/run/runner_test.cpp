@@ -26,7 +26,7 @@ TEST(Runner, EightHealthyGpusPassWithACheckpointAfterEachCheck) {
   const auto report = run_scripted("none", "", &checkpoints);
   EXPECT_EQ(report.verdict, Verdict::pass);
   EXPECT_EQ(report.results.size(), server(8).results.size() + 2);
-  EXPECT_EQ(checkpoints, 1 + report.request.checks.size() + 7) << "and before each of the seven rounds of pairs";
+  EXPECT_EQ(checkpoints, 2 + report.request.checks.size() + 7) << "and before each of the seven rounds of pairs";
 }
 
 TEST(Runner, ACrashedWorkerIsReplacedForTheNextCheck) {

@@ -100,7 +100,7 @@ TEST(Cluster, ADeadCardAndASlowNetworkOfPcieNodesDoNotPass) {
 
 TEST(Cluster, ANodesOwnFindingsCountWithItsHost) {
   auto report = searched(4, {});
-  report.nodes[2].findings = {{"gpu.in_use", Severity::warn, {uuid(0)}, "busy", "wait"}};
+  report.nodes[2].findings = {{"gpu.in_use", Severity::warn, {uuid(0)}, {}, "busy", "wait"}};
   EXPECT_THAT(findings_of(report), ElementsAre("warn gpu.in_use 2"));
   EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
 }

@@ -52,12 +52,12 @@ TEST(Judge, ProductsThatShareAnArchitectureAreToldApart) {
   turn_into(report, "NVIDIA L40", 8, 9);
   EXPECT_EQ(expectation_of(report, "compute.tensor", "fp16")->peak, full / 2);
   turn_into(report, "NVIDIA A10G", 8, 6);
-  EXPECT_FALSE(expectation_of(report, "compute.tensor", "fp16"));
+  EXPECT_EQ(expectation_of(report, "compute.tensor", "fp16")->peak, full / 2);
   turn_into(report, "NVIDIA H800", 9, 0);
   EXPECT_FALSE(expectation_of(report, "compute.vector", "fp64"));
   turn_into(report, "NVIDIA H200", 9, 0);
   EXPECT_TRUE(expectation_of(report, "compute.vector", "fp64"));
-  turn_into(report, "NVIDIA GeForce RTX 3080", 8, 6);
+  turn_into(report, "NVIDIA RTX A4500", 8, 6);
   EXPECT_FALSE(expectation_of(report, "compute.tensor", "fp16")->fail_below) << "an unconfirmed rate never fails";
 }
 

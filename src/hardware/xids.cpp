@@ -1,0 +1,117 @@
+#include "hardware/xids.hpp"
+#include <algorithm>
+#include <span>
+
+namespace gpuvet {
+
+namespace {
+namespace catalog {
+
+using enum XidKind;
+using enum Remedy;
+
+constexpr XidMeaning xids[] = {
+    {8, 8, program, none, "a channel stopped"},
+    {11, 11, program, none, "a bad command stream"},
+    {13, 13, program, none, "an exception in a kernel"},
+    {25, 25, program, none, "a bad command stream"},
+    {31, 31, program, none, "an illegal address"},
+    {32, 32, suspect, retest, "a bad command stream"},
+    {39, 41, suspect, reset_gpu, "an error of a copy engine"},
+    {43, 43, program, none, "a program's fault"},
+    {45, 45, program, none, "the clean-up after a program was ended"},
+    {46, 46, fault, reset_gpu, "the GPU stopped"},
+    {48, 48, memory_fault, reset_gpu, "an uncorrectable ECC error"},
+    {54, 54, fault, service, "its power cable is not connected"},
+    {57, 58, fault, reset_gpu, "the link to its memory is unsound"},
+    {59, 59, suspect, reset_gpu, "an error of its power controller"},
+    {61, 61, suspect, reset_gpu, "a microcontroller stopped"},
+    {62, 62, fault, reset_gpu, "a microcontroller halted"},
+    {63, 63, memory_notice, reset_gpu, "a row or page was marked for replacement"},
+    {64, 64, memory_fault, replace, "a row or page could not be replaced"},
+    {68, 68, suspect, reset_gpu, "a video decoder's exception"},
+    {69, 69, program, none, "a bad command"},
+    {70, 72, suspect, reset_gpu, "an error of a copy engine"},
+    {74, 74, fault, reset_gpu, "an NVLink error", true},
+    {75, 77, suspect, reset_gpu, "an error of a copy engine"},
+    {78, 78, warning, fix_software, "a vGPU did not start"},
+    {79, 79, fault, reboot, "it fell off the bus"},
+    {80, 80, suspect, service, "commands arrived damaged"},
+    {82, 86, suspect, reset_gpu, "an error of a media or copy engine"},
+    {88, 89, suspect, reset_gpu, "a video decoder's exception"},
+    {92, 92, memory_notice, reset_gpu, "many corrected ECC errors"},
+    {94, 94, memory_notice, reset_gpu, "a contained ECC error"},
+    {95, 95, memory_fault, reset_gpu, "an uncontained ECC error"},
+    {96, 105, suspect, reset_gpu, "an error of a video or JPEG decoder"},
+    {108, 108, program, none, "a bad address of a peer"},
+    {109, 109, suspect, reset_gpu, "a context switch timed out"},
+    {110, 110, fault, reset_gpu, "a security fault"},
+    {119, 119, fault, reset_gpu, "a firmware timeout"},
+    {120, 120, fault, reset_gpu, "a firmware error"},
+    {121, 121, corrected, service, "corrected errors on its link to the CPU"},
+    {122, 125, warning, retest, "an error of its flash chip"},
+    {126, 135, suspect, reset_gpu, "an error of a copy engine"},
+    {136, 136, fault, reset_gpu, "a link failed to train", true},
+    {137, 137, program, none, "an illegal access to a peer"},
+    {139, 139, suspect, reset_gpu, "an error of a media engine"},
+    {140, 140, memory_fault, reset_gpu, "an unrecovered ECC error"},
+    {142, 142, suspect, reset_gpu, "a video encoder's exception"},
+    {143, 143, fault, reset_gpu, "it failed to start"},
+    {144, 150, notice, reset_gpu, "an NVLink error", true},
+    {151, 151, warning, reboot, "confidential computing could not change its keys"},
+    {154, 154, notice, none, "the driver changed the recovery that it asks for"},
+    {155, 155, fault, reset_gpu, "an NVLink went down", true},
+    {156, 156, fault, reset_gpu, "a resource was retired"},
+    {157, 157, warning, replace, "a faulty part of the chip has no spare"},
+    {158, 158, fault, reset_gpu, "a fatal timeout"},
+    {159, 159, suspect, reset_gpu, "the CPU refused a request"},
+    {160, 160, warning, reset_gpu, "a memory channel was marked for replacement"},
+    {161, 161, warning, replace, "a faulty memory channel has no spare"},
+    {163, 163, corrected, service, "power smoothing was turned off"},
+    {166, 166, warning, reset_gpu, "traffic reached an NVLink before its encryption"},
+    {167, 167, fault, reboot, "a fatal timeout on PCIe"},
+    {168, 168, fault, reset_gpu, "it has lost some of its memory"},
+    {169, 169, fault, reset_gpu, "its security controller halted"},
+    {170, 170, fault, reset_gpu, "an error of an encrypted NVLink", true},
+    {171, 172, memory_fault, reset_gpu, "an uncorrectable ECC error"},
+    {173, 173, fault, reboot, "its link to the CPU failed"},
+    {174, 174, program, none, "a program's channel was reset"},
+    {175, 175, fault, reset_gpu, "its memory system stopped answering"},
+    {176, 176, corrected, service, "too many corrected PCIe errors"},
+};
+
+// Those whose line does not say all: any other is a fault if it says Fatal, and otherwise a notice.
+constexpr XidMeaning sxids[] = {
+    {10003, 10003, notice, reboot, "an interrupt that the driver does not handle"},
+    {10004, 10004, warning, service, "it is too hot"},
+    {11004, 11004, notice, fix_software, "a packet that the fabric's partitions forbid"},
+    {12020, 12020, notice, reboot, "packets out of order"},
+    {20009, 20009, corrected, service, "a link receives with errors"},
+    {20012, 20012, corrected, service, "a link receives with errors"},
+    {22003, 22003, notice, reboot, "a link's controller halted"},
+    {22011, 22011, notice, reboot, "a link's controller failed"},
+    {23001, 23017, notice, reboot, "an error in its crossbar"},
+};
+
+XidMeaning look_up(std::span<const XidMeaning> table, int code) {
+  const auto row =
+      std::ranges::find_if(table, [&](const XidMeaning& any) { return any.first <= code && code <= any.last; });
+  return row != table.end() ? *row : XidMeaning{code, code, notice, reset_gpu, "see NVIDIA's Xid catalog"};
+}
+
+}  // namespace catalog
+}  // namespace
+
+XidMeaning xid_meaning(int code, bool fatal) {
+  auto meaning = catalog::look_up(catalog::xids, code);
+  if (fatal && meaning.nvlink) meaning.kind = XidKind::fault;
+  return meaning;
+}
+
+XidMeaning sxid_meaning(int code, bool fatal) {
+  auto meaning = catalog::look_up(catalog::sxids, code);
+  if (fatal) meaning.kind = XidKind::fault;
+  return meaning;
+}
+
+}  // namespace gpuvet
