@@ -74,6 +74,7 @@ int run_command(const RunFlags& flags);
 int cluster_command(const RunFlags& flags, const run::RunOptions& options, const std::string& helper);
 int info_command(const MachineFlags& flags, const std::string& format);
 int expect_command(const std::string& file);
+int list_gpus_command(const std::string& format);
 int list_command(bool findings, const std::string& format);
 int report_command(const std::string& file, const ReportFlags& flags);
 

@@ -2,11 +2,14 @@
 #include <fmt/ranges.h>
 
 #include "base/codec.hpp"
+#include "base/text.hpp"
 #include "checks/catalog.hpp"
+#include "cli/all_findings.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "render/atlas_table.hpp"
+#include "render/export/table_formats.hpp"
 #include "render/layout.hpp"
-#include "cli/all_findings.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -36,14 +39,29 @@ std::string codes_text() {
 
 }  // namespace
 
+int list_gpus_command(const std::string& format) {
+  const auto table = render::atlas_table(format != "text");
+  if (format == "text") {
+    print(render::table_text(table, use_colour()));
+    return 0;
+  }
+  auto gpus = Json::array();
+  for (const auto& row : table.rows) {
+    auto& gpu = gpus.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const auto& [text, number] = row[column];
+      gpu[table.headings[column]] = number ? Json::parse(text) : text.empty() ? Json() : Json(text);
+    }
+  }
+  print(dump(Json{{"gpus", gpus}}, 2) + "\n");
+  return 0;
+}
+
 int list_command(bool findings, const std::string& format) {
   if (format == "text") {
     print(findings ? codes_text() : checks_text());
   } else {
-    
-    print(dump(findings ? Json{{"findings", encode(all_findings())}}
-                        : Json{{"checks", encode(checks::specs())}},
-               2) +
+    print(dump(findings ? Json{{"findings", encode(all_findings())}} : Json{{"checks", encode(checks::specs())}}, 2) +
           "\n");
   }
   return 0;

@@ -165,9 +165,12 @@ int dispatch(std::vector<std::string> arguments) {
   add_machine_flags(*info, machine);
 
   bool findings = false;
-  auto* list =
-      app.add_subcommand("list", "Show the checks")->callback([&] { status = list_command(findings, format); });
+  bool gpus = false;
+  auto* list = app.add_subcommand("list", "Show the checks")->callback([&] {
+    status = gpus ? list_gpus_command(format) : list_command(findings, format);
+  });
   list->add_flag("--findings", findings, "Show the codes of findings instead");
+  list->add_flag("--gpus", gpus, "Show the atlas of GPU models instead")->excludes("--findings");
   add_choice(*list, "--format", format, {"text", "json"}, "What goes to standard output");
 
   std::string file;

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
+#include <type_traits>
 
 #include "gpu/tally.hpp"
 
@@ -16,6 +17,21 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {
 }
 
 __device__ inline std::size_t thread_number() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+/// Where each thread makes `Depth` accesses, a block's are still one run of memory. This is the place of a thread's
+/// first.
+template <unsigned Depth>
+__device__ std::size_t first_access() {
+  return std::size_t{blockIdx.x} * blockDim.x * Depth + threadIdx.x;
+}
+
+/// Calls `launch` with a depth of 1, 2 or 4 as a constant.
+template <class Launch>
+void with_depth(unsigned depth, Launch launch) {
+  if (depth >= 4) return launch(std::integral_constant<unsigned, 4>{});
+  if (depth >= 2) return launch(std::integral_constant<unsigned, 2>{});
+  launch(std::integral_constant<unsigned, 1>{});
+}
 
 __device__ inline unsigned multiprocessor_id() {
   unsigned id = 0;

@@ -7,9 +7,13 @@ constexpr unsigned pattern_threads = 256;
 // Enough loads in flight to saturate HBM. Stores need no such help.
 constexpr unsigned verify_loads = 4;
 
+template <unsigned Depth>
 __global__ void fill_kernel(ulonglong2* data, std::size_t count, Pattern pattern) {
-  const auto index = thread_number();
-  if (index < count) data[index] = pattern_at(pattern, index);
+#pragma unroll
+  for (unsigned access = 0; access < Depth; ++access) {
+    const auto index = first_access<Depth>() + access * pattern_threads;
+    if (index < count) data[index] = pattern_at(pattern, index);
+  }
 }
 
 __global__ void __launch_bounds__(pattern_threads, 4)
@@ -58,10 +62,12 @@ __global__ void compare_kernel(const Word* actual, std::size_t count, const Word
 
 }  // namespace
 
-void fill(View view, Pattern pattern, cudaStream_t stream) {
+void fill(View view, Pattern pattern, cudaStream_t stream, unsigned depth) {
   const auto count = view.bytes / 16;
-  fill_kernel<<<blocks_for(count, pattern_threads), pattern_threads, 0, stream>>>(view.as<ulonglong2>(), count,
-                                                                                  pattern);
+  with_depth(depth, [&](auto each) {
+    fill_kernel<each()><<<blocks_for(count, pattern_threads * each()), pattern_threads, 0, stream>>>(
+        view.as<ulonglong2>(), count, pattern);
+  });
   check_launch();
 }
 

@@ -15,7 +15,8 @@ struct Pattern {
   bool complement = false;
 };
 
-void fill(View view, Pattern pattern, cudaStream_t stream);
+/// Each thread makes `depth` stores.
+void fill(View view, Pattern pattern, cudaStream_t stream, unsigned depth = 1);
 /// Tallies 8-byte words.
 void verify(View view, Pattern pattern, Tally* tally, cudaStream_t stream);
 

@@ -64,6 +64,8 @@ struct Architecture {
   TensorTypes<ClockRate> tensor;
   /// One link, one way, after its coding; 0 where it is not known.
   double nvlink_gb_per_s = 0;
+  /// Its link to a Grace CPU, one way. Two Blackwell GPUs share one CPU's.
+  double c2c_gb_per_s = 0;
   /// The shares of the tensor rates that the built-in kernel was measured to reach.
   TensorTypes<double> built_in;
   /// Its full tensor rate needs tcgen05, which the built-in kernel does not use.

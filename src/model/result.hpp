@@ -26,6 +26,10 @@ struct Verification {
   GPUVET_FIELDS(checked, wrong)
 };
 
+/// Where a floor comes from: the architecture alone, published figures of such cards, or gpuvet's own runs on that
+/// model.
+GPUVET_ENUM(FloorSource, architecture, published, measured)
+
 struct Expectation {
   /// What the hardware allows, and how that was worked out.
   double peak = 0;
@@ -34,8 +38,9 @@ struct Expectation {
   std::optional<double> fail_below;
   /// A figure above this cannot be true.
   std::optional<double> ceiling;
+  FloorSource source = FloorSource::published;
   bool rules_out(double value) const { return ceiling && value > *ceiling; }
-  GPUVET_FIELDS(peak, basis, warn_below, fail_below, ceiling)
+  GPUVET_FIELDS(peak, basis, warn_below, fail_below, ceiling, source)
 };
 
 struct Metric {

@@ -62,6 +62,9 @@ struct Codes {
   FindingKind gpu_unknown_architecture{"gpu.unknown_architecture", false, Remedy::none,
                                        "A GPU's rates are not known to this gpuvet",
                                        "Its results were verified. Compare its figures with the data sheet."};
+  FindingKind gpu_unlisted{"gpu.unlisted", false, Remedy::none,
+                           "A GPU's model is not in the atlas, so its floors are loose",
+                           "Compare its figures with the data sheet, or with like machines."};
   FindingKind gpu_error{"gpu.error", false, Remedy::reset_gpu, "A GPU reported an error while it ran a check",
                         "Look for Xid lines in dmesg, reset the GPU and run again. Replace it if the error returns."};
   // Software
@@ -230,6 +233,12 @@ struct Codes {
   FindingKind network_port_slow{"network.port_slow", false, Remedy::service,
                                 "An InfiniBand port is slower than the others",
                                 "Reseat or replace its cable, and check the switch's port."};
+  FindingKind identity_mismatch{
+      "identity.mismatch", false, Remedy::replace, "A GPU's facts are not those of the product that it is named as",
+      "Compare it with gpuvet list --gpus and the data sheet, and take it up with the seller."};
+  FindingKind identity_modified{
+      "identity.modified", false, Remedy::retest, "A GPU has more memory than its product is made with",
+      "It was rebuilt, and has no warranty. Burn it before you rely on it, and waive this finding if you accept it."};
   FindingKind sibling_vbios{"sibling.vbios", false, Remedy::fix_software, "A GPU has another VBIOS than its siblings",
                             "Ask the vendor to bring all to one version, and whether this card was swapped."};
   FindingKind sibling_ecc{"sibling.ecc", false, Remedy::fix_software, "A GPU has another ECC mode than its siblings",
@@ -253,9 +262,10 @@ struct Codes {
   FindingKind burn_overheated{"burn.overheated", false, Remedy::service,
                               "A GPU came near its shutdown temperature, so its burn was stopped",
                               "Check the fans, the airflow and the heat sink before any more load."};
-  FindingKind burn_sagging{"burn.sagging", false, Remedy::service,
-                           "Under a long load a GPU is slower than its siblings",
-                           "Compare its temperature and power with theirs in the report, and check its cooling."};
+  FindingKind burn_sagging{
+      "burn.sagging", false, Remedy::service,
+      "Under a long load a GPU is slower than it should be, than its siblings, or than at the start",
+      "Look at its temperature and power in the report, and check its cooling."};
   FindingKind memory_slow{
       "memory.slow", false, Remedy::reset_gpu, "Device memory is slower than it should be",
       "Check the memory's clock and temperature (gpuvet info). If both are normal, reset the GPU, or replace it."};

@@ -54,6 +54,7 @@ void judge_facts(const Report& report, Findings& findings) {
       judge_fabric(report, gpu, findings);
     }
     if (asked(Facts::siblings)) judge_siblings(node, gpu, findings);
+    if (asked(Facts::identity)) judge_identity(report, gpu, findings);
   }
   if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
   if (asked(Facts::platform)) judge_platform(node, findings);

@@ -17,10 +17,10 @@ constexpr std::string_view health_check = "health", software_check = "software";
 enum class Figures { one_gpu, pairs, collective };
 
 /// The part of the hardware whose peak its figures are held to.
-enum class Peak { none, memory, vector, tensor, host_link };
+enum class Peak { none, memory, vector, tensor, host_link, sustained };
 
 /// Groups of rules on the node's facts.
-enum class Facts { software, wear, pcie, link_errors, siblings, kernel_log, platform };
+enum class Facts { software, wear, pcie, link_errors, siblings, identity, kernel_log, platform };
 
 /// A metric that counts faults, and the finding that any count above 0 gives.
 struct FaultCount {
@@ -45,6 +45,8 @@ struct Policy {
   std::vector<std::string_view> metrics;
   /// The metric whose clock is judged too.
   std::string_view clock_metric;
+  /// The series whose end is compared with its start.
+  std::string_view steady_series;
   /// The metric that says how much was tested. Where it is 0, nothing was.
   std::string_view extent_metric;
   /// Whether that should be every multiprocessor.

@@ -32,6 +32,8 @@ void judge_driver_requests(const Node& node, const Gpu& gpu, Findings& findings)
 void judge_pcie_errors(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_nvlinks(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_fabric(const Report& report, const Gpu& gpu, Findings& findings);
+/// Whether its facts and figures are those of the product that it is named as.
+void judge_identity(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings);
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings);
@@ -40,6 +42,8 @@ void judge_link(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_correctness(const Report& report, Result& result, Findings& findings);
 /// Figures far above their peak. Their expectations must be set.
 void judge_impossible(Result& result, Findings& findings);
+/// The end of a long load against its start.
+void judge_sag(const Gpu& gpu, const Result& result, Findings& findings);
 /// Figures against expectations and siblings. Gives each metric its expectation and status.
 void judge_figures(const Report& report, Result& result, Findings& findings);
 

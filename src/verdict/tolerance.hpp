@@ -8,6 +8,7 @@ namespace gpuvet::verdict {
 /// The shares of some yardstick under which a figure warns and fails.
 struct Tolerance {
   double warn_below = 0, fail_below = 0;
+  constexpr Tolerance of(double whole) const { return {warn_below * whole, fail_below * whole}; }
 };
 
 /// Beside a sibling or an earlier run. Memory and vector rates repeat within 1%.

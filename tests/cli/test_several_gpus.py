@@ -69,6 +69,11 @@ def test_a_warning_on_a_pair_does_not_hide_a_failing_collective(board, tmp_path,
     assert found == [("fail", "collective.slow", EVERY_GPU)] + ([] if waived else [("warn", "peer.slow", [2, 3])])
 
 
+def test_an_all_reduce_is_held_to_its_topology(wired):
+    wired.scenario["bus_gb_per_s"] *= 0.55 if wired.scenario["bus_gb_per_s"] > 100 else 0.1
+    assert [finding[1:] for finding in wired.vet(only="collective")] == [("collective.slow", EVERY_GPU)]
+
+
 def test_a_link_that_corrupts_one_direction(wired):
     wired.links[4][5]["corrupts"] = "always"
     assert wired.vet(status=1) == [("fail", "peer.wrong", [4, 5])]

@@ -42,7 +42,7 @@ void gpu::spin(double seconds, cudaStream_t stream) {
   stream->seconds += seconds;
 }
 
-void gpu::fill(View view, Pattern pattern, cudaStream_t stream) {
+void gpu::fill(View view, Pattern pattern, cudaStream_t stream, unsigned) {
   const auto lock = launch(stream, {view});
   world().memory.write(view.data, view.bytes, content_of(pattern));
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "gpu/depth.hpp"
 #include "gpu/timer.hpp"
 #include "inventory/gpu/nvml_gpu.hpp"
 #include "protocol/worker.hpp"
@@ -66,6 +67,12 @@ class Context {
   std::size_t usable_memory() const;
   /// The size for each of `buffers` buffers: `wanted`, or as many whole MiB as fit.
   std::size_t buffer_bytes(std::size_t wanted, std::size_t buffers) const;
+
+  /// For the kernels that stream through this GPU's memory.
+  unsigned access_depth() const {
+    return gpu::access_depth(cuda().peak_bandwidth_gb_per_s.value_or(0),
+                             cuda().multiprocessors * cuda().max_threads_per_multiprocessor);
+  }
 
   /// With the drills' faults. A second attempt gets more rounds.
   gpu::TimerOptions timer_options(unsigned rounds) const;

@@ -22,6 +22,7 @@ void run_memory_bandwidth(Context& context) {
   const auto a = gpu::Buffer::device(bytes);
   const auto b = gpu::Buffer::device(bytes);
   const auto c = gpu::Buffer::device(bytes);
+  const auto depth = context.access_depth();
   const auto measure = [&](const char* name, std::size_t passes, const gpu::Steps& steps) {
     context.record_rate(name, gigabytes(passes * bytes), context.measure(steps)).note =
         "buffers of " + byte_size(static_cast<std::int64_t>(bytes));
@@ -39,14 +40,14 @@ void run_memory_bandwidth(Context& context) {
   gpu::Pattern written;
   measure("write", 1,
           {.prepare = [&](unsigned round) { written.seed = 200 + round; },
-           .work = [&](gpu::Tally*) { gpu::fill(a, written, stream); },
+           .work = [&](gpu::Tally*) { gpu::fill(a, written, stream, depth); },
            .verify = [&](gpu::Tally* tally) { gpu::verify(a, written, tally, stream); },
            .output = a});
 
   gpu::fill(b, source, stream);
   measure("copy", 2,
           {.prepare = [&](unsigned) { gpu::poison(a, stream); },
-           .work = [&](gpu::Tally*) { stream_copy(a, b, stream); },
+           .work = [&](gpu::Tally*) { stream_copy(a, b, stream, depth); },
            .verify = [&](gpu::Tally* tally) { gpu::verify(a, source, tally, stream); },
            .output = a});
 
@@ -54,7 +55,7 @@ void run_memory_bandwidth(Context& context) {
   triad.fill_inputs(stream);
   measure("triad", 3,
           {.prepare = [&](unsigned) { gpu::poison(a, stream); },
-           .work = [&](gpu::Tally*) { triad.run(stream); },
+           .work = [&](gpu::Tally*) { triad.run(stream, depth); },
            .verify = [&](gpu::Tally* tally) { triad.verify(tally, stream); },
            .output = a});
 }

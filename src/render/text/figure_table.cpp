@@ -54,6 +54,13 @@ class FigureTable {
   std::string text(bool colour) const { return table(rows_, 3, colour, roomy_ ? 2 : 1); }
 
  private:
+  /// With many GPUs, the source's first letter must do.
+  std::string floor_words(const Expectation& expected) const {
+    const bool wordy = std::ranges::count_if(report_.node.gpus, &Gpu::selected) <= most_gpus_with_words;
+    return fmt::format("{}+ {:{}}", figure(expected.warn_below), name_of(expected.source).substr(0, wordy ? 12 : 1),
+                       wordy ? 9 : 1);
+  }
+
   void add_figure(const std::string& check, const Metric& wanted, const std::vector<const Result*>& results) {
     Row values;
     // Expectations follow each GPU's own clock and link. The row shows the most lenient.
@@ -69,7 +76,7 @@ class FigureTable {
       }
     }
     Row row{check, wanted.title(), {wanted.unit == "count" ? "" : wanted.unit, Tone::dim}};
-    row.emplace_back(lenient == nullptr ? "" : figure(lenient->expected->warn_below) + "+", Tone::dim);
+    row.emplace_back(lenient == nullptr ? "" : floor_words(*lenient->expected), Tone::dim);
     if (roomy_) row.emplace_back(lenient == nullptr ? "" : figure(lenient->expected->peak), Tone::dim);
     row.insert(row.end(), values.begin(), values.end());
     if (gpus_.size() == 1 && lenient != nullptr) {

@@ -4,6 +4,9 @@
 
 namespace gpuvet::render {
 
+/// With more GPUs, a letter stands for the source of a floor.
+constexpr std::ptrdiff_t most_gpus_with_words = 2;
+
 /// A row for each figure and a column for each GPU, up to eight GPUs to a table.
 std::string figure_tables(const Report& report, bool colour, bool brief = false);
 

@@ -18,6 +18,15 @@ std::string lines_text(const std::vector<Line>& lines) {
   return text;
 }
 
+/// Whether the table gives the source of its floors as a letter.
+bool has_letters(const Report& report) {
+  const auto has_floor = [](const Result& result) {
+    return std::ranges::any_of(result.metrics, [](const Metric& metric) { return metric.expected.has_value(); });
+  };
+  return std::ranges::count_if(report.node.gpus, &Gpu::selected) > most_gpus_with_words &&
+         std::ranges::any_of(report.results, has_floor);
+}
+
 std::string verdict_line(const Report& report, bool colour) {
   return fmt::format("Verdict  {}{}{} ({} level, {:.1f} s)\n", verdict_word(report.verdict, colour),
                      report.request.plant == Plant::none ? "" : " in a drill",
@@ -56,6 +65,9 @@ std::string report_text(const Report& report, bool colour) {
   const bool brief = report.request.required != report.request.checks;
   const bool abridged = brief && abridge_sweeps(shown);
   return lines_text(machine_lines(report.node)) + "\n" + figure_tables(shown, colour, brief) +
+         (has_letters(shown)
+              ? wrap("Floors   ", "m: measured on this model; p: published figures of its class; a: its architecture")
+              : "") +
          (abridged
               ? wrap("Sweeps   ", "Only their ends are shown. --only CHECK, gpu.log and the JSON give every point.")
               : "") +

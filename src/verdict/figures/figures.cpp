@@ -107,11 +107,13 @@ void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings&
   const auto highest = highest_clock(gpu);
   if (!clock || highest <= 0 || other_user(gpu)) return;
   const auto floors = clock_floors(report, gpu, result, *probe);
-  const auto status = status_for(*clock / highest, floors);
+  const auto status = status_for(*clock, floors);
   if (status == Status::pass) return;
   probe->status = std::max(probe->status, status);
   findings.add(code.clock_low, severity_of(status),
-               fmt::format("under load its clock is {:.0f} MHz of {:.0f}", *clock, highest), lost_speed());
+               fmt::format("under load its clock is {:.0f} MHz of {:.0f}, expected {:.0f} or more", *clock, highest,
+                           floors.warn_below),
+               lost_speed());
 }
 
 }  // namespace
@@ -146,6 +148,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
             : Symptoms{slow, code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor});
   }
   judge_clock(report, *gpu, result, findings);
+  judge_sag(*gpu, result, findings);
   if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {
     findings.about({}, result.gpus)
         .add(code.tensor_built_in, Severity::info,
@@ -156,6 +159,10 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
         .add(code.gpu_unknown_architecture, Severity::info,
              fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only",
                          gpu->cuda->major, gpu->cuda->minor));
+  } else if (gpu->cuda.known() && !model_of(*gpu).known() && policy_of(result).peak != Peak::none) {
+    findings.about({}, result.gpus)
+        .add(code.gpu_unlisted, Severity::info,
+             "this model is not in the atlas, so its floors are those of its architecture, and loose");
   }
 }
 

@@ -53,7 +53,8 @@ void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings) {
   flag(code.sibling_ecc, "ECC mode",
        [](const Gpu& any) { return any.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }); },
        {code.sibling_memory});
-  flag(code.sibling_memory, "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); }, {});
+  flag(code.sibling_memory, "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); },
+       {code.identity_modified, code.identity_mismatch});
   // A limit below the default has its own finding, and must not make the others odd.
   flag(code.sibling_power_limit, "power limit",
        [](const Gpu& any) {

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <set>
 
 #include "model/topology.hpp"
@@ -13,12 +15,17 @@
 namespace gpuvet::verdict {
 namespace {
 
-// Shares of a path's rate. Healthy NVLinks give 86% or more, and healthy PCIe switches 78%.
-constexpr Tolerance nvlink_copy_floors{0.78, 0.65}, switch_copy_floors{0.62, 0.50};
+// Shares of a path's rate. Healthy NVLinks give 86%, and down to 74% in a virtual machine. Healthy PCIe switches give
+// 78%.
+constexpr Tolerance nvlink_copy_floors{0.72, 0.62}, switch_copy_floors{0.62, 0.50};
 // What a CPU passes between its root ports differs from one make to the next.
 constexpr double cpu_copy_floor = 0.20, pcie_collective_floor = 0.08;
-// A ring reaches 76% of the NVLinks' rate.
+// Shares of the rate of all NVLinks of one GPU. Rings on bridges and meshes reach 69% or more.
 constexpr Tolerance nvlink_collective_floors{0.55, 0.40};
+// On switches, rings of four or more reach 67% on Ampere, 75% on Blackwell and 78% on Hopper. Reduction in the switch
+// adds to that.
+constexpr Tolerance switched_collective_floors{0.63, 0.42}, hopper_collective_floors{0.72, 0.45};
+constexpr std::size_t long_ring = 4;
 
 // Reduction in the switches, and rings over several partners, go beyond the rate between one pair.
 constexpr double impossible_collective_share = 6;
@@ -32,6 +39,31 @@ void for_each_pair(const Node& node, const std::vector<std::string>& ids, Visit 
       if (one != nullptr && other != nullptr) visit(*one, *other);
     }
   }
+}
+
+/// How many NVLinks the rings can use: the fewest that any GPU has to the others. 0 where NVLink does not join them
+/// all.
+std::ptrdiff_t ring_links(const Node& node, const std::vector<std::string>& gpus) {
+  std::map<const Gpu*, std::ptrdiff_t> links;
+  std::map<const Gpu*, std::set<const Gpu*>> neighbours;
+  bool complete = true;
+  for_each_pair(node, gpus, [&](const Gpu& one, const Gpu& other) {
+    const auto between = nvlinks_between(one, other);
+    complete = complete && between > 0;
+    for (const auto& [near, far] : {std::pair{&one, &other}, {&other, &one}}) {
+      links[near] = has_switched_link(*near) ? std::max(links[near], between) : links[near] + between;
+      if (between > 0) neighbours[near].insert(far);
+    }
+  });
+  if (links.empty()) return 0;
+  std::set reached{links.begin()->first};
+  for (std::size_t step = 0; step < links.size(); ++step) {
+    for (const Gpu* gpu : std::set(reached)) reached.insert(neighbours[gpu].begin(), neighbours[gpu].end());
+  }
+  if (reached.size() < links.size()) return 0;
+  // A whole cube mesh is built of rings. A part of one may have room for a single ring.
+  const auto fewest = std::ranges::min(links | std::views::values);
+  return complete || links.size() == node.gpus.size() ? fewest : 1;
 }
 
 }  // namespace
@@ -53,7 +85,8 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
   const auto up = narrowest_link_on(report, from, route);
   const auto down = narrowest_link_on(report, to, route);
   if (!up || !down) return std::nullopt;
-  const auto& link = up->gb_per_s() <= down->gb_per_s() ? *up : *down;
+  auto link = up->gb_per_s() <= down->gb_per_s() ? *up : *down;
+  link.generation = std::min(link.generation, newest_host_generation);
   const double peak = link.gb_per_s();
   const auto may_redirect = [](const PciFunction* hop) {
     return hop->detail &&
@@ -70,19 +103,27 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
 
 std::optional<Expectation> expect_collective(const Report& report, const std::vector<std::string>& gpus) {
   std::optional<Expectation> slowest;
-  bool all_nvlink = true;
+
   bool known = true;
   for_each_pair(report.node, gpus, [&](const Gpu& one, const Gpu& other) {
     const auto pair = expect_peer(report, one, other, true);
     known = known && pair;
-    all_nvlink = all_nvlink && nvlinks_between(one, other) > 0;
+
     if (pair && (!slowest || pair->peak < slowest->peak)) slowest = pair;
   });
   if (!known || !slowest) return std::nullopt;
+  const Gpu* first = report.node.find_gpu(gpus.front());
+  const auto links = first == nullptr ? 0 : ring_links(report.node, gpus);
+  if (const double peak = links == 0 ? 0 : static_cast<double>(links) * architecture_of(*first).nvlink_gb_per_s;
+      peak > 0) {
+    const auto floors = (!has_switched_link(*first) || gpus.size() < long_ring ? nvlink_collective_floors
+                         : capability_of(*first) == 90                         ? hopper_collective_floors
+                                                                               : switched_collective_floors)
+                            .of(peak);
+    return Expectation{peak, fmt::format("{} NVLinks", links), floors.warn_below, floors.fail_below,
+                       impossible_collective_share * peak};
+  }
   const double peak = slowest->peak;
-  if (all_nvlink)
-    return Expectation{peak, slowest->basis, nvlink_collective_floors.warn_below * peak,
-                       nvlink_collective_floors.fail_below * peak, impossible_collective_share * peak};
   return Expectation{peak, slowest->basis, pcie_collective_floor * peak, std::nullopt};
 }
 

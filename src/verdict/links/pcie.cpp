@@ -124,8 +124,12 @@ void judge_generation(const Report& report, const Gpu& gpu, Findings& findings) 
       report.order.value_or(Order{}).pcie_generation.value_or(64) <= generation)
     return;
   // A workstation's lower slots are often a generation behind its first.
+  const auto faster = [&](const Gpu& other) {
+    return are_siblings(gpu, other) && trained_link(report, other).generation.value_or(0) > generation;
+  };
   const bool built_so =
-      slot_of(report.node, gpu).max_generation.value_or(64) == generation && generation + odd_generations > possible;
+      (generation >= newest_host_generation && std::ranges::none_of(report.node.gpus, faster)) ||
+      (slot_of(report.node, gpu).max_generation.value_or(64) == generation && generation + odd_generations > possible);
   findings.add(
       code.link_generation, built_so ? Severity::info : Severity::warn,
       fmt::format("{}its PCIe link reaches gen{} of gen{}",
@@ -210,7 +214,9 @@ void judge_link(const Report& report, const Gpu& gpu, Findings& findings) {
   if (narrowest && narrowest->bridge) {
     const auto own = *own_link(*loaded);
     findings.about(loaded->check, {gpu.id()}, {*narrowest->bridge})
-        .add(code.link_narrow_hop, Severity::warn,
+        .add(code.link_narrow_hop,
+             narrowest->generation >= newest_host_generation && narrowest->width >= own.width ? Severity::info
+                                                                                              : Severity::warn,
              fmt::format("{}its own link is {}, but the path narrows to {}",
                          host_link_words(report, gpu, own.gb_per_s()), own.text(), narrowest->text()),
              link_symptoms(report, gpu));

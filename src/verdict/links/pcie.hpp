@@ -5,6 +5,9 @@
 
 namespace gpuvet::verdict {
 
+/// No CPU has a newer link. A gen6 card, such as a B300, meets it at a switch or in its slot.
+constexpr std::int64_t newest_host_generation = 5;
+
 struct LinkState {
   std::int64_t generation = 0, width = 0;
   /// The bridge, where it is not the GPU's own link.

@@ -16,6 +16,12 @@ namespace {
 
 // Beside like pairs. NVLinks repeat within a few percent, and copies in a PCIe switch meet other traffic.
 constexpr Tolerance like_nvlinks{0.90, 0.75}, like_switches{0.75, 0};
+// Shares of the same pair's other figures. Healthy pairs match a copy through the host, and carry 1.6 times as much
+// both ways at once.
+constexpr double least_beside_the_host = 0.6;
+// Some CPUs carry no more both ways than one way. A switch does, and so a setting that is known to be on is not
+// excused.
+constexpr double least_two_way = 1.2, least_two_way_through_a_cpu = 0.7;
 
 struct PeerCell {
   Metric* metric;
@@ -25,6 +31,8 @@ struct PeerCell {
   bool switched = false;
   /// The pair has peer access.
   bool direct = true;
+  /// It is slow in a way that ACS or the IOMMU causes.
+  bool collapsed = false;
   /// Cells with the same text should have the same value.
   std::string kind;
 
@@ -54,6 +62,7 @@ class PeerJudge {
       cell.kind =
           fmt::format("{} {} {} {} {} {}", cell.metric->name, connection_kind(node_, *cell.from, *cell.to).value_or(""),
                       direct, expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""));
+      values_[{cell.metric->name, cell.from, cell.to}] = *cell.metric->value;
       if (!cell.is_wrong() && !cell.is_impossible()) alike_[cell.kind].push_back(*cell.metric->value);
     }
   }
@@ -97,6 +106,22 @@ class PeerJudge {
                                                 node_.label(cell.to->id()), what)};
   }
 
+  /// The evidence where a direct copy on PCIe is slower than one through the host, or collapses when it goes both ways.
+  std::string collapse_of(const PeerCell& cell) {
+    const auto own = [&](const char* name) { return values_[{name, cell.from, cell.to}]; };
+    const double value = *cell.metric->value;
+    if (cell.nvlink || !cell.direct) return "";
+    if (const double by_host = std::max(own("control"), own("off_bandwidth"));
+        cell.metric->name == "bandwidth" && value < least_beside_the_host * by_host)
+      return fmt::format(", and {} through the host", figure(by_host));
+    if (cell.metric->name != "two_way") return "";
+    const bool should_double =
+        share_switch(node_, *cell.from, *cell.to) || !peer_obstacles(node_, {cell.from->id(), cell.to->id()}).empty();
+    return value < (should_double ? least_two_way : least_two_way_through_a_cpu) * own("bandwidth")
+               ? fmt::format(", and {} one way", figure(own("bandwidth")))
+               : "";
+  }
+
   /// Sets the status, and returns the evidence where it is low.
   std::string judge_speed(PeerCell& cell) {
     auto& metric = *cell.metric;
@@ -115,6 +140,11 @@ class PeerJudge {
       const auto beside = status_for(metric.better == Better::higher ? value / typical : typical / value, tolerance);
       if (beside != Status::pass) evidence += fmt::format(", like pairs {}", figure(typical));
       metric.status = std::max(metric.status, beside);
+    }
+    if (const auto collapse = collapse_of(cell); !collapse.empty()) {
+      cell.collapsed = true;
+      metric.status = std::max(metric.status, Status::warn);
+      evidence += collapse + "; ACS or the IOMMU is the likely cause";
     }
     if (metric.status == Status::pass) return "";
     if (other_user(*cell.from) || other_user(*cell.to)) metric.status = Status::warn;
@@ -142,7 +172,8 @@ class PeerJudge {
                          : culprit.names.size() == 2 ? "on this link alone, "
                                                      : "on every link, as where ";
       // ACS, the IOMMU and a lack of peer access are settings.
-      const bool setting = !cell->direct || !peer_obstacles(node_, {example.first, example.second}).empty();
+      const bool setting =
+          !cell->direct || cell->collapsed || !peer_obstacles(node_, {example.first, example.second}).empty();
       findings_.about(check_, culprit.names)
           .add(kind, severity_of(cell->metric->status),
                scope + what + (cell->is_wrong() ? control_evidence(example) : "") +
@@ -156,6 +187,7 @@ class PeerJudge {
   std::string check_;
   Findings& findings_;
   std::vector<PeerCell> cells_;
+  std::map<std::tuple<std::string, const Gpu*, const Gpu*>, double> values_;
   std::map<std::string, std::vector<double>> alike_;
 };
 

@@ -11,11 +11,20 @@
 #include "checks/harness/context.hpp"
 #include "checks/harness/optional_library.hpp"
 #include "formats/nccl_log.hpp"
+#include "gpu/depth.hpp"
 #include "inventory/host/host.hpp"
 #include "os/files.hpp"
 
 namespace gpuvet::test {
 namespace {
+
+TEST(AccessDepth, FollowsTheBandwidthOfEachMultiprocessor) {
+  EXPECT_EQ(gpu::access_depth(4814, 132 * 2048), 1) << "H200";
+  EXPECT_EQ(gpu::access_depth(4023, 78 * 2048), 2) << "H20";
+  EXPECT_EQ(gpu::access_depth(7672, 148 * 2048), 2) << "B200";
+  EXPECT_EQ(gpu::access_depth(4814, 32 * 2048), 4);
+  EXPECT_EQ(gpu::access_depth(0, 0), 1);
+}
 
 TEST(Chains, EveryThreadAndLengthHasItsOwnChecksum) {
   using checks::ChainType;

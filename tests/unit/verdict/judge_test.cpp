@@ -13,6 +13,7 @@ void turn_into(Report& report, const char* name, int major, int minor) {
     cuda.minor = minor;
     gpu.cuda = cuda;
     gpu.name = std::string(name);
+    gpu.pci_id = Unknown{};
   }
 }
 
@@ -66,8 +67,8 @@ TEST(Judge, AMeasuredModelWarnsAtATenthLess) {
   scale(metric_of(report, "memory.bandwidth", "copy"), 0.9);
   scale(metric_of(report, "compute.vector", "fp32"), 0.9);
   EXPECT_THAT(findings_of(report), ElementsAre("warn memory.slow 0", "warn compute.slow 0"));
-  turn_into(report, "NVIDIA H100 NVL", 9, 0);
-  EXPECT_THAT(findings_of(report), IsEmpty());
+  turn_into(report, "NVIDIA H100 X", 9, 0);
+  EXPECT_THAT(findings_of(report), ElementsAre("info gpu.unlisted 0"));
 }
 
 TEST(Judge, AnUnknownArchitectureIsComparedWithSiblingsOnly) {
@@ -81,7 +82,7 @@ TEST(Judge, AnUnknownArchitectureIsComparedWithSiblingsOnly) {
 
 TEST(Judge, AStuckClockFailsThoughWorkPerClockIsRight) {
   auto report = server(1);
-  turn_into(report, "NVIDIA H100 PCIe", 9, 0);
+  turn_into(report, "NVIDIA H800", 9, 0);
   for (auto& result : report.results) {
     if (result.telemetry) result.telemetry->clock_events.clear();
   }
