@@ -45,7 +45,7 @@ void read_gpus(Supervisor& supervisor, const std::string& root, Report& report) 
   auto& node = report.node;
   std::vector<Worker> readers(node.gpus.size());
   for (std::size_t index = 0; index < readers.size(); ++index) {
-    readers[index].command = {.task = Task::read_gpu, .root = root, .gpu = node.gpus[index]};
+    readers[index].command = {.task = Task::read_gpu, .root = root, .gpu = node.gpus[index], .request = report.request};
   }
   auto asked = addresses_of(readers);
   supervisor.ask(asked);

@@ -68,7 +68,7 @@ class Server {
     try {
       switch (command.task) {
         case Task::read_node: reply = read_node(command); break;
-        case Task::read_gpu: reply = read_gpu(command.gpu, command.root); break;
+        case Task::read_gpu: reply = read_gpu(command); break;
         case Task::list_cuda: reply = list_cuda(); break;
         case Task::open_gpu: reply = open_gpu(command); break;
         case Task::run_check: reply = run_check(command); break;
@@ -107,7 +107,8 @@ class Server {
     return {.node = node, .incident = nvml().failure()};
   }
 
-  Event read_gpu(Gpu blank, const std::string& root) {
+  Event read_gpu(const Command& command) {
+    auto blank = command.gpu;
     if (nvml().failure()) return {.incident = nvml().failure()};
     tell({.stage = "NVML queries"});
     const auto device =
@@ -121,10 +122,10 @@ class Server {
     const inventory::NvmlGpu reader(nvml(), *device);
     const auto identity = reader.identity(blank.index);
     tell({.gpus = std::vector{identity}});
-    Event reply{.gpus = reader.complete(identity)};
+    Event reply{.gpus = reader.complete(identity, command.request.level >= Level::standard)};
     auto& read = reply.gpus->front();
     if (const auto node = reader.own_numa_node(); node.known() && !read.mig)
-      read.memory.page_cache_bytes = inventory::page_cache_bytes(root, *node);
+      read.memory.page_cache_bytes = inventory::page_cache_bytes(command.root, *node);
     if (nvml().loss()) {
       reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail};
     } else if (!read.uuid.known() || (read.memory.total_bytes.why().kind == Absence::error &&

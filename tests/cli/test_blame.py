@@ -67,7 +67,7 @@ def test_the_fabric_manager_died_after_the_set_up(server):
         ({"Field:222:7": 0x207, "Field:221:7": 90}, "warn", "nvlink.errors", "reset_gpu"),
         ({"NvLinkErrorCounter:4:2": 40_000_000}, "warn", "nvlink.errors", "reset_gpu"),
         ({"TotalEccErrors:0:0": 9_600_000_000}, "fail", "ecc.corrected", "reset_gpu"),
-        ({"Inforom": {"error": 14}}, "warn", "inforom.corrupt", "reboot"),
+        ({"InforomImage": {"error": 14}}, "warn", "inforom.corrupt", "reboot"),
         ({"VirtualizationMode": 2, "Licensed": 0}, "warn", "gpu.unlicensed", "fix_software"),
         ({"RemappedRows": [0, 0, 0, 1]}, "fail", "memory.remap_failed", "replace"),
         ({"RemappedRows": [1, 0, 1, 0]}, "warn", "memory.repair_pending", "reset_gpu"),
@@ -287,3 +287,9 @@ def test_prometheus_counts_cards(lone):
     lone.gpus[0] |= {"MigMode": [1, 1], "MaxMigDeviceCount": 7} | {f"Mig:{n}": {"UUID": f"MIG-{n}"} for n in range(7)}
     text = lone.gpuvet("--level", "passive", "--format", "prometheus", *lone.flags()).stdout
     assert 'gpuvet_gpus{host="node-7"} 1\n' in text
+
+
+def test_the_standard_level_tests_the_inforoms_checksum(lone):
+    lone.gpus[0]["Inforom"] = {"error": 14}
+    assert lone.passive().codes() == []
+    assert lone.run("--level", "standard", "--only", "health").codes() == ["inforom.corrupt"]

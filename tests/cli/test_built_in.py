@@ -61,8 +61,11 @@ def test_a_floor_or_a_baseline_of_cublaslt_does_not_condemn_it(gpuvet, report, t
     }
     assert "compute.tensor" not in gpuvet("expect", "-", input=json.dumps(report)).stdout
 
-    earlier = json.loads(json.dumps(report).replace('{"kernel": "built-in"}', "{}"))
-    scale_tensor_rates(earlier, 1.5)
+    earlier = json.loads(json.dumps(report))
+    with_cublaslt = gpuvet.report("report", gpuvet.root / "examples/h100.json").result("compute.tensor")
+    earlier["results"] = [
+        r | {"metrics": with_cublaslt["metrics"]} if r["check"] == "compute.tensor" else r for r in earlier["results"]
+    ]
     (tmp_path / "earlier.json").write_text(json.dumps(earlier))
     again = judge(gpuvet, report, "--baseline", tmp_path / "earlier.json", "--strict", status=0)
     assert "tensor.not_compared" in again.codes("info")

@@ -17,7 +17,7 @@ def faults(report):
 
 @pytest.mark.parametrize("shared_by", ["figure", "machine"])
 def test_one_slow_machine_stands_out_of_a_thousand(gpuvet, recorded, tmp_path, shared_by):
-    report = unlisted(recorded(1)).judge()
+    report = unlisted(recorded(1, bare_metal=False)).judge()
     folder = write_fleet(tmp_path / "fleet", report, 1000, shared_by=shared_by)
     assert gpuvet.report("compare", folder, "--strict", status=0).codes() == []
     scale(report, "memory.bandwidth", 0.9)

@@ -90,7 +90,8 @@ def test_in_a_mig_container_the_parent_refuses_queries(lone, recorded):
     assert lone.passive("--strict", status=0)["findings"] == []
     one = recorded()
     gpu = one.gpus[0]
-    gpu["mig"] = {"card_uuid": "GPU-card", "card_memory_bytes": 8 * gpu["cuda"]["global_memory_bytes"]}
+    gpu["mig"] = {"card_uuid": "GPU-card", "card_memory_bytes": gpu["cuda"]["global_memory_bytes"]}
+    gpu["cuda"]["global_memory_bytes"] //= 8
     gpu["cuda"]["multiprocessors"] = 16
     for check, share in (("memory.bandwidth", 1 / 8), ("compute.vector", 16 / 132), ("compute.tensor", 16 / 132)):
         for metric in one.result(check)["metrics"]:

@@ -92,6 +92,7 @@ def spoil(value, key=""):
         "kind",
         "compute_mode",
         "remedy",
+        "source",
         "events",
         "operations",
     }

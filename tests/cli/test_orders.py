@@ -119,7 +119,7 @@ def test_a_known_good_report_gives_a_file_that_it_passes_and_a_worse_one_fails(r
     for gpu in two.gpus:
         gpu["name"] = 'Card "A"\n[gpu]'
     flags = expect(gpuvet("expect", "-", input=json.dumps(two.report)).stdout)
-    assert two.judge(*flags)["findings"] == []
+    assert two.judge(*flags).codes() == []
     for gpu in range(2):
         two.metric("memory.bandwidth", "write", gpu)["value"] *= 0.8
     assert set(two.judge(*flags, status=1).codes()) == {"order.floor"}

@@ -79,7 +79,7 @@ def test_one_gpu_of_eight_is_blamed_alone(server, answers, code, verdict):
         {"GpuFabricInfoV": [0, 0, 0]},
         {"CurrentClocksThrottleReasons": 0x02, "Clock:0:1": 1275, "Clock:0:2": 1275},
         {"TemperatureThreshold:1": 0, "TemperatureThreshold:2": 0, "MarginTemperature": 46},
-        {"Name": "Tesla T4", "CurrPcieLinkWidth": 8},
+        {"Name": "Tesla T4", "CurrPcieLinkWidth": 8, "MemoryInfo": [15 * 2**30, 0, 0], "MemoryBusWidth": 256},
     ],
 )
 def test_ordinary_states_raise_nothing(lone, answers):

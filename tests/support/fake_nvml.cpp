@@ -145,6 +145,10 @@ nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device) {
   return answer(facts(device), "Inforom", [](const json&) {});
 }
 
+nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char* out, unsigned length) {
+  return text(facts(device), "InforomImage", out, length);
+}
+
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t* out) {
   *out = {.isGridLicenseSupported = 1, .licensableFeaturesCount = 1};
   return numbers(facts(device), "Licensed", &out->gridLicensableFeatures[0].featureState);

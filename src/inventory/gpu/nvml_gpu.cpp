@@ -32,7 +32,7 @@ Gpu NvmlGpu::identity(int index) const {
   return gpu;
 }
 
-std::vector<Gpu> NvmlGpu::complete(Gpu card) const {
+std::vector<Gpu> NvmlGpu::complete(Gpu card, bool thorough) const {
   card.device_minor = nvml_.count(NVML(nvmlDeviceGetMinorNumber), device_);
   card.c2c_link = nvml_.get<nvmlC2cModeInfo_v1_t>(NVML(nvmlDeviceGetC2cModeInfoV), device_).map([](const auto& mode) {
     return mode.isC2cEnabled != 0;
@@ -46,7 +46,7 @@ std::vector<Gpu> NvmlGpu::complete(Gpu card) const {
   unsigned pending_mig = 0;
   const auto no_mig = nvml_.call(NVML(nvmlDeviceGetMigMode), device_, &mig, &pending_mig);
   card.mig_enabled = unless<bool>(no_mig, mig == NVML_DEVICE_MIG_ENABLE);
-  card.board = board();
+  card.board = board(thorough);
   card.memory = memory();
   card.clocks = clocks();
   card.power = power();
@@ -138,10 +138,11 @@ std::optional<bool> NvmlGpu::licensed() const {
   return std::ranges::any_of(features, [](const auto& feature) { return feature.featureState != 0; });
 }
 
-Board NvmlGpu::board() const {
+Board NvmlGpu::board(bool thorough) const {
   std::array<char, NVML_GSP_FIRMWARE_VERSION_BUF_SIZE + 1> gsp{};
   const auto no_gsp = nvml_.call(NVML(nvmlDeviceGetGspFirmwareVersion), device_, gsp.data());
-  const auto no_inforom = nvml_.call(NVML(nvmlDeviceValidateInforom), device_);
+  const auto no_inforom = thorough ? nvml_.call(NVML(nvmlDeviceValidateInforom), device_)
+                                   : Unknown{Absence::not_read, "its checksum is tested at the standard level"};
   return {nvml_.text(NVML(nvmlDeviceGetSerial), device_),
           nvml_.text(NVML(nvmlDeviceGetBoardPartNumber), device_),
           nvml_.text(NVML(nvmlDeviceGetVbiosVersion), device_),

@@ -12,7 +12,8 @@ class NvmlGpu {
   /// The UUID, PCI address and name.
   Gpu identity(int index) const;
   /// Adds all else to an identity. A card that MIG has split comes back as its instances.
-  std::vector<Gpu> complete(Gpu card) const;
+  /// `thorough` adds the infoROM's checksum, which takes 70 ms. Without it, only the parts that are read show damage.
+  std::vector<Gpu> complete(Gpu card, bool thorough) const;
 
   /// Where its memory is a NUMA node of the host.
   Count own_numa_node() const;
@@ -30,7 +31,7 @@ class NvmlGpu {
 
  private:
   std::optional<bool> licensed() const;
-  Board board() const;
+  Board board(bool thorough) const;
   GpuMemory memory() const;
   Clocks clocks() const;
   Power power() const;
