@@ -42,7 +42,7 @@ def main() -> None:
             fleet.scale(own, "memory.bandwidth", 0.9 if number == 17 else 1, 3)
             file.write_text(json.dumps(own, indent=2))
             texts.append(file)
-        print(compare(build / "bin/gpuvet", first), "(target 5 s)", flush=True)
+        print(compare(build / "bin/gpuvet", first), "(target 1.5 s)", flush=True)
         for rack in range(1, 10):
             for file in texts:
                 text = file.read_text().replace('"hostname": "node', f'"hostname": "rack{rack}-')

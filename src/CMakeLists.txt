@@ -8,7 +8,7 @@ function(gpuvet_folder name)
   target_link_libraries(gpuvet_${name} PUBLIC ${arg_USES} PRIVATE system_headers)
 endfunction()
 
-gpuvet_folder(base USES fmt::fmt-header-only nlohmann_json::nlohmann_json)
+gpuvet_folder(base USES fmt::fmt-header-only nlohmann_json::nlohmann_json system_headers)
 gpuvet_folder(os USES Threads::Threads ${CMAKE_DL_LIBS})
 gpuvet_folder(hardware USES gpuvet_base)
 gpuvet_folder(model USES gpuvet_base)

@@ -47,6 +47,12 @@ class Report(dict):
     def alarms(self):
         return [(f["severity"], f["code"], f["gpus"], f["remedy"]) for f in self["findings"] if f["severity"] != "info"]
 
+    def parts(self):
+        """What needs action on the host, which blames no GPU."""
+        alarms = [f for f in self["findings"] if f["severity"] != "info"]
+        assert not any(f["gpus"] for f in alarms), alarms
+        return [(f["severity"], f["code"], f["parts"], f["remedy"]) for f in alarms]
+
     def unseen(self):
         return [(entry["subject"], entry["gpus"]) for entry in self["unchecked"]]
 

@@ -7,17 +7,17 @@
 #include <vector>
 
 // A list that leaves a member out does not compile: a structured binding needs a name for each.
-#define GPUVET_FIELDS(...) \
+#define GPUVET_FIELDS(...)                                                               \
   void list_every_member() const { [[maybe_unused]] const auto& [__VA_ARGS__] = *this; } \
   GPUVET_STORED_FIELDS(__VA_ARGS__)
 
 // For a struct whose members in the first list, which stands in brackets, are not stored.
-#define GPUVET_FIELDS_BUT(unstored, ...) \
+#define GPUVET_FIELDS_BUT(unstored, ...)                                                                       \
   void list_every_member() const { [[maybe_unused]] const auto& [GPUVET_BARE unstored, __VA_ARGS__] = *this; } \
   GPUVET_STORED_FIELDS(__VA_ARGS__)
 
 #define GPUVET_BARE(...) __VA_ARGS__
-#define GPUVET_STORED_FIELDS(...)                                      \
+#define GPUVET_STORED_FIELDS(...)                               \
   static constexpr std::string_view field_names = #__VA_ARGS__; \
   auto fields() { return std::tie(__VA_ARGS__); }               \
   auto fields() const { return std::tie(__VA_ARGS__); }
@@ -34,6 +34,11 @@ concept Record = requires { T::field_names; };
 
 template <class T>
 concept NamedEnum = requires(T value) { enumerator_names(value); };
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Args>
+inline constexpr bool is_a<Template<Args...>, Template> = true;
 
 /// Splits what the macros above stringified.
 std::vector<std::string_view> split_names(std::string_view list);

@@ -18,14 +18,16 @@ std::vector<std::string_view> split_names(std::string_view list) {
 
 std::string Unknown::text() const { return spaced(name_of(kind)) + (detail.empty() ? "" : ": " + detail); }
 
-Unknown Unknown::parse(const std::string& text) {
+Unknown Unknown::parse(std::string_view text) {
+  const auto colon = std::min(text.find(": "), text.size());
+  const auto is_named = [&](std::string_view name) {
+    return std::ranges::equal(name, text.substr(0, colon),
+                              [](char own, char given) { return given == (own == '_' ? ' ' : own); });
+  };
   const auto& names = names_of<Absence>();
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const auto prefix = spaced(names[index]);
-    if (text == prefix) return {static_cast<Absence>(index), ""};
-    if (text.starts_with(prefix + ": ")) return {static_cast<Absence>(index), text.substr(prefix.size() + 2)};
-  }
-  return {Absence::not_read, text};
+  const auto kind = std::ranges::find_if(names, is_named);
+  if (kind == names.end()) return {Absence::not_read, std::string(text)};
+  return {static_cast<Absence>(kind - names.begin()), std::string(text.substr(std::min(colon + 2, text.size())))};
 }
 
 }  // namespace gpuvet

@@ -19,7 +19,7 @@ struct Unknown {
 
   /// "no permission: reading it needs root". parse() is the inverse.
   std::string text() const;
-  static Unknown parse(const std::string& text);
+  static Unknown parse(std::string_view text);
 };
 
 /// A value, or the reason for none.

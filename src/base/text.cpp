@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -94,6 +95,24 @@ std::string ranges(const std::vector<int>& ascending) {
     first = last + 1;
   }
   return text;
+}
+
+std::optional<std::vector<int>> parse_ranges(std::string_view text) {
+  // More than any machine has of CPUs.
+  constexpr unsigned limit = 1U << 16U;
+  std::vector<int> numbers;
+  for (const auto& piece : split(text, ',')) {
+    const char* end = piece.data() + piece.size();
+    unsigned first = 0;
+    auto read = std::from_chars(piece.data(), end, first);
+    unsigned last = first;
+    if (read.ec == std::errc() && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
+    if (read.ec != std::errc() || read.ptr != end || last < first || last >= limit ||
+        (!numbers.empty() && std::cmp_less_equal(first, numbers.back())))
+      return std::nullopt;
+    for (auto number = first; number <= last; ++number) numbers.push_back(static_cast<int>(number));
+  }
+  return numbers;
 }
 
 std::string time_now(double plus_seconds) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@ namespace gpuvet {
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
@@ -33,6 +36,8 @@ std::string figure(double value);
 std::string byte_size(std::int64_t bytes);
 /// "0-3,8" for {0, 1, 2, 3, 8}.
 std::string ranges(const std::vector<int>& ascending);
+/// The inverse. Empty where it is no such list.
+std::optional<std::vector<int>> parse_ranges(std::string_view text);
 /// In UTC, as "2030-01-31T12:00:00Z".
 std::string time_now(double plus_seconds = 0);
 /// 12080 is "12.8".

@@ -7,6 +7,8 @@
 #define GPUVET_CHECKS(CHECK) \
   CHECK(health)              \
   CHECK(software)            \
+  CHECK(host)                \
+  CHECK(network)             \
   CHECK(memory_bandwidth)    \
   CHECK(memory_integrity)    \
   CHECK(compute_vector)      \
@@ -24,6 +26,9 @@
   CHECK(transpose_tensor)    \
   CHECK(opencl)              \
   CHECK(burn)                \
+  CHECK(host_memory)         \
+  CHECK(host_disk)           \
+  CHECK(network_loopback)    \
   CHECK(link_peer)           \
   CHECK(collective)
 

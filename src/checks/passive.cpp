@@ -18,4 +18,18 @@ Check software() {
            .scope = Scope::node}};
 }
 
+Check host() {
+  return {{.id = "host",
+           .summary = "Memory errors, machine checks, CPUs, drives, file systems, and a container's limits",
+           .level = Level::passive,
+           .scope = Scope::node}};
+}
+
+Check network() {
+  return {{.id = "network",
+           .summary = "RDMA ports: their state, rate, errors, PCIe links and firmware, and GPUDirect",
+           .level = Level::passive,
+           .scope = Scope::node}};
+}
+
 }  // namespace gpuvet::checks

@@ -24,6 +24,7 @@ struct ReportFlags {
 struct CompareFlags {
   std::vector<std::string> paths;
   bool bad_hosts = false;
+  std::optional<std::string> roster;
   ReportFlags report;
 };
 
@@ -41,7 +42,7 @@ struct RunFlags {
   Plant plant = Plant::none;
   std::string duration;
   bool pulses = false, opencl_cpu = false, built_in = false;
-  std::optional<std::string> libraries;
+  std::optional<std::string> libraries, disk;
   std::vector<std::string> operations, sizes;
   int rehearsal = 0;
   std::optional<std::string> out;

@@ -7,9 +7,11 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/input_file.hpp"
 #include "cli/inputs.hpp"
 #include "cli/terminal.hpp"
 #include "compare/machine.hpp"
+#include "formats/roster.hpp"
 #include "os/parallel.hpp"
 #include "render/redaction.hpp"
 #include "verdict/judge.hpp"
@@ -116,6 +118,8 @@ std::string bad_hosts(const Comparison& comparison) {
 }  // namespace
 
 int compare_command(const CompareFlags& flags) {
+  const auto roster = flags.roster ? parse_file(*flags.roster, formats::max_roster_bytes, formats::parse_roster)
+                                   : std::vector<std::string>{};
   auto files = report_files(flags.paths);
   compare::Figures figures;
   read_profiles(files, figures);
@@ -142,7 +146,8 @@ int compare_command(const CompareFlags& flags) {
     profiles.push_back(std::move(*file.profile));
   }
   if (profiles.empty()) throw InputError("there is no report to compare");
-  auto comparison = compare::compare_profiles(std::move(profiles), std::move(errors));
+  auto comparison = compare::compare_profiles(std::move(profiles), std::move(errors), roster);
+  for (const auto& host : roster) redaction.learn(Node{.hostname = host});
   if (flags.report.redact) comparison = redaction.apply(std::move(comparison));
   const int status = flags.bad_hosts ? deliver(bad_hosts(comparison), comparison.verdict, flags.report)
                                      : show_comparison(comparison, flags.report);

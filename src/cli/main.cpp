@@ -32,10 +32,10 @@ void add_list(CLI::App& command, const char* flag, std::vector<std::string>& val
   command.add_option(flag, values, help)->delimiter(',')->allow_extra_args(false)->type_name("LIST");
 }
 
-void add_optional(CLI::App& command, const char* flag, std::optional<std::string>& path, const char* kind,
-                  const char* help) {
-  command.add_option_function<std::string>(
-             flag, [&path](const std::string& given) { path = given; }, help)
+CLI::Option* add_optional(CLI::App& command, const char* flag, std::optional<std::string>& path, const char* kind,
+                          const char* help) {
+  return command.add_option_function<std::string>(
+                    flag, [&path](const std::string& given) { path = given; }, help)
       ->type_name(kind);
 }
 
@@ -82,6 +82,8 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   command.add_flag("--opencl-cpu", flags.opencl_cpu, "Let the opencl check measure CPU devices too");
   add_optional(command, "--libraries", flags.libraries, "DIR", "Look for cuBLASLt and NCCL in this folder first");
   command.add_flag("--built-in", flags.built_in, "Use gpuvet's own matrix kernels even where there is a cuBLASLt");
+  add_optional(command, "--disk", flags.disk, "DIR", "Measure the disk that holds this folder too")
+      ->check(CLI::ExistingDirectory);
   add_list(command, "--operations", flags.operations, "For collective, such as all_reduce,broadcast");
   add_list(command, "--sizes", flags.sizes, "For collective, such as 8M,1G; 1M..1G doubles");
   add_machine_flags(command, flags.machine);
@@ -187,6 +189,7 @@ int dispatch(std::vector<std::string> arguments) {
   });
   compare->add_option("FILE_OR_DIR", compared.paths, "Reports, or folders that hold them")->required();
   add_output_flags(*compare, compared.report);
+  add_optional(*compare, "--roster", compared.roster, "HOSTS.txt", "The hosts that must have a report, one a line");
   compare->add_flag("--bad-hosts", compared.bad_hosts, "Print only the hosts that warn or fail, one a line")
       ->excludes("--format");
 

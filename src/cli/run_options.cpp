@@ -76,7 +76,7 @@ run::RunOptions machine_options(const MachineFlags& flags) {
 
 run::RunOptions run_options(const RunFlags& flags) {
   auto options = machine_options(flags.machine);
-  auto request = run::plan_checks(checks::specs(), flags.level, flags.only, flags.skip);
+  auto request = run::plan_checks(checks::specs(), flags.level, flags.only, flags.skip, flags.disk);
   request.timeout_seconds = options.request.timeout_seconds;
   request.force = flags.force;
   request.plant = flags.plant;

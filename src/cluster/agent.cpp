@@ -56,6 +56,8 @@ class RankWorker {
     command.request = order.pair ? pair_request(request_) : request_;
     command.rank = order.rank;
     command.ranks = order.ranks;
+    // NCCL chooses its cards once for a process.
+    if (std::exchange(command.rail, order.rail) != order.rail) run::Supervisor::dismiss({&worker_});
     if (!worker_.process) ask(Task::open_gpu);
     if (worker_.process) ask(Task::run_check);
     if (!mesh_.ending())

@@ -27,6 +27,8 @@ struct Group {
   RankResults results;
   std::optional<Incident> incident;
   std::string incident_host;
+  /// For each rank, where it is to use one port alone.
+  std::vector<std::string> rails;
 };
 
 class Coordinator {
@@ -40,6 +42,9 @@ class Coordinator {
   ClusterReport run() {
     checkpoint(fmt::format("vetting {} node(s)", report_.nodes.size()));
     gather_nodes();
+    for (const auto& round : verdict::rail_rounds(report_)) {
+      if (!mesh_.ending()) measure_rails(round);
+    }
     while (!mesh_.ending() && measure_round(verdict::next_round(report_))) {
     }
     if (!mesh_.ending()) measure_all();
@@ -71,18 +76,31 @@ class Coordinator {
     }
   }
 
-  void enlist(int node, Group& group) const {
+  void enlist(int node, Group& group, std::optional<int> rail = {}) const {
     const auto ranks = ranks_on(names_, report_.nodes[node].host);
-    group.ranks.insert(group.ranks.end(), ranks.begin(), ranks.begin() + report_.nodes[node].joined);
+    group.ranks.insert(group.ranks.end(), ranks.begin() + rail.value_or(0),
+                       ranks.begin() + (rail ? *rail + 1 : report_.nodes[node].joined));
+    if (rail) group.rails.push_back(report_.nodes[node].rails.at(*rail));
   }
 
   /// False where there was nothing to measure.
   bool measure_round(std::vector<NodePair> pairs) {
     if (pairs.empty()) return false;
     checkpoint(fmt::format("round {}: {} pair(s) of nodes", report_.rounds.size() + 1, pairs.size()));
+    if (!measure_pairs(pairs)) return false;
+    report_.rounds.push_back(pairs);
+    return true;
+  }
+
+  void measure_rails(std::vector<NodePair> pairs) {
+    checkpoint(fmt::format("{} pair(s) of network cards", pairs.size()));
+    if (measure_pairs(pairs)) report_.rail_pairs.insert(report_.rail_pairs.end(), pairs.begin(), pairs.end());
+  }
+
+  bool measure_pairs(std::vector<NodePair>& pairs) {
     std::vector<Group> groups(pairs.size());
     for (std::size_t place = 0; place < pairs.size(); ++place) {
-      for (const int node : {pairs[place].one, pairs[place].other}) enlist(node, groups[place]);
+      for (const int node : {pairs[place].one, pairs[place].other}) enlist(node, groups[place], pairs[place].rail);
     }
     if (!measure(groups, true)) return false;
     for (std::size_t place = 0; place < pairs.size(); ++place) {
@@ -97,7 +115,6 @@ class Coordinator {
         pairs[place].incident = Incident{Trouble::collective_unavailable, {}, "set-up", result.reason.value_or("")};
       }
     }
-    report_.rounds.push_back(pairs);
     return true;
   }
 
@@ -130,9 +147,11 @@ class Coordinator {
     for (auto& group : groups) {
       for (int place = 0; const int rank : group.ranks) {
         busy[rank] = &group;
-        mesh_.send(
-            rank,
-            {.topic = Topic::measure, .rank = place++, .ranks = static_cast<int>(group.ranks.size()), .pair = pair});
+        Message order{
+            .topic = Topic::measure, .rank = place, .ranks = static_cast<int>(group.ranks.size()), .pair = pair};
+        if (!group.rails.empty()) order.rail = group.rails.at(place);
+        mesh_.send(rank, order);
+        ++place;
       }
     }
     while (!busy.empty()) {

@@ -107,6 +107,28 @@ Finding finding_with(const FindingKind& kind, Severity severity, const std::vect
   return findings.all().front();
 }
 
+/// A name with no domain stands for that host in any.
+void add_missing_hosts(const std::vector<std::string>& roster, Comparison& comparison) {
+  const auto first_part = [](const std::string& name) { return name.substr(0, name.find('.')); };
+  std::set<std::string> names;
+  std::set<std::string> first_parts;
+  for (const auto& row : comparison.hosts) first_parts.insert(first_part(*names.insert(lower(row.host)).first));
+  std::vector<std::string> missing;
+  for (const auto& host : roster) {
+    const auto name = lower(host);
+    if (!first_parts.contains(name) && !names.contains(first_part(name)) && names.insert(name).second)
+      missing.push_back(host);
+  }
+  if (missing.empty()) return;
+  const auto finding =
+      finding_with(verdict::code.compare_missing, Severity::warn, {}, "it is in the roster, and has no report");
+  comparison.findings.emplace_back(finding).hosts = missing;
+  for (const auto& host : missing)
+    comparison.hosts.push_back(
+        {.host = host, .verdict = Verdict::incomplete, .own_verdict = Verdict::incomplete, .cause = finding.message});
+  std::ranges::stable_sort(comparison.hosts, std::greater(), &ComparedHost::verdict);
+}
+
 }  // namespace
 
 void Machine::add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
@@ -121,7 +143,8 @@ bool Machine::explains(std::string_view check, const std::vector<std::string>& g
   });
 }
 
-Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors) {
+Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors,
+                            const std::vector<std::string>& roster) {
   Comparison comparison;
   if (profiles.size() == 2) comparison.mode = ComparisonMode::pair;
   auto runs = runs_by_machine(std::move(profiles));
@@ -143,7 +166,9 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   if (one_machine) find_drift(tracked, machines[0]);
   comparison.distributions = find_outliers(machines);
   find_odd_facts(machines);
+  find_odd_hosts(machines);
   add_hosts(machines, comparison);
+  add_missing_hosts(roster, comparison);
   for (const auto& error : errors)
     comparison.findings.push_back(
         finding_with(verdict::code.compare_unreadable, Severity::warn, {}, error.path + ": " + error.message));

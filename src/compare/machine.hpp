@@ -12,7 +12,8 @@ struct Machine {
   std::vector<Finding> findings;
   std::optional<double> least_share;
 
-  void add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus, const std::string& message);
+  void add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
+           const std::string& message);
   /// Whether one of its own findings, at least as grave, already says what is wrong with that GPU in that check.
   bool explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const;
 };
@@ -21,13 +22,15 @@ struct Machine {
 std::vector<Distribution> find_outliers(std::vector<Machine>& machines);
 /// Drivers, firmware, settings and GPU counts that few share.
 void find_odd_facts(std::vector<Machine>& machines);
+void find_odd_hosts(std::vector<Machine>& machines);
 /// Of one machine's runs, oldest first.
 void find_drift(const std::vector<Profile>& runs, Machine& machine);
 
 /// Fills `runs`, `facts` and `figures`.
 void add_tracks(const std::vector<Profile>& runs, Comparison& comparison);
 
-/// Of at least one profile.
-Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors);
+/// `roster` has the hosts that must have a profile.
+Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors,
+                            const std::vector<std::string>& roster);
 
 }  // namespace gpuvet::compare

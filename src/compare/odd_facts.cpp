@@ -13,11 +13,15 @@ namespace {
 using Values = std::map<std::pair<std::string_view, std::string>, std::vector<std::string>>;
 
 const std::map<std::string_view, FindingKind>& codes_of_facts() {
-  static const std::map<std::string_view, FindingKind> codes{
-      {"driver", verdict::code.compare_driver},           {"host firmware", verdict::code.compare_firmware},
-      {"VBIOS", verdict::code.compare_firmware},          {"ECC", verdict::code.compare_setting},
-      {"PCIe generation", verdict::code.compare_setting}, {"power limit", verdict::code.compare_setting},
-      {"GPU count", verdict::code.compare_gpu_count}};
+  static const std::map<std::string_view, FindingKind> codes{{"driver", verdict::code.compare_driver},
+                                                             {"host firmware", verdict::code.compare_firmware},
+                                                             {"VBIOS", verdict::code.compare_firmware},
+                                                             {"ECC", verdict::code.compare_setting},
+                                                             {"PCIe generation", verdict::code.compare_setting},
+                                                             {"power limit", verdict::code.compare_setting},
+                                                             {"GPU count", verdict::code.compare_gpu_count},
+                                                             {"kernel", verdict::code.compare_kernel},
+                                                             {"network firmware", verdict::code.compare_firmware}};
   return codes;
 }
 

@@ -17,11 +17,6 @@ namespace {
 constexpr double mad_to_sigma = 1.4826, false_alarm_rate = 0.01;
 constexpr std::size_t least_machines_for_mad = 4, machines_for_a_steady_mad = 100, histogram_bins = 32;
 
-double mad_of(std::vector<double> values, double middle) {
-  for (auto& value : values) value = std::abs(value - middle);
-  return median(std::move(values));
-}
-
 /// The deviations below which one of `count` normal values falls at the false alarm rate.
 double critical_deviations(std::size_t count) {
   double deviations = 2;
@@ -43,7 +38,7 @@ struct Population {
   /// `tests`: how many such populations a machine is held against.
   void settle(std::size_t tests) {
     middle = median(values);
-    mad = mad_of(values, middle);
+    mad = median_deviation(values, middle);
     deviations = machines < least_machines_for_mad ? 0 : critical_deviations(values.size() * tests);
   }
   Status status(double value, verdict::Tolerance tolerance) const {

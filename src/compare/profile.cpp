@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "model/topology.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/machine/ports.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -30,8 +32,10 @@ void add_facts(const Node& node, bool detailed, std::vector<Fact>& facts) {
   };
   add("driver", -1, node.software.driver);
   add("host firmware", -1, node.host.firmware);
+  add("kernel", -1, node.host.kernel);
   if (detailed) {
-    add("kernel", -1, node.host.kernel);
+    add("host memory", -1, node.host.memory_bytes.map(byte_size));
+    add("CPUs", -1, node.host.threads);
     add("OS", -1, node.host.os);
     add("CPU", -1, node.host.cpu);
   }
@@ -50,6 +54,42 @@ void add_facts(const Node& node, bool detailed, std::vector<Fact>& facts) {
     add("uncorrectable ECC errors", place, counters.ecc.lifetime_uncorrected);
     add("rows remapped for uncorrectable errors", place, counters.ecc.rows_remapped_uncorrected);
     add("rows remapped for corrected errors", place, counters.ecc.rows_remapped_corrected);
+  }
+}
+
+void add_machine(const Report& report, Profile& profile) {
+  const auto& node = report.node;
+  if (node.host.memory_bytes.known()) profile.memory_bytes = *node.host.memory_bytes;
+  if (node.host.threads.known()) profile.cpus = *node.host.threads;
+  const auto ports = verdict::ports_of(node);
+  std::set<std::string> firmware;
+  std::map<double, int, std::greater<>> rates;
+  for (const auto& port : ports) {
+    if (port->firmware.known()) firmware.insert(*port->firmware);
+    if (port->active()) ++rates[port->gbit_per_s.value_or(0)];
+  }
+  if (!firmware.empty())
+    profile.facts.push_back({"network firmware", -1, fmt::format("{}", fmt::join(firmware, " and "))});
+  const auto is_unread = [](const verdict::Port& port) {
+    return !port->state.known() || (port->active() && !port->gbit_per_s.known());
+  };
+  // A container may hide all ports.
+  if (node.pci.known() && std::ranges::none_of(ports, is_unread) && (!ports.empty() || !node.host.in_container())) {
+    std::vector<std::string> words;
+    profile.ports_gbit_per_s = 0;
+    for (const auto& [rate, count] : rates) {
+      *profile.ports_gbit_per_s += rate * count;
+      words.push_back(fmt::format("{} x {:g} Gb/s", count, rate));
+    }
+    profile.facts.push_back(
+        {"active RDMA ports", -1, words.empty() ? "none" : fmt::format("{}", fmt::join(words, " and "))});
+  }
+  for (const auto& result : report.results) {
+    if (result.gpus.size() != 1 || !result.telemetry ||
+        result.telemetry->temperature_c.value_or({}).max <= profile.hottest_c.value_or(0))
+      continue;
+    profile.hottest_c = result.telemetry->temperature_c->max;
+    profile.hottest_gpu = place_of(node, result.gpus.front());
   }
 }
 
@@ -121,6 +161,7 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
   profile.model = fmt::format("{}", fmt::join(models, " and "));
   profile.cards = node.cards();
   add_facts(node, detailed, profile.facts);
+  add_machine(report, profile);
   std::ranges::copy_if(report.findings, std::back_inserter(profile.findings),
                        [](const Finding& finding) { return finding.severity != Severity::info; });
   if (!profile.findings.empty()) profile.found_without_load = codes_without_load(report);

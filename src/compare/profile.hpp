@@ -76,6 +76,11 @@ struct Profile {
   std::vector<Finding> findings;
   std::vector<Sample> samples;
   std::vector<Fact> facts;
+  /// Of the host: its memory in bytes, its CPUs, and the sum of its active RDMA ports in Gb/s.
+  std::optional<double> memory_bytes, cpus, ports_gbit_per_s;
+  /// Of its hottest GPU under load, and that GPU's place.
+  std::optional<double> hottest_c;
+  int hottest_gpu = -1;
 
   std::string label(Subject subject) const;
   /// "GPU 3: ", for a message; empty where there is none.

@@ -1,16 +1,20 @@
 #include "formats/kernel_log.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "formats/host_log.hpp"
 
 namespace gpuvet::formats {
 
 namespace {
 
 constexpr std::string_view pcie_error_mark = "PCIe Bus Error: severity=";
-constexpr std::size_t most_programs = 8;
+constexpr std::size_t most_programs = 8, longest_line = 300;
+// Far more than the devices of any machine, times their kinds of error.
+constexpr std::size_t most_events = 4096;
 
 /// The driver leaves out the function, and old ones the "PCI:".
 std::string event_address(std::string text) {
@@ -63,33 +67,50 @@ std::optional<KernelEvent> parse_event_line(const std::string& line) {
 
 }  // namespace
 
+bool KernelLog::may_matter(std::string_view line) {
+  constexpr auto marks = std::to_array<std::string_view>({"NVRM: ", "SXid", pcie_error_mark, "EDAC MC",
+                                                          "[Hardware Error]", "Memory failure", "cpu clock",
+                                                          "mlx5_core ", "nvme nvme", "EXT4-fs ", "XFS (", "BTRFS "});
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return contains(line, mark); });
+}
+
+void KernelLog::add(std::string_view message, double age_seconds, const std::string& time, bool at_boot) {
+  const std::string line(message.substr(0, longest_line));
+  const bool reloaded = line.starts_with("NVRM: loading NVIDIA");
+  if (const auto mounted = mounted_device(line); reloaded || !mounted.empty()) {
+    for (auto& event : events_)
+      event.before_reload |= reloaded ? event.kind <= KernelEventKind::pcie_error : event.part == mounted;
+  }
+  auto event = parse_event_line(line);
+  if (!event) event = parse_host_line(line, at_boot);
+  if (!event) return;
+  auto known = std::ranges::find_if(events_, [&](const KernelEvent& other) { return other.same_source(*event); });
+  if (known == events_.end() && events_.size() == most_events) return;
+  if (known == events_.end()) known = events_.emplace(known);
+  const auto errors = std::max<std::int64_t>(event->count, 1);
+  event->age_seconds = age_seconds;
+  event->time = time;
+  event->count = known->count + errors;
+  event->recent_count = known->recent_count + (age_seconds <= recent_seconds ? errors : 0);
+  event->programs = known->programs;
+  if (const auto program = program_in(event->text);
+      !program.empty() && event->programs.size() < most_programs && !contains(event->programs, program))
+    event->programs.push_back(program);
+  *known = *event;
+}
+
 std::vector<KernelEvent> parse_kernel_log(std::string_view records, double uptime_seconds) {
-  std::vector<KernelEvent> events;
+  KernelLog log;
   for (const auto& record : split(records, '\n')) {
     const auto start = record.find(';');
-    if (start == std::string::npos ||
-        (!contains(record, "NVRM: ") && !contains(record, "SXid") && !contains(record, pcie_error_mark)))
-      continue;
-    const auto line = record.substr(start + 1, 300);
-    if (line.starts_with("NVRM: loading NVIDIA")) {
-      for (auto& event : events) event.before_reload = true;
-    }
+    if (start == std::string::npos || !KernelLog::may_matter(record)) continue;
     const auto header = split(record.substr(0, start), ',');
-    auto event = parse_event_line(line);
-    if (!event || header.size() < 3) continue;
-    event->age_seconds = std::clamp(uptime_seconds - std::strtod(header[2].c_str(), nullptr) / 1e6, 0.0, 1e9);
-    event->time = time_now(-event->age_seconds);
-    auto known = std::ranges::find_if(events, [&](const KernelEvent& other) { return other.same_source(*event); });
-    if (known == events.end()) known = events.emplace(known);
-    event->count = known->count + 1;
-    event->recent_count = known->recent_count + (event->age_seconds <= recent_seconds ? 1 : 0);
-    event->programs = known->programs;
-    if (const auto program = program_in(event->text);
-        !program.empty() && event->programs.size() < most_programs && !contains(event->programs, program))
-      event->programs.push_back(program);
-    *known = *event;
+    if (header.size() < 3) continue;
+    const double since_boot = std::strtod(header[2].c_str(), nullptr) / 1e6;
+    const double age = std::clamp(uptime_seconds - since_boot, 0.0, 1e9);
+    log.add(std::string_view(record).substr(start + 1), age, time_now(-age), since_boot < 60);
   }
-  return events;
+  return log.events();
 }
 
 }  // namespace gpuvet::formats

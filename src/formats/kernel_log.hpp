@@ -1,4 +1,4 @@
-// The kernel log's lines about GPUs.
+// The kernel log's lines about faults.
 #pragma once
 
 #include <string_view>
@@ -7,6 +7,20 @@
 #include "model/health.hpp"
 
 namespace gpuvet::formats {
+
+/// Gathers lines into events.
+class KernelLog {
+ public:
+  /// Whether a line, with or without what a log puts before it, is worth adding.
+  static bool may_matter(std::string_view line);
+
+  /// Lines come oldest first, as the kernel wrote them. `at_boot`: it is of the boot's first minute.
+  void add(std::string_view message, double age_seconds, const std::string& time, bool at_boot);
+  const std::vector<KernelEvent>& events() const { return events_; }
+
+ private:
+  std::vector<KernelEvent> events_;
+};
 
 /// From records as /dev/kmsg gives them: "level,number,microseconds since boot,flags;text".
 std::vector<KernelEvent> parse_kernel_log(std::string_view records, double uptime_seconds);

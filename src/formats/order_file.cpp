@@ -20,7 +20,12 @@ constexpr auto order_numbers = std::to_array<std::pair<std::string_view, std::op
      {"gpu.pcie_generation", &Order::pcie_generation},
      {"gpu.pcie_width", &Order::pcie_width},
      {"gpu.nvlinks", &Order::nvlinks},
-     {"gpu.power_limit_w", &Order::power_limit_w}});
+     {"gpu.power_limit_w", &Order::power_limit_w},
+     {"host.cpus", &Order::cpus},
+     {"host.memory_gb", &Order::host_memory_gb},
+     {"host.shared_memory_gb", &Order::shared_memory_gb},
+     {"network.ports", &Order::ports},
+     {"network.rate_gbps", &Order::rate_gbps}});
 
 [[noreturn]] void refuse(const toml::node& node, const std::string& why) {
   throw InputError(fmt::format("line {}: {}", node.source().begin.line, why));
@@ -68,7 +73,7 @@ class OrderReader {
         read_value(key, node);
       } else if (node.as_table()->empty()) {
         if (std::ranges::none_of(keys_, [&](const auto& known) { return known.starts_with(key + "."); }))
-          require_known(node, "table", key, {"gpu", "driver", "floors"});
+          require_known(node, "table", key, {"gpu", "driver", "host", "network", "floors"});
       } else {
         read(*node.as_table(), key + ".");
       }
@@ -158,11 +163,20 @@ Order parse_order(std::string_view text, const std::vector<CheckSpec>& catalog,
 std::string order_text(const Order& order, const std::vector<CheckSpec>& catalog) {
   auto text = fmt::format("format = {}\n\n[gpu]\n", order_format);
   if (order.model) text += fmt::format("model = {}\n", toml_string(*order.model));
-  for (const auto& [key, member] : order_numbers) {
-    if (order.*member) text += fmt::format("{} = {:.0f}\n", key.substr(key.find('.') + 1), *(order.*member));
-  }
+  const auto numbers_of = [&](const std::string& table) {
+    std::string lines;
+    for (const auto& [key, member] : order_numbers) {
+      if (order.*member && key.starts_with(table + "."))
+        lines += fmt::format("{} = {:.0f}\n", key.substr(table.size() + 1), *(order.*member));
+    }
+    return lines;
+  };
+  text += numbers_of("gpu");
   if (order.ecc) text += fmt::format("ecc = {}\n", *order.ecc);
   if (order.driver) text += fmt::format("\n[driver]\nleast = {}\n", toml_string(*order.driver));
+  for (const char* table : {"host", "network"}) {
+    if (const auto lines = numbers_of(table); !lines.empty()) text += fmt::format("\n[{}]\n{}", table, lines);
+  }
 
   std::string floors;
   for (const auto& floor : order.floors) {

@@ -36,7 +36,15 @@ void bring_up_to_date(Report& report) {
   for (auto& incident : report.incidents) classify_again(incident, report.results, capability);
 }
 
-ClusterReport decoded_cluster(const Json& json) {
+/// Release 0.1.0 judged InfiniBand ports as a part of `health`.
+void add_network_result(Report& report) {
+  if (std::ranges::any_of(report.node.nics, &Nic::is_infiniband) &&
+      std::ranges::count(report.results, "health", &Result::check) > 0 &&
+      std::ranges::count(report.results, "network", &Result::check) == 0)
+    report.results.push_back({.check = "network"});
+}
+
+ClusterReport decoded_cluster(const JsonValue& json) {
   auto report = decoded<ClusterReport>(json);
   if (report.nodes.empty()) throw InputError("nodes must list at least one");
   if (report.incident) classify_again(*report.incident, report.results, 0);
@@ -45,6 +53,13 @@ ClusterReport decoded_cluster(const Json& json) {
       if (pair.incident) classify_again(*pair.incident, report.results, 0);
       if (std::min(pair.one, pair.other) < 0 || std::max(pair.one, pair.other) >= std::ssize(report.nodes))
         throw InputError("rounds must name places in nodes");
+    }
+  }
+  for (const auto& pair : report.rail_pairs) {
+    for (const int end : {pair.one, pair.other}) {
+      if (end < 0 || end >= std::ssize(report.nodes) || pair.rail.value_or(-1) < 0 ||
+          *pair.rail >= std::ssize(report.nodes[end].rails))
+        throw InputError("rail_pairs must name places in nodes and in their rails");
     }
   }
   return report;
@@ -59,25 +74,28 @@ std::string to_json(const Comparison& comparison) { return dump(encode(compariso
 std::string to_json(const Node& node) { return dump(encode(node), 2) + "\n"; }
 
 std::variant<Report, ClusterReport> parse_any_report(std::string_view text) {
-  const Json json = parse_tree(text);
-  const auto require = [&](const char* field) {
-    if (!json.contains(field)) throw InputError(fmt::format("it is not a gpuvet report: it has no \"{}\"", field));
+  const auto json = parse_tree(text);
+  const auto required = [&](const char* field) -> const JsonValue& {
+    if (const auto* found = member_of(json, field)) return *found;
+    throw InputError(fmt::format("it is not a gpuvet report: it has no \"{}\"", field));
   };
-  require("schema");
-  if (!json["schema"].is_number()) throw InputError("schema must be a number");
-  if (json["schema"] != report_schema) {
-    throw InputError(fmt::format("it has schema {}, and this gpuvet reads schema {}; use a newer gpuvet",
-                                 json["schema"].dump(), report_schema));
+  const auto& schema = required("schema");
+  if (!schema.IsNumber()) throw InputError("schema must be a number");
+  if (schema.GetDouble() != report_schema) {
+    throw InputError(fmt::format("it has schema {:g}, and this gpuvet reads schema {}; use a newer gpuvet",
+                                 schema.GetDouble(), report_schema));
   }
-  if (json.contains("kind") && json["kind"] == "cluster") return decoded_cluster(json);
-  require("node");
-  require("results");
+  if (text_in(member_of(json, "kind")) == "cluster") return decoded_cluster(json);
+  const auto& node = required("node");
+  required("results");
   auto report = decoded<Report>(json);
   for (int place = 0; auto& gpu : report.node.gpus) {
-    if (!json["node"]["gpus"][place].contains("index")) gpu.index = place;
+    if (member_of((*member_of(node, "gpus"))[place], "index") == nullptr) gpu.index = place;
     ++place;
   }
-  if (!json.contains("finished") && json.contains("verdict")) report.finished = report.verdict != Verdict::incomplete;
+  if (member_of(json, "finished") == nullptr && member_of(json, "verdict") != nullptr)
+    report.finished = report.verdict != Verdict::incomplete;
+  if (member_of(node, "limits") == nullptr) add_network_result(report);
   bring_up_to_date(report);
   return report;
 }

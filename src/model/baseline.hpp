@@ -22,12 +22,24 @@ struct BaselineRate {
   GPUVET_FIELDS(check, gpus, metric, params, value)
 };
 
+/// An RDMA port that was up. Names shift when a card is lost, so its address counts.
+struct BaselinePort {
+  std::string name, pci;
+  int port = 1;
+  Real gbit_per_s;
+  GPUVET_FIELDS(name, pci, port, gbit_per_s)
+};
+
 /// What is compared, of an earlier run.
 struct Baseline {
   std::string started;
   std::vector<BaselineGpu> gpus;
   std::vector<BaselineRate> rates;
-  GPUVET_FIELDS(started, gpus, rates)
+  std::vector<BaselinePort> ports;
+  Count memory_bytes, threads;
+  /// The PCI addresses of its drives.
+  std::vector<std::string> drives;
+  GPUVET_FIELDS(started, gpus, rates, ports, memory_bytes, threads, drives)
 };
 
 }  // namespace gpuvet

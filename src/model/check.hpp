@@ -14,7 +14,8 @@ GPUVET_ENUM(Level, passive, quick, standard, burn)
 /// inventory. facts: judged from the inventory, for each GPU, with no load.
 /// gpu: runs on all GPUs side by side. devices: the same, and once more for the devices that are not NVIDIA's.
 /// pairs: one worker has all GPUs. ranks: a worker for each GPU, and one result for them all.
-GPUVET_ENUM(Scope, node, facts, gpu, devices, pairs, ranks)
+/// ports: one worker has the RDMA ports, and those GPUs that may be loaded.
+GPUVET_ENUM(Scope, node, facts, gpu, devices, pairs, ranks, ports)
 
 GPUVET_ENUM(Better, higher, lower, neither)
 

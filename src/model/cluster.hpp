@@ -29,10 +29,12 @@ struct ClusterNode {
   /// The bus bandwidth of a large all-reduce on its own GPUs.
   std::optional<double> inside_gb_per_s;
   std::vector<Unchecked> unchecked;
-  GPUVET_FIELDS(host, ranks, verdict, findings, gpus, joined, network, inside_gb_per_s, unchecked)
+  /// For each GPU that joined, its nearest RDMA port. Empty where it has none, or an earlier GPU has the same.
+  std::vector<std::string> rails;
+  GPUVET_FIELDS(host, ranks, verdict, findings, gpus, joined, network, inside_gb_per_s, unchecked, rails)
 };
 
-/// An all-gather on all GPUs of two nodes.
+/// An all-gather on two nodes: on all their GPUs, or on one GPU of each and its port.
 struct NodePair {
   /// Places in `nodes`.
   int one = 0, other = 0;
@@ -40,10 +42,12 @@ struct NodePair {
   std::int64_t wrong = 0;
   std::string transport;
   std::optional<Incident> incident;
+  /// A place in the `rails` of both.
+  std::optional<int> rail;
 
   /// 0 where the pair did not work.
   double score() const { return wrong > 0 || incident ? 0 : bus_gb_per_s.value_or(0); }
-  GPUVET_FIELDS(one, other, bus_gb_per_s, wrong, transport, incident)
+  GPUVET_FIELDS(one, other, bus_gb_per_s, wrong, transport, incident, rail)
 };
 
 struct LostRank {
@@ -72,8 +76,9 @@ struct ClusterReport {
   std::vector<Result> results;
   std::optional<Incident> incident;
   std::optional<std::string> incident_host;
+  std::vector<NodePair> rail_pairs;
   GPUVET_FIELDS(schema, kind, verdict, remedy, unchecked, version, started, seconds, finished, request, findings, lost,
-                nodes, rounds, results, incident, incident_host)
+                nodes, rounds, results, incident, incident_host, rail_pairs)
 };
 
 }  // namespace gpuvet

@@ -148,6 +148,8 @@ struct Gpu {
   Usage usage;
   Reading<CudaFacts> cuda;
   std::optional<Counters> after_load;
+  /// The label of an active RDMA port.
+  std::optional<std::string> nearest_port;
 
   /// Before any load; and the worse of that and what was read after it.
   Counters counters() const { return {ecc, link_errors, recovery_action, active_nvlinks()}; }
@@ -160,7 +162,7 @@ struct Gpu {
   std::string id() const { return uuid.value_or(pci.value_or("index " + std::to_string(index))); }
   GPUVET_FIELDS(index, uuid, pci, name, pci_id, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
                 virtual_gpu, licensed, mig, board, memory, clocks, power, thermal, ecc, pcie, card_pcie_generation,
-                nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load)
+                nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load, nearest_port)
 };
 
 }  // namespace gpuvet

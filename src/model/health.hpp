@@ -78,7 +78,9 @@ Counters worse_of(const Counters& earlier, Counters later);
 
 /// xid: from the GPU's driver. sxid: from an NVSwitch's. init_failed: the driver could not start the GPU.
 /// pcie_error: from the kernel's own error reporting, with the code 0 where it was corrected, and otherwise 1.
-GPUVET_ENUM(KernelEventKind, xid, sxid, init_failed, pcie_error)
+/// The others are of the host. Of those, `fatal` marks an error that was not corrected, or a device that has stopped.
+GPUVET_ENUM(KernelEventKind, xid, sxid, init_failed, pcie_error, memory_error, poisoned_page, machine_check,
+            machine_check_notice, firmware_error, cpu_throttled, card_error, drive_error, file_system_error)
 
 /// A reset leaves no line in the kernel log, so only a fault of the last day is taken to be still there.
 constexpr double recent_seconds = 24 * 3600;
@@ -91,19 +93,21 @@ struct KernelEvent {
   std::int64_t count = 0, count_under_load = 0;
   /// For the codes whose line says whether it is.
   bool fatal = false;
-  /// The driver has been loaded again since.
+  /// The driver has been loaded again since, or the file system mounted again.
   bool before_reload = false;
   double age_seconds = 0;
   std::string time, text;
   std::int64_t recent_count = 0;
   /// The first few different names of the programs that met it.
   std::vector<std::string> programs;
+  /// Where the line names no PCI address: "mc1", "cpu17", "nvme3".
+  std::optional<std::string> part;
 
   bool same_source(const KernelEvent& other) const {
-    return kind == other.kind && pci == other.pci && code == other.code && fatal == other.fatal;
+    return kind == other.kind && pci == other.pci && part == other.part && code == other.code && fatal == other.fatal;
   }
   GPUVET_FIELDS(kind, pci, code, count, count_under_load, fatal, before_reload, age_seconds, time, text, recent_count,
-                programs)
+                programs, part)
 };
 
 }  // namespace gpuvet

@@ -6,33 +6,10 @@
 #include <vector>
 
 #include "model/gpu.hpp"
+#include "model/host.hpp"
+#include "model/nic.hpp"
 
 namespace gpuvet {
-
-struct NumaNode {
-  int node = 0;
-  std::string cpus;
-  std::int64_t memory_bytes = 0;
-  GPUVET_FIELDS(node, cpus, memory_bytes)
-};
-
-struct Host {
-  Text os, kernel, architecture, vendor, model, firmware;
-  /// The hypervisor and the container runtime; "none" where there is none.
-  Text virtualization, container;
-  Text cpu;
-  Count sockets, cores, threads, memory_bytes;
-  Reading<std::vector<NumaNode>> numa;
-  /// Whether this process is in a container or a scheduler's job, either of which may hide GPUs from it.
-  Flag confined;
-  Count uptime_seconds;
-  bool in_container() const { return container.value_or("none") != "none"; }
-  bool in_virtual_machine() const { return virtualization.value_or("none") != "none"; }
-
-  bool bare_metal() const { return virtualization.value_or("") == "none"; }
-  GPUVET_FIELDS(os, kernel, architecture, vendor, model, firmware, virtualization, container, cpu, sockets, cores,
-                threads, memory_bytes, numa, confined, uptime_seconds)
-};
 
 struct Software {
   /// `driver` is the user-space library's version, which must equal `kernel_module`.
@@ -44,8 +21,9 @@ struct Software {
   Flag fabric_manager;
   /// Those of /dev/nvidiactl and /dev/nvidia-uvm that exist, and that this user may not open.
   std::vector<std::string> blocked_device_files;
+  Reading<GpuDirect> gpudirect_rdma;
   GPUVET_FIELDS(driver, kernel_module, nvml, cuda_driver, cuda_runtime, confidential_computing, fabric_manager,
-                blocked_device_files)
+                blocked_device_files, gpudirect_rdma)
 };
 
 struct AerCounts {
@@ -53,7 +31,7 @@ struct AerCounts {
   GPUVET_FIELDS(corrected, nonfatal, fatal)
 };
 
-/// Read for NVIDIA's functions, NICs and the bridges above them.
+/// Read for NVIDIA's functions, NICs, drives and the bridges above them.
 struct PciDetail {
   PcieLink link;
   Count max_payload_bytes, max_read_request_bytes;
@@ -83,24 +61,14 @@ struct PciFunction {
   Count numa_node;
   Text cpu_affinity;
   std::optional<PciDetail> detail;
+  /// Present for a network function that SR-IOV has made on this host.
+  std::optional<bool> virtual_function;
 
   bool is_nvidia() const { return id.starts_with("10de:"); }
   bool is_nvidia_gpu() const { return is_nvidia() && class_code.starts_with("03"); }
+  bool is_network() const { return class_code.starts_with("02"); }
   bool is_nvswitch() const { return driver == "nvidia-nvswitch"; }
-  GPUVET_FIELDS(address, parent, id, class_code, description, driver, numa_node, cpu_affinity, detail)
-};
-
-struct Nic {
-  std::string name, pci;
-  bool rdma = false;
-  /// Of its best port. The state is the kernel's word in lower case, such as "active", "up" or "down".
-  Text link_layer, state, physical_state;
-  Real gbit_per_s;
-  /// Whether its card leads to the NVSwitches and to no network. It is read for cards of several functions.
-  std::optional<bool> manages_switches;
-
-  bool active() const { return state.value_or("") == "active" || state.value_or("") == "up"; }
-  GPUVET_FIELDS(name, pci, rdma, link_layer, state, physical_state, gbit_per_s, manages_switches)
+  GPUVET_FIELDS(address, parent, id, class_code, description, driver, numa_node, cpu_affinity, detail, virtual_function)
 };
 
 /// An S-class enclosure.
@@ -126,6 +94,9 @@ struct Node {
   std::vector<Connections> connections;
   Reading<std::vector<PciFunction>> pci;
   Reading<std::vector<KernelEvent>> kernel_log;
+  Limits limits;
+  HostHealth host_health;
+  std::vector<Drive> drives;
 
   /// MIG instances count as their card.
   int cards() const;
@@ -133,7 +104,7 @@ struct Node {
   const PciFunction* find_function(std::string_view address) const;
   /// "GPU 3", or "GPU 3.1" for its second MIG instance. An id that names no GPU comes back as it is.
   std::string label(std::string_view id) const;
-  GPUVET_FIELDS(hostname, host, software, gpus, units, nics, connections, pci, kernel_log)
+  GPUVET_FIELDS(hostname, host, software, gpus, units, nics, connections, pci, kernel_log, limits, host_health, drives)
 };
 
 /// Where GPUs share a UUID, as after a seller has blanked them, it is dropped, and so is an address that they share.

@@ -31,10 +31,12 @@ struct Order {
   std::optional<std::string> model, driver;
   std::optional<double> count, memory_gb, pcie_generation, pcie_width, nvlinks, power_limit_w;
   std::optional<bool> ecc;
+  /// As this container may use them, with memory in 10^9 bytes. `ports` are RDMA ports that are up at `rate_gbps`.
+  std::optional<double> cpus, host_memory_gb, shared_memory_gb, ports, rate_gbps;
   std::vector<Floor> floors;
   std::vector<Waiver> waivers;
   GPUVET_FIELDS(model, driver, count, memory_gb, pcie_generation, pcie_width, nvlinks, power_limit_w, ecc, floors,
-                waivers)
+                waivers, cpus, host_memory_gb, shared_memory_gb, ports, rate_gbps)
 };
 
 }  // namespace gpuvet

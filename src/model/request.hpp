@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,8 +29,10 @@ struct Request {
   CollectivePlan collective;
   /// Where it is not 0, this many ranks or ends share one GPU, to try the checks between GPUs with no link.
   int rehearsal = 0;
+  /// The folder whose disk is measured.
+  std::optional<std::string> disk;
   GPUVET_FIELDS(level, checks, required, force, plant, burn_seconds, pulses, opencl_cpu, built_in, timeout_seconds,
-                collective, rehearsal)
+                collective, rehearsal, disk)
 };
 
 }  // namespace gpuvet

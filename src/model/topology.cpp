@@ -20,17 +20,11 @@ std::ptrdiff_t active_nvlinks(const Gpu& gpu, Match match) {
 
 Text pci_path_kind(const Node& node, const Endpoint& from, const Endpoint& to) {
   if (!node.pci.known()) return node.pci.why();
-  const auto up = path_to_root(node, from.pci);
-  const auto down = path_to_root(node, to.pci);
-  if (up.empty() || down.empty()) return Unknown{Absence::not_supported, "the PCI tree does not show this device"};
-
-  const auto [up_end, down_end] = std::mismatch(up.rbegin(), up.rend(), down.rbegin(), down.rend());
-  if (up_end != up.rbegin()) {
-    // Below the bridge they share, one switch leaves each side with a downstream port and the device itself.
-    return std::string(std::max(up.rend() - up_end, down.rend() - down_end) <= 2 ? "PIX" : "PXB");
-  }
-  if (up.back()->parent == down.back()->parent) return std::string("PHB");
-  return std::string(up.front()->numa_node.value_or(0) == down.front()->numa_node.value_or(0) ? "NODE" : "SYS");
+  constexpr std::array words{"PIX", "PXB", "PHB", "NODE", "SYS"};
+  const auto distance = pci_distance(node, from.pci, to.pci);
+  if (distance == PciDistance::unknown)
+    return Unknown{Absence::not_supported, "the PCI tree does not show this device"};
+  return std::string(words.at(static_cast<std::size_t>(distance)));
 }
 
 Text path_kind(const Node& node, const Endpoint& from, const Endpoint& to) {
@@ -70,9 +64,22 @@ std::vector<const PciFunction*> pci_route(const Node& node, const Gpu& from, con
   return up;
 }
 
+PciDistance pci_distance(const Node& node, std::string_view one, std::string_view other) {
+  const auto up = path_to_root(node, one);
+  const auto down = path_to_root(node, other);
+  if (up.empty() || down.empty()) return PciDistance::unknown;
+  const auto [up_end, down_end] = std::mismatch(up.rbegin(), up.rend(), down.rbegin(), down.rend());
+  // Below the bridge they share, one switch leaves each side with a downstream port and the device itself.
+  if (up_end != up.rbegin())
+    return std::max(up.rend() - up_end, down.rend() - down_end) <= 2 ? PciDistance::one_switch : PciDistance::switches;
+  if (up.back()->parent == down.back()->parent) return PciDistance::one_root;
+  return up.front()->numa_node.value_or(0) == down.front()->numa_node.value_or(0) ? PciDistance::one_node
+                                                                                  : PciDistance::system;
+}
+
 bool share_switch(const Node& node, const Gpu& one, const Gpu& other) {
-  const auto kind = pci_path_kind(node, {"", one.pci.value_or("")}, {"", other.pci.value_or("")}).value_or("");
-  return node.host.bare_metal() && (kind == "PIX" || kind == "PXB");
+  return node.host.bare_metal() &&
+         pci_distance(node, one.pci.value_or(""), other.pci.value_or("")) <= PciDistance::switches;
 }
 
 bool stays_in_switch(const Node& node, const Gpu& one, const Gpu& other) {
@@ -92,7 +99,9 @@ std::vector<Connections> connection_matrix(const Node& node) {
     if (!endpoints.empty() && endpoints.back().gpu->index == gpu.index) continue;  // another slice of the same card
     endpoints.push_back({"GPU" + std::to_string(gpu.index), gpu.pci.value_or(""), &gpu});
   }
-  for (const auto& nic : node.nics) endpoints.push_back({nic.name, nic.pci});
+  for (const auto& nic : node.nics) {
+    if (nic.port == 1) endpoints.push_back({nic.name, nic.pci});
+  }
 
   std::vector<Connections> rows;
   for (const auto& from : endpoints) {

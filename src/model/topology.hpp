@@ -17,6 +17,10 @@ std::vector<const PciFunction*> pci_route(const Node& node, const Gpu& from, con
 /// Whether traffic between them can turn round in a PCIe switch. A virtual machine's switches are made up.
 bool share_switch(const Node& node, const Gpu& one, const Gpu& other);
 
+/// The path between two functions over PCIe, from the shortest. These are PIX, PXB, PHB, NODE and SYS to nvidia-smi.
+enum class PciDistance { one_switch, switches, one_root, one_node, system, unknown };
+PciDistance pci_distance(const Node& node, std::string_view one, std::string_view other);
+
 /// The same, unless ACS is known to send it up to the CPU.
 bool stays_in_switch(const Node& node, const Gpu& one, const Gpu& other);
 

@@ -23,7 +23,9 @@ struct Message {
   std::vector<std::string> offers;
   std::optional<Result> result;
   std::optional<Incident> incident;
-  GPUVET_FIELDS(topic, from, node, gpus, rank, ranks, pair, offers, result, incident)
+  /// For measure: the one port to use.
+  std::optional<std::string> rail;
+  GPUVET_FIELDS(topic, from, node, gpus, rank, ranks, pair, offers, result, incident, rail)
 };
 
 /// One line of JSON, and back. The parser throws InputError.

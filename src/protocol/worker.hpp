@@ -19,11 +19,21 @@ struct GpuPair {
 };
 using PairRounds = std::vector<std::vector<GpuPair>>;
 
+/// An RDMA port to be measured, with what is nearest to it.
+struct LoopbackPort {
+  std::string device, label;
+  int port = 1;
+  std::optional<std::int64_t> numa_node;
+  /// A place in `gpus_to_lock`.
+  std::optional<int> gpu;
+  GPUVET_FIELDS(device, label, port, numa_node, gpu)
+};
+
 /// read_node: the host, the PCI tree and the driver, with a blank GPU for each that NVML counts.
 /// read_gpu: NVML's facts on `gpu.index`; several GPUs where it is split by MIG.
 /// list_cuda: the GPUs that CUDA shows, in its order, with no context.
 /// open_gpu: takes `gpu` for this worker's life. run_check: runs `check` on it, or on the host where none was opened.
-/// reread_host: the kernel log, and the error counts of `pci_path`. reread_gpu: the counters of `gpu`.
+/// reread_host: what a load may change, and the error counts of `pci_path`. reread_gpu: the counters of `gpu`.
 /// resume: the answer to an event with an `offer`.
 GPUVET_ENUM(Task, read_node, read_gpu, list_cuda, open_gpu, run_check, resume, reread_host, reread_gpu)
 
@@ -32,7 +42,7 @@ struct Command {
   /// Where /sys, /proc and /etc are read from.
   std::string root = "/";
   Gpu gpu;
-  /// For open_gpu: the GPUs from which this worker keeps other runs out.
+  /// For open_gpu, and for a check of ports: the GPUs from which this worker keeps other runs out.
   std::vector<Gpu> gpus_to_lock;
   /// The PCI functions from the GPU up to its root port.
   std::vector<std::string> pci_path;
@@ -45,10 +55,14 @@ struct Command {
   std::vector<Gpu> group;
   int rank = 0, ranks = 1;
   PairRounds rounds;
+  std::vector<LoopbackPort> ports;
+  /// For open_gpu: the one RDMA port that NCCL is to use.
+  std::optional<std::string> rail;
 
   /// CUDA's number for a member of the group. In a rehearsal they are all one GPU.
   int device_of(std::size_t place) const { return request.rehearsal > 0 ? 0 : static_cast<int>(place); }
-  GPUVET_FIELDS(task, root, gpu, gpus_to_lock, pci_path, request, check, attempt, offers, group, rank, ranks, rounds)
+  GPUVET_FIELDS(task, root, gpu, gpus_to_lock, pci_path, request, check, attempt, offers, group, rank, ranks, rounds,
+                ports, rail)
 };
 
 /// Any event is a sign of progress. Each part that it carries replaces the last, so a hang loses only what came after.

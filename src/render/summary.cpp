@@ -60,6 +60,44 @@ std::string describe_gpu(const Gpu& gpu) {
       .text();
 }
 
+/// Only what is less than the host has, or is a container's usual trap.
+std::vector<Line> limit_lines(const Node& node) {
+  const auto& limits = node.limits;
+  const auto size = [](std::int64_t bytes) { return bytes == Limits::unlimited ? "unlimited" : byte_size(bytes); };
+  const bool limited = limits.cpus.value_or(1e9) < static_cast<double>(node.host.threads.value_or(0)) ||
+                       limits.memory_bytes.value_or(INT64_MAX) < node.host.memory_bytes.value_or(0);
+  if (!limits.cpus.known() || (!limited && !node.host.in_container())) return {};
+  return {{"Limits", Phrase()
+                         .add("{:g} CPUs", limits.cpus)
+                         .add("{}", limits.memory_bytes.map(byte_size))
+                         .add("/dev/shm {}", limits.shared_memory_bytes.map(byte_size))
+                         .add("locked memory {}", limits.locked_memory_bytes.map(size))
+                         .add("{} open files", limits.open_files)
+                         .text()}};
+}
+
+std::vector<Line> device_lines(const Node& node) {
+  const auto counted = [](const Groups& groups) {
+    std::vector<std::string> parts;
+    for (const auto& [text, members] : groups) parts.push_back(fmt::format("{} x {}", members.size(), text));
+    return fmt::format("{}", fmt::join(parts, ", "));
+  };
+  Groups ports;
+  Groups drives;
+  for (const auto& nic : node.nics) {
+    const auto kind = nic.is_infiniband() ? "InfiniBand" : nic.is_efa() ? "EFA" : "RoCE";
+    if (nic.rdma)
+      ports.add(nic.active() && nic.gbit_per_s.known()
+                    ? fmt::format("{:g} Gb/s {}", *nic.gbit_per_s, kind)
+                    : fmt::format("{} {}", kind, nic.state.value_or("in an unknown state")),
+                {nic.name});
+  }
+  for (const auto& drive : node.drives) drives.add(drive.model.value_or("NVMe"), {drive.name});
+  std::vector<Line> lines{{"Network", counted(ports)}, {"Drives", counted(drives)}};
+  std::erase_if(lines, [](const Line& line) { return line.text.empty(); });
+  return lines;
+}
+
 std::vector<Line> load_lines(const Report& report) {
   const auto highest = [&](Reading<Span> Telemetry::* quantity) {
     Real found;
@@ -127,6 +165,8 @@ std::vector<Line> machine_lines(const Node& node) {
                                       .add("{} threads", host.threads)
                                       .add("{}", host.memory_bytes.map(byte_size))
                                       .text()}};
+  std::ranges::move(limit_lines(node), std::back_inserter(lines));
+  std::ranges::move(device_lines(node), std::back_inserter(lines));
   if (node.software.driver.known())
     lines.push_back(
         {"Driver", Phrase().add("{}", node.software.driver).add("CUDA {}", node.software.cuda_driver).text()});

@@ -25,6 +25,41 @@ void note_host_counters(const Node& later, Node& node) {
   node.pci = tree;
 }
 
+void note_machine_counters(const Node& later, Node& node) {
+  for (auto& nic : node.nics) {
+    const auto now =
+        std::ranges::find_if(later.nics, [&](const Nic& any) { return any.pci == nic.pci && any.port == nic.port; });
+    if (!nic.rdma) continue;
+    if (now == later.nics.end()) {
+      nic.state_after_load = "gone";
+      continue;
+    }
+    if (now->state.known()) nic.state_after_load = *now->state;
+    nic.counters_after_load = now->counters;
+    nic.answers = nic.answers && now->answers;
+  }
+  for (auto& drive : node.drives) {
+    const auto now = std::ranges::find(later.drives, drive.name, &Drive::name);
+    if (now != later.drives.end() && drive.state.value_or("") == "live" && drive.answers &&
+        (!now->answers || now->state.value_or("live") != "live" ||
+         now->temperature_c.value_or(0) > drive.temperature_c.value_or(0)))
+      drive = *now;
+  }
+  auto& health = node.host_health;
+  // These only grow, and are judged by their size.
+  if (later.host_health.memory_controllers.known()) health.memory_controllers = later.host_health.memory_controllers;
+  if (later.host_health.poisoned_bytes.known()) health.poisoned_bytes = later.host_health.poisoned_bytes;
+  if (!health.throttling.known()) return;
+  auto sockets = *health.throttling;
+  for (auto& socket : sockets) {
+    for (const auto& now : later.host_health.throttling.value_or({})) {
+      if (now.cpu == socket.cpu && now.milliseconds.known() && socket.milliseconds.known())
+        socket.milliseconds_under_load = *now.milliseconds - *socket.milliseconds;
+    }
+  }
+  health.throttling = sockets;
+}
+
 }  // namespace
 
 void read_after_load(Supervisor& supervisor, Worker& node_reader, const std::vector<Gpu*>& gpus, Report& report) {
@@ -34,7 +69,10 @@ void read_after_load(Supervisor& supervisor, Worker& node_reader, const std::vec
     if (function.detail) command.pci_path.push_back(function.address);
   }
   supervisor.ask({&node_reader});
-  if (node_reader.reply.node) note_host_counters(*node_reader.reply.node, report.node);
+  if (const auto& later = node_reader.reply.node) {
+    note_host_counters(*later, report.node);
+    note_machine_counters(*later, report.node);
+  }
 
   command.task = Task::reread_gpu;
   for (Gpu* gpu : gpus) {

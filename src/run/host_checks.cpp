@@ -1,28 +1,55 @@
 #include "run/host_checks.hpp"
 
+#include <algorithm>
 #include "run/attempts.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/machine/ports.hpp"
 
 namespace gpuvet::run {
 namespace {
 
-Worker run_without_gpu(RunState& run, const CheckSpec& spec, int attempt) {
-  Worker worker{.command = {.root = run.options.probe.root, .request = run.report.request}};
+Worker run_without_gpu(RunState& run, const CheckSpec& spec, int attempt, Command command = {}) {
+  command.root = run.options.probe.root;
+  command.request = run.report.request;
+  Worker worker{.command = std::move(command)};
   run.run_check(spec, attempt, {&worker}, [&] { return std::vector{result_in(worker)}; });
   Supervisor::dismiss({&worker});
   return worker;
 }
 
-}  // namespace
-
-void measure_host(RunState& run, const CheckSpec& spec) {
+void measure_parts(RunState& run, const CheckSpec& spec, const Command& command) {
   for (const int attempt : {1, 2}) {
-    const auto worker = run_without_gpu(run, spec, attempt);
+    const auto worker = run_without_gpu(run, spec, attempt, command);
     if (!worker.has_outcome()) return;
     add_attempt(run.report.results, result_in(worker));
     if (worker.reply.incident) run.report.incidents.push_back(*worker.reply.incident);
     if (!verdict::deserves_second_attempt(run.report, run.report.results.back())) return;
   }
+}
+
+}  // namespace
+
+void measure_host(RunState& run, const CheckSpec& spec) { measure_parts(run, spec, {}); }
+
+bool has_ports_to_measure(const Node& node) {
+  return std::ranges::any_of(verdict::ports_of(node), [](const verdict::Port& port) { return port->active(); });
+}
+
+void measure_ports(RunState& run, const CheckSpec& spec, const std::vector<Gpu>& loadable) {
+  const auto& node = run.report.node;
+  Command command;
+  for (const auto& port : verdict::ports_of(node)) {
+    if (!port->active()) continue;
+    auto& planned = command.ports.emplace_back(LoopbackPort{port->name, port->label(), port->port});
+    if (const auto* function = node.find_function(port->pci); function != nullptr && function->numa_node.known())
+      planned.numa_node = *function->numa_node;
+    const auto gpu =
+        std::ranges::find_if(loadable, [&](const Gpu& any) { return any.nearest_port == port->label() && !any.mig; });
+    if (gpu == loadable.end() || node.software.gpudirect_rdma.value_or(GpuDirect::dma_buf) == GpuDirect::none) continue;
+    planned.gpu = static_cast<int>(command.gpus_to_lock.size());
+    command.gpus_to_lock.push_back(*gpu);
+  }
+  measure_parts(run, spec, command);
 }
 
 void measure_other_devices(RunState& run, const CheckSpec& spec) {

@@ -7,6 +7,7 @@
 #include "model/occupancy.hpp"
 #include "model/topology.hpp"
 #include "run/selection.hpp"
+#include "verdict/machine/ports.hpp"
 
 namespace gpuvet::run {
 namespace {
@@ -103,7 +104,7 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
 }  // namespace
 
 void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions& options, Report& report) {
-  node_reader.command = {.task = Task::read_node, .root = options.root};
+  node_reader.command = {.task = Task::read_node, .root = options.root, .request = report.request};
   supervisor.ask({&node_reader});
   auto& node = report.node;
   node = node_reader.reply.node.value_or(Node{});
@@ -129,6 +130,7 @@ void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions&
     gpu.cpu_affinity = function != nullptr ? function->cpu_affinity : unseen;
   }
   node.connections = connection_matrix(node);
+  verdict::assign_nearest_ports(node);
   select_gpus(supervisor, options, listed_by_cuda, report);
 }
 

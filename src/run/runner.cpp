@@ -50,8 +50,13 @@ class Schedule {
     auto& results = run_.report.results;
     if (spec.scope == Scope::node)
       return spec.metrics.empty() ? results.push_back({.check = spec.id}) : measure_host(run_, spec);
+    if (spec.scope == Scope::ports && !has_ports_to_measure(run_.report.node))
+      return results.push_back({.check = spec.id, .status = Status::skipped, .reason = "no RDMA port is active"});
     if (spec.loads_gpu() && !gpus_.empty() && !std::exchange(admitted_, true)) admit(gpus_, run_.report);
-    if (gpus_.empty()) {
+    if (spec.scope == Scope::ports) {
+      gpu_workers_.reset();
+      measure_ports(run_, spec, loadable_gpus());
+    } else if (gpus_.empty()) {
       results.push_back({.check = spec.id, .status = Status::skipped, .reason = "no GPU to test"});
     } else if (spec.scope == Scope::facts) {
       add_results_from_facts(spec);
@@ -81,16 +86,21 @@ class Schedule {
 
   void measure_between_gpus(const CheckSpec& spec, bool ranks_follow) {
     Result skipped{.check = spec.id, .status = Status::skipped};
-    std::vector<Gpu> loadable;
-    for (const auto& selected : gpus_) {
-      skipped.gpus.push_back(selected.gpu->id());
-      if (!selected.stopped) loadable.push_back(*selected.gpu);
-    }
+    const auto loadable = loadable_gpus();
+    for (const auto& selected : gpus_) skipped.gpus.push_back(selected.gpu->id());
     skipped.reason = GpuGroup::obstacle(loadable, run_.report.request);
     if (skipped.reason) return run_.report.results.push_back(skipped);
     gpu_workers_.reset();
     if (!group_) group_.emplace(run_, loadable);
     group_->measure(spec, ranks_follow);
+  }
+
+  std::vector<Gpu> loadable_gpus() const {
+    std::vector<Gpu> loadable;
+    for (const auto& selected : gpus_) {
+      if (!selected.stopped) loadable.push_back(*selected.gpu);
+    }
+    return loadable;
   }
 
   /// Asking NVML about any other would cost the timeout again.

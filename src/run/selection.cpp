@@ -11,13 +11,10 @@
 namespace gpuvet::run {
 namespace {
 
-bool names_check(std::string_view name, const std::string& id) {
+/// A name that is a check's own stands for no group.
+bool names_check(const std::vector<CheckSpec>& catalog, std::string_view name, const std::string& id) {
   const auto wanted = lower(trim(name));
-  return id == wanted || id.starts_with(wanted + ".");
-}
-
-bool any_names_check(const std::vector<std::string>& names, const std::string& id) {
-  return std::ranges::any_of(names, [&](const auto& name) { return names_check(name, id); });
+  return id == wanted || (id.starts_with(wanted + ".") && std::ranges::count(catalog, wanted, &CheckSpec::id) == 0);
 }
 
 /// The GPUs of one card that a name stands for; none where it fits no card, or several.
@@ -50,23 +47,31 @@ void keep_only(std::vector<Gpu>& gpus, const std::set<const Gpu*>& kept) {
 }  // namespace
 
 Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const std::vector<std::string>& only,
-                    const std::vector<std::string>& skip) {
+                    const std::vector<std::string>& skip, const std::optional<std::string>& disk) {
+  const auto any_names_check = [&](const std::vector<std::string>& names, const std::string& id) {
+    return std::ranges::any_of(names, [&](const auto& name) { return names_check(catalog, name, id); });
+  };
   for (const auto* names : {&only, &skip}) {
     for (const auto& name : *names) {
-      if (std::ranges::none_of(catalog, [&](const auto& spec) { return names_check(name, spec.id); })) {
+      if (std::ranges::none_of(catalog, [&](const auto& spec) { return names_check(catalog, name, spec.id); })) {
         throw InputError(fmt::format("there is no check \"{}\"; gpuvet list shows them", name));
       }
     }
   }
-  Request request{.level = level};
+  Request request{.level = level, .disk = disk};
   for (const auto& spec : catalog) {
-    if (any_names_check(skip, spec.id) || (only.empty() ? spec.level > level : !any_names_check(only, spec.id)))
-      continue;
+    const bool needs_disk = verdict::policy_of(spec.id).needs_disk;
+    if (needs_disk && !disk && any_names_check(only, spec.id))
+      throw InputError(spec.id + " needs a folder on that disk: --disk DIR");
+    const bool wanted = needs_disk     ? disk.has_value()
+                        : only.empty() ? spec.level <= level
+                                       : any_names_check(only, spec.id);
+    if (!wanted || any_names_check(skip, spec.id)) continue;
     if (level == Level::passive && spec.loads_gpu()) {
       throw InputError(fmt::format("{} loads the GPU, which --level passive rules out", spec.id));
     }
     request.checks.push_back(spec.id);
-    if (verdict::policy_of(spec.id).required_at == level) request.required.push_back(spec.id);
+    if (needs_disk || verdict::policy_of(spec.id).required_at == level) request.required.push_back(spec.id);
   }
   if (request.checks.empty()) throw InputError("--only and --skip leave no check to run");
   if (level == Level::burn) request.burn_seconds = 600;

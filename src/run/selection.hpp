@@ -8,7 +8,7 @@ namespace gpuvet::run {
 /// A name is a check's id, or a group such as "memory", in any case. Checks in `only` run whatever their level.
 /// Throws InputError for a name that matches nothing, and where no check is left.
 Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const std::vector<std::string>& only,
-                    const std::vector<std::string>& skip);
+                    const std::vector<std::string>& skip, const std::optional<std::string>& disk = {});
 
 /// Whether only CUDA can say what CUDA_VISIBLE_DEVICES selects: it numbers unlike GPUs fastest first, not by address.
 bool needs_cuda_order(const std::vector<Gpu>& gpus, std::string_view visible_devices);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/codec.hpp"
+#include "base/decode.hpp"
 #include "inventory/sysfs.hpp"
 #include "os/files.hpp"
 #include "os/variable.hpp"
@@ -29,7 +30,7 @@ std::filesystem::path Cache::scratch() const {
 std::optional<Toolkit> Cache::find(const std::string& sha256) const try {
   if (folder_.empty() || sha256.empty()) return std::nullopt;
   Toolkit toolkit;
-  decode(Json::parse(os::read_file(folder_ / (sha256 + ".json"), 1U << 30U)), toolkit, {});
+  decode(parse_tree(os::read_file(folder_ / (sha256 + ".json"), 1U << 30U)), toolkit, {});
   return toolkit;
 } catch (const std::exception&) {
   return std::nullopt;

@@ -9,7 +9,7 @@
 #include "gpu/clock.hpp"
 #include "gpu/pattern.hpp"
 #include "gpu/permutation.hpp"
-#include "inventory/host/host.hpp"
+#include "inventory/host/limits.hpp"
 #include "os/parallel.hpp"
 #include "os/stopwatch.hpp"
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "verdict/machine/ports.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -53,12 +54,26 @@ void list_unmeasured(const Result& result, Findings& findings) {
   }
 }
 
+/// A gap in a check of the host's parts is no GPU's.
+void judge_parts_covered(const Report& report, const Result& result, Findings& findings) {
+  findings.about({}, {});
+  const bool applies =
+      policy_of(result).figures == Figures::parts || std::ranges::any_of(ports_of(report.node), &Port::has_link);
+  if (!result.ran() && applies) findings.not_seen(result.check, result.reason.value_or("it gave no result"));
+  if (const auto gap = gap_in(result, contains(report.request.required, result.check));
+      gap && (!is_explained(report, "", findings) || report.node.gpus.empty()))
+    findings.add(code.run_not_tested, Severity::warn, fmt::format("{} was not tested: {}", result.check, *gap));
+}
+
 }  // namespace
 
 void judge_coverage(const Report& report, Findings& findings) {
   if (report.finished && report.results.empty())
     findings.about({}, {}).add(code.run_not_tested, Severity::warn, "no check has a result");
-  for (const auto& result : report.results) list_unmeasured(result, findings);
+  for (const auto& result : report.results) {
+    list_unmeasured(result, findings);
+    if (policy_of(result).is_of_parts()) judge_parts_covered(report, result, findings);
+  }
 
   const auto explained = [&](const std::string& id) {
     const Gpu* gpu = report.node.find_gpu(id);
@@ -74,7 +89,7 @@ void judge_coverage(const Report& report, Findings& findings) {
       if (result.gpus.empty() && policy_of(result).other_vendors && !report.request.opencl_cpu) continue;
       seen.push_back(result.check);
       // A result of several GPUs names them all, and its incident only those at fault.
-      if (!result.ran() && std::ranges::any_of(result.gpus, explained)) continue;
+      if (policy_of(result).is_of_parts() || (!result.ran() && std::ranges::any_of(result.gpus, explained))) continue;
       // Without NVML the passive level has nothing to go on.
       const bool required = contains(report.request.required, result.check) || report.request.level == Level::passive;
       if (const auto gap = gap_in(result, required)) {

@@ -143,8 +143,10 @@ void judge_incidents(const Report& report, Findings& findings) {
                                    absent);
   }
   if (node.gpus.empty() && report.finished && std::ranges::all_of(report.incidents, is_absent_driver)) {
-    // `--only opencl` needs no NVIDIA GPU where it found another device.
-    const auto measured = [](const Result& result) { return result.ran() && !result.metrics.empty(); };
+    // The checks of the host need no NVIDIA GPU, and nor does `--only opencl` where it found another device.
+    const auto measured = [](const Result& result) {
+      return policy_of(result).is_of_the_host() || (result.ran() && !result.metrics.empty());
+    };
     if (report.results.empty() || !std::ranges::all_of(report.results, measured)) explain_no_gpus(report, findings);
     return;
   }

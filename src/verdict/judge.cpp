@@ -15,6 +15,8 @@ void judge_result(const Report& report, Result& result, Findings& findings) {
     judge_collective(report, result, findings);
   } else if (figures == Figures::pairs && !result.rehearsal) {
     judge_peers(report, result, findings);
+  } else if (policy_of(result).is_of_parts()) {
+    judge_part_figures(report, result, findings);
   } else {
     judge_correctness(report, result, findings);
     if (result.ran() && !result.rehearsal) judge_figures(report, result, findings);
@@ -58,7 +60,10 @@ void judge_facts(const Report& report, Findings& findings) {
   }
   if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
   if (asked(Facts::platform)) judge_platform(node, findings);
+  if (asked(Facts::host)) judge_host(node, findings);
+  if (asked(Facts::network)) judge_network(report, findings);
   judge_baseline_gpus(report, findings);
+  judge_baseline_machine(report, findings);
 }
 
 /// A module has no slot, riser or bridge to reseat. A GPU that is gone is taken to be like the others.

@@ -11,16 +11,18 @@
 namespace gpuvet::verdict {
 
 /// The checks that own the findings on facts.
-constexpr std::string_view health_check = "health", software_check = "software";
+constexpr std::string_view health_check = "health", software_check = "software", host_check = "host",
+                           network_check = "network";
 
 /// What its figures are of, and so which rules judge them.
-enum class Figures { one_gpu, pairs, collective };
+/// Those of `parts` and `ports` have the parameter "part".
+enum class Figures { one_gpu, pairs, collective, parts, ports };
 
 /// The part of the hardware whose peak its figures are held to.
 enum class Peak { none, memory, vector, tensor, host_link, sustained };
 
 /// Groups of rules on the node's facts.
-enum class Facts { software, wear, pcie, link_errors, siblings, identity, kernel_log, platform };
+enum class Facts { software, wear, pcie, link_errors, siblings, identity, kernel_log, platform, host, network };
 
 /// A metric that counts faults, and the finding that any count above 0 gives.
 struct FaultCount {
@@ -56,13 +58,18 @@ struct Policy {
   std::vector<Facts> facts;
   /// It multiplies matrices, which are smaller on a GPU that draws a desktop.
   bool sized_by_desktop = false;
-  /// It loads the GPU for seconds on end. It is its own repetition, so it gets no second attempt.
+  /// It loads its part for seconds on end. It is its own repetition, so it gets no second attempt.
   bool sustained = false;
   /// It also measures devices that are not NVIDIA's.
   bool other_vendors = false;
   /// At this level a skip makes the verdict incomplete, as it does at any level where --only names the check.
   std::optional<Level> required_at;
 
+  /// It runs where --disk gives it a folder, at any level, and never otherwise.
+  bool needs_disk = false;
+
+  bool is_of_parts() const { return figures == Figures::parts || figures == Figures::ports; }
+  bool is_of_the_host() const { return is_of_parts() || check == host_check || check == network_check; }
   bool known() const { return !check.empty(); }
 };
 

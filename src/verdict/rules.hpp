@@ -38,6 +38,15 @@ void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings);
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings);
 
+/// The machine around the GPUs. The first two call the next three.
+class PartFindings;
+void judge_network(const Report& report, Findings& findings);
+void judge_host(const Node& node, Findings& findings);
+void judge_port_errors(const Report& report, const Nic& nic, PartFindings& found);
+void judge_host_memory(const Node& node, PartFindings& found);
+void judge_storage(const Node& node, PartFindings& found);
+void judge_part_figures(const Report& report, Result& result, Findings& findings);
+
 /// Wrong values, and wrong or slow multiprocessors. Marks the metrics at fault.
 void judge_correctness(const Report& report, Result& result, Findings& findings);
 /// Figures far above their peak. Their expectations must be set.
@@ -51,6 +60,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings);
 void judge_order(const Report& report, Findings& findings);
 void judge_floors(const Report& report, Result& result, Findings& findings);
 void judge_baseline_gpus(const Report& report, Findings& findings);
+void judge_baseline_machine(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);
 
 /// The results that belong to several GPUs.

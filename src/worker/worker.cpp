@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
 #include "gpu/clock.hpp"
 #include "inventory/host/host.hpp"
-#include "inventory/host/kernel_log.hpp"
 #include "inventory/host/numa.hpp"
 #include "inventory/pci/tree.hpp"
 #include "os/channel.hpp"
@@ -39,6 +39,9 @@ std::string visible_devices(const Command& command) {
 int own_device(const Command& command) {
   return command.device_of(std::ranges::find(command.group, command.gpu.id(), &Gpu::id) - command.group.begin());
 }
+
+/// A sound card or drive answers in milliseconds. The supervisor must not take the wait for a hang of the whole host.
+double device_patience(const Command& command) { return std::min(3.0, command.request.timeout_seconds / 2); }
 
 class Server {
  public:
@@ -100,7 +103,7 @@ class Server {
 
   Event read_node(const Command& command) {
     tell({.stage = "reading the host"});
-    auto node = inventory::read_host(command.root);
+    auto node = inventory::read_host(command.root, device_patience(command));
     node.software.cuda_runtime = cuda_runtime_version();
     tell({.node = node});
     inventory::read_driver(nvml(), node);
@@ -142,7 +145,9 @@ class Server {
     std::vector<PciFunction> functions;
     functions.reserve(command.pci_path.size());
     for (const auto& address : command.pci_path) functions.push_back(inventory::read_pci_errors(command.root, address));
-    return {.node = Node{.pci = functions, .kernel_log = inventory::read_kernel_log(command.root)}};
+    auto node = inventory::reread_host(command.root, device_patience(command));
+    node.pci = functions;
+    return {.node = node};
   }
 
   Event reread_gpu(Gpu gpu) {
@@ -183,6 +188,8 @@ class Server {
     if (!locked.gpus.empty()) return {.incident = locked};
     if (load && gpu.numa_node.known()) inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
     setenv("CUDA_VISIBLE_DEVICES", visible_devices(command).c_str(), 1);
+    // A site's own choice of cards stands.
+    if (command.rail) setenv("NCCL_IB_HCA", ("=" + *command.rail).c_str(), 0);
     const auto listed = list_cuda();
     tell(listed);
     if (!load) return {};
@@ -202,12 +209,25 @@ class Server {
     return {};
   }
 
+  /// Each port's `gpu` becomes CUDA's number for it. One that another run has is left out.
+  void take_gpus_of_ports(Command& command) {
+    std::vector<std::optional<int>> devices;
+    std::vector<std::string> taken;
+    for (const auto& gpu : command.gpus_to_lock) {
+      devices.push_back(lock(gpu, command.root) ? std::optional<int>(taken.size()) : std::nullopt);
+      if (devices.back()) taken.push_back(gpu.id());
+    }
+    for (auto& port : command.ports) port.gpu = port.gpu ? devices.at(*port.gpu) : std::nullopt;
+    setenv("CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(taken, ",")).c_str(), 1);
+  }
+
   Event run_check(Command command) {
     command.gpu.cuda = cuda_;
     const auto check = std::ranges::find(catalog_, command.check, [](const auto& entry) { return entry.spec.id; });
     if (check == catalog_.end() || check->run == nullptr) throw std::logic_error("no such check: " + command.check);
     tell({.stage = command.check});
     if (!command.group.empty()) gpu::use_device(own_device(command));
+    if (!command.ports.empty()) take_gpus_of_ports(command);
 
     std::optional<Sampler> sampler;
     if (sampled_) sampler.emplace(*sampled_);

@@ -200,6 +200,28 @@ class Machine:
         for name, content in files.items():
             self.write(f"sys/class/infiniband/mlx5_{index}/ports/1/{name}", content)
 
+    def card(self, index, **files):
+        """Files of an RDMA card. Two underscores stand for a slash, and `port` for its first port's folder."""
+        for name, content in files.items():
+            path = name.replace("port__", "ports/1/").replace("net__", f"device/net/ib{index}/").replace("__", "/")
+            self.write(f"sys/class/infiniband/mlx5_{index}/{path}", content)
+
+    def add_drive(self, index, state="live"):
+        port = f"pci0000:e{index}/0000:e{index}:01.0"
+        self.add_function(port, "0x8086", "0x060400", "pcieport", 0)
+        folder = self.add_function(f"{port}/0000:d{index}:00.0", "0x144d", "0x010802", "nvme", 0)
+        self.link(f"sys/class/nvme/nvme{index}/device", folder)
+        sensors = {"input": 40_000, "max": 79_850, "crit": 84_850, "alarm": 0}
+        files = {"state": state, "model": "Test Drive"} | {f"hwmon0/temp1_{key}": n for key, n in sensors.items()}
+        for name, content in files.items():
+            self.write(f"sys/class/nvme/nvme{index}/{name}", content)
+
+    def mount(self, point, kind, source, options="rw", own_options="rw"):
+        file = self.root / "proc/self/mountinfo"
+        lines = file.read_text() if file.exists() else ""
+        number = lines.count("\n")
+        self.write(file, f"{lines}{number} 1 900:{number} / {point} {own_options} shared:1 - {kind} {source} {options}")
+
     def log(self, text, hours_ago=1):
         with open(self.root / "dev/kmsg", "a") as file:
             file.write(f"4,2,{(UPTIME - hours_ago * 3600) * 10**6},-;{text}\n")
@@ -211,6 +233,7 @@ class Machine:
         """Loads GPU 0, as far as that goes without CUDA. What `effects()` does to the machine shows only then."""
         flags, folder = self.flags(), self.root.parent
         watched = [folder / "nvml.json", self.root / "dev/kmsg", *self.root.glob("sys/devices/**/aer_*")]
+        watched += [*self.root.glob("sys/class/infiniband/*/ports/1/counters/*"), *self.root.glob("sys/**/*_time_ms")]
         before = {file: file.read_bytes() for file in watched}
         effects()
         self.flags()

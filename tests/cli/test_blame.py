@@ -221,7 +221,7 @@ def test_a_cloud_host_may_hide_its_uplink(recorded, host, rates, verdict):
 
 @pytest.mark.parametrize(
     ("name", "data", "slow"),
-    [("NVIDIA B200", b"SMDL=SW_MNG", 0), ("NVIDIA B200", None, 0), ("NVIDIA B200", b"V0", 4), ("NVIDIA H800", None, 4)],
+    [("NVIDIA B200", b"SMDL=SW_MNG", 0), ("NVIDIA B200", None, 0), ("NVIDIA B200", b"V0", 1), ("NVIDIA H800", None, 1)],
 )
 def test_the_management_ports_of_a_blackwell_board(server, name, data, slow):
     for gpu in server.gpus:
@@ -232,8 +232,10 @@ def test_the_management_ports_of_a_blackwell_board(server, name, data, slow):
         server.set_port(8 + function, rate=100)
         if data:
             server.write(f"{folder}/vpd", data)
-    for port in range(8):  # with none under a GPU's own switch, all ports are compared
+    for port in range(8):  # with none under a GPU's own switch, all first functions are compared
         (server.root / f"sys/bus/pci/devices/0000:{gpu_bus(port) + 1:02x}:00.0").unlink()
+    for function in range(4):
+        (server.root / f"sys/bus/pci/devices/0000:a3:00.{function}").unlink()
     assert server.passive().codes().count("network.port_slow") == slow
 
 

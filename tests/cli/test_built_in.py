@@ -62,9 +62,12 @@ def test_a_floor_or_a_baseline_of_cublaslt_does_not_condemn_it(gpuvet, report, t
     assert "compute.tensor" not in gpuvet("expect", "-", input=json.dumps(report)).stdout
 
     earlier = json.loads(json.dumps(report))
+    earlier["request"]["checks"] = [r["check"] for r in earlier["results"] if r["check"] != "burn"]
     with_cublaslt = gpuvet.report("report", gpuvet.root / "examples/h100.json").result("compute.tensor")
     earlier["results"] = [
-        r | {"metrics": with_cublaslt["metrics"]} if r["check"] == "compute.tensor" else r for r in earlier["results"]
+        r | {"metrics": with_cublaslt["metrics"]} if r["check"] == "compute.tensor" else r
+        for r in earlier["results"]
+        if r["check"] != "burn"
     ]
     (tmp_path / "earlier.json").write_text(json.dumps(earlier))
     again = judge(gpuvet, report, "--baseline", tmp_path / "earlier.json", "--strict", status=0)

@@ -32,15 +32,16 @@ def test_healthy_nodes_pass_with_a_report_each_and_one_for_the_cluster(gpuvet, t
     assert "3 pass" in gpuvet("report", tmp_path / "cluster.json").stdout
 
 
-def test_the_slow_node_is_found(gpuvet, tmp_path):
+def test_the_slow_card_is_found(gpuvet, tmp_path):
     done, report = scripted(gpuvet, tmp_path, 4, "slow", 2)
     assert done.returncode == 1
-    assert report.codes() == ["cluster.slow_node"] and report.finding("cluster.slow_node")["hosts"] == ["node-2"]
+    assert report.parts() == [("fail", "cluster.slow_card", ["mlx5_0"], "service")]
+    assert report.finding("cluster.slow_card")["hosts"] == ["node-2"] and len(report["rail_pairs"]) == 8
 
 
 def test_a_node_whose_worker_crashes_is_named_and_the_others_get_their_figure(gpuvet, tmp_path):
     _, report = scripted(gpuvet, tmp_path, 3, "crash", 1)
-    assert [finding["hosts"] for finding in report["findings"]] == [["node-1"]]
+    assert [finding["hosts"] for finding in report["findings"]] == [["node-1"]] * 2
     assert report.result("collective")["conditions"]["ranks"] == "4"
 
 

@@ -198,3 +198,33 @@ def test_noise_in_one_figure_is_no_drift(gpuvet, recorded, tmp_path):
         before["results"][2]["metrics"][0]["value"] *= share
         (tmp_path / "b.json").write_text(json.dumps(before))
         assert gpuvet.report("compare", tmp_path).codes() == codes
+
+
+def test_the_odd_host_of_a_fleet(gpuvet, server, tmp_path):
+    def change(number, report):
+        node = report["node"]
+        node["host"]["kernel"] = "5.4.0" if number == 1 else "6.8.0"
+        node["host"]["memory_bytes"] = {2: 2**40, 3: 2**41 - 2**33}.get(number, 2**41)
+        node["host"]["threads"] = 2 if number == 4 else 4
+        for nic in node["nics"]:
+            nic |= {"gbit_per_s": 200 if number == 5 else 400, "firmware": "28.1" if number == 6 else "28.2"}
+        for result in report["results"]:
+            if "telemetry" in result:
+                result["telemetry"]["temperature_c"]["max"] += 20 if number == 7 else number % 3
+
+    folder = write_fleet(tmp_path / "fleet", measured(server).judge(), 12, noise=0, change=change)
+    odd = {1: "kernel", 2: "host", 4: "host", 5: "host", 6: "firmware", 7: "hot"}
+    assert sorted(faults(gpuvet.report("compare", folder))) == sorted(
+        (f"compare.{code}", [f"node{number:04}"]) for number, code in odd.items()
+    )
+
+
+def test_a_roster_names_the_hosts_with_no_report(gpuvet, server, tmp_path):
+    folder, roster = write_fleet(tmp_path / "fleet", server.passive(), 2), tmp_path / "hosts.txt"
+    roster.write_bytes(b"\xef\xbb\xbfNODE0000\r\n\r\n# rack 2\r\nnode0001.example.org\r\n")
+    gpuvet.report("compare", folder, "--roster", roster, status=0)
+    roster.write_text("node0000\nnode0002\n")
+    assert faults(gpuvet.report("compare", folder, "--roster", roster, status=3)) == [("compare.missing", ["node0002"])]
+    assert "node0002" not in gpuvet("compare", folder, "--roster", roster, "--redact").stdout
+    roster.write_text("node[01-20]\n")
+    assert gpuvet("compare", folder, "--roster", roster).returncode == 2

@@ -93,6 +93,8 @@ def spoil(value, key=""):
         "compute_mode",
         "remedy",
         "source",
+        "chassis",
+        "gpudirect_rdma",
         "events",
         "operations",
     }

@@ -147,25 +147,6 @@ def test_of_two_that_differ_neither_is_the_odd_one(server):
     assert server.passive().finding("sibling.vbios")["gpus"] == [gpu_uuid(0), gpu_uuid(1)]
 
 
-@pytest.mark.parametrize(
-    ("port", "code"),
-    [
-        (("1: DOWN", "2: Polling"), "port_down"),
-        (("2: INIT",), "port_down"),
-        (("4: ACTIVE", "5: LinkUp", 100), "port_slow"),
-    ],
-)
-def test_an_odd_infiniband_port_warns(server, port, code):
-    server.set_port(5, *port)
-    assert "mlx5_5" in server.passive("--strict", status=1).finding(f"network.{code}")["message"]
-
-
-def test_ports_that_were_never_cabled_are_advice(server):
-    for index in range(1, 8):
-        server.set_port(index, "1: DOWN", "3: Disabled")
-    assert server.passive("--strict", status=0).codes("info") == ["network.port_down"] * 7
-
-
 def test_nouveau_beside_working_gpus_warns(lone):
     lone.add_slot(1, "nouveau")
     assert lone.passive(status=0).blame() == [("warn", "driver.nouveau", [gpu_address(1)])]

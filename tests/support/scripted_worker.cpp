@@ -28,6 +28,7 @@ std::size_t meet(Event event) {
 }
 
 Result replay(Report& report, const Command& command) {
+  if (command.rail) return collective_figures(45);
   if (command.check == "collective") return collective_figures(std::ssize(command.group) == command.ranks ? 400 : 90);
   if (command.check != "link.peer") return result_of(report, command.check, command.gpu.index);
   for (const auto& round : command.rounds) meet({.announcement = fmt::format("{} pairs", round.size())});
@@ -56,7 +57,7 @@ void serve(const std::vector<std::string>& arguments) {
       channel.send(to_json(Event{.stage = command->check}));
       reply.result = replay(report, *command);
       // A rank's slowness is for the network to find, so it does not show within its node.
-      const bool within_node = command->check == "collective" && command->ranks == 2;
+      const bool within_node = command->check == "collective" && command->ranks == 2 && !command->rail;
       if (command->check == arguments.at(1) && command->gpu.index == std::stoi(arguments.at(2)) && !within_node)
         suffer(arguments.at(0), *command, *reply.result);
       // These take turns or start together, so the others wait for a victim.

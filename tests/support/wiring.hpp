@@ -21,6 +21,7 @@ inline Report wired_server(int gpus, Wiring wiring) {
   node.host.virtualization = std::string("none");
   node.nics = {{"mlx5_0", "", true, std::string("InfiniBand"), std::string("active"), std::string("linkup"), 400.0}};
   node.nics.resize(gpus, Nic(node.nics[0]));
+  for (int index = 0; index < gpus; ++index) node.nics[index].name = fmt::format("mlx5_{}", index);
   std::vector<PciFunction> tree;
   for (int index = 0; index < gpus; ++index) {
     const int first = index / 2 * 2;

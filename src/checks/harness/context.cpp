@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "inventory/host/host.hpp"
+#include "inventory/host/limits.hpp"
 #include "model/occupancy.hpp"
 
 namespace gpuvet::checks {
@@ -96,7 +96,9 @@ Metric& Context::record_rate(const std::string& name, double amount, const gpu::
   return metric;
 }
 
-Metric& Context::record_count(const std::string& name, double value) { return add_metric(name, value, {}); }
+Metric& Context::record_count(const std::string& name, double value, const Params& params) {
+  return add_metric(name, value, params);
+}
 
 void Context::record_unknown(const std::string& name, Unknown why, const Params& params) {
   add_metric(name, std::move(why), params);

@@ -83,7 +83,7 @@ class Context {
   /// Records `amount`, in the metric's unit times seconds, over the time that it took.
   Metric& record_rate(const std::string& name, double amount, const gpu::Timing& timing, const Params& params = {});
   /// Records a count that is no result of the GPU's own work, and so has nothing to verify.
-  Metric& record_count(const std::string& name, double value);
+  Metric& record_count(const std::string& name, double value, const Params& params = {});
   void record_unknown(const std::string& name, Unknown why, const Params& params = {});
 
  private:

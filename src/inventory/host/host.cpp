@@ -8,7 +8,10 @@
 
 #include "base/text.hpp"
 #include "hardware/gpus.hpp"
+#include "inventory/host/drives.hpp"
+#include "inventory/host/host_health.hpp"
 #include "inventory/host/kernel_log.hpp"
+#include "inventory/host/limits.hpp"
 #include "inventory/host/numa.hpp"
 #include "inventory/network/nics.hpp"
 #include "inventory/pci/tree.hpp"
@@ -16,11 +19,6 @@
 
 namespace gpuvet::inventory {
 namespace {
-
-bool present(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
 
 Text read_virtualization(const Path& root, const Host& host) {
   if (contains(lower(host.kernel.value_or("")), "microsoft")) return std::string("WSL");
@@ -35,6 +33,13 @@ Text read_virtualization(const Path& root, const Host& host) {
   if (flags.known()) return std::string("virtual machine");
   if (host.vendor.known()) return std::string("none");
   return Unknown{Absence::not_supported, "neither the CPU nor the firmware says"};
+}
+
+/// By SMBIOS's numbers.
+Chassis chassis_of(std::int64_t type) {
+  if (std::ranges::count(std::array{8, 9, 10, 11, 14, 30, 31, 32}, type) > 0) return Chassis::portable;
+  return std::ranges::count(std::array{3, 4, 5, 6, 7, 13, 15, 16, 35, 36}, type) > 0 ? Chassis::desktop
+                                                                                     : Chassis::server;
 }
 
 std::string read_container(const Path& root) {
@@ -84,8 +89,24 @@ Text read_module_version(const Path& root) {
   return Unknown{Absence::not_supported, "the nvidia module is not loaded, or is hidden from here"};
 }
 
-Node read_host(const Path& root) {
-  Node node;
+Node reread_host(const Path& root, double patience_seconds) {
+  const auto deadline = os::deadline_in(patience_seconds);
+  const NicReader nics(root);
+  const DriveReader drives(root);
+  const auto health = read_host_health(root);
+  auto log = read_kernel_log(root);
+  return {.nics = nics.get(deadline),
+          .kernel_log = std::move(log),
+          .host_health = health.get(deadline).first,
+          .drives = drives.get(deadline)};
+}
+
+Node read_host(const Path& root, double patience_seconds) {
+  // First, as hwloc is set up through the environment, which no other thread may then be reading.
+  Host processors;
+  read_processors(root, processors);
+  Node node = reread_host(root, patience_seconds);
+  node.host = processors;
   auto& host = node.host;
   node.hostname = read_text(root / "proc/sys/kernel/hostname");
   host.os = read_keyed(root / "etc/os-release", "PRETTY_NAME=");
@@ -99,14 +120,17 @@ Node read_host(const Path& root) {
   host.container = read_container(root);
   host.confined = is_confined(root, host);
   host.uptime_seconds = read_count(root / "proc/uptime");
-  host.memory_bytes =
-      parse_count(read_keyed(root / "proc/meminfo", "MemTotal:")).map([](auto kib) { return kib << 10; });
-  read_processors(root, host);
+  host.boot_id = read_name(root / "proc/sys/kernel/random/boot_id");
+  host.chassis = read_counter(dmi / "chassis_type").map(chassis_of);
+  host.memory_bytes = read_kibibytes(root / "proc/meminfo", "MemTotal:");
+  node.limits = read_limits(root, host);
 
   node.software.kernel_module = read_module_version(root);
-  node.nics = read_nics(root);
-  node.pci = read_pci_tree(root, node.nics);
-  node.kernel_log = read_kernel_log(root);
+  node.software.gpudirect_rdma = read_gpudirect(root);
+  std::vector<std::string> devices;
+  std::ranges::transform(node.nics, std::back_inserter(devices), &Nic::pci);
+  std::ranges::transform(node.drives, std::back_inserter(devices), &Drive::pci);
+  node.pci = read_pci_tree(root, devices);
   node.software.fabric_manager = is_fabric_manager_running(root, node);
   for (const std::string file : {"dev/nvidiactl", "dev/nvidia-uvm"}) {
     if (faccessat(AT_FDCWD, (root / file).c_str(), R_OK | W_OK, AT_EACCESS) != 0 && errno == EACCES)
@@ -116,29 +140,9 @@ Node read_host(const Path& root) {
 }
 
 std::optional<std::int64_t> page_cache_bytes(const Path& root, std::int64_t numa_node) {
-  const auto kib = [&](const std::string& name) {
-    const auto number = std::to_string(numa_node);
-    return parse_count(read_keyed(root / "sys/devices/system/node" / ("node" + number) / "meminfo",
-                                  "Node " + number + " " + name + ":"));
-  };
   // Shared memory counts as files, and cannot be dropped.
-  const auto files = kib("FilePages");
-  return files.known() ? std::optional((*files - kib("Shmem").value_or(0)) << 10) : std::nullopt;
-}
-
-Count available_host_memory(const Path& root) {
-  auto kib = parse_count(read_keyed(root / "proc/meminfo", "MemAvailable:"));
-  if (!kib.known()) return kib;
-  auto bytes = *kib << 10;
-  const auto limit_to = [&](const Count& limit, const Count& used) {
-    if (limit.known()) bytes = std::clamp<std::int64_t>(*limit - used.value_or(0), 0, bytes);
-  };
-  const auto groups = root / "sys/fs/cgroup";
-  limit_to(read_count(groups / "memory/memory.limit_in_bytes"), read_count(groups / "memory/memory.usage_in_bytes"));
-  for (Path group = read_keyed(root / "proc/self/cgroup", "0::/").value_or("");; group = group.parent_path()) {
-    limit_to(read_count(groups / group / "memory.max"), read_count(groups / group / "memory.current"));
-    if (!group.has_relative_path()) return bytes;
-  }
+  const auto files = numa_memory(root, numa_node, "FilePages");
+  return files.known() ? std::optional(*files - numa_memory(root, numa_node, "Shmem").value_or(0)) : std::nullopt;
 }
 
 }  // namespace gpuvet::inventory

@@ -1,4 +1,5 @@
 #include "inventory/host/numa.hpp"
+#include "base/text.hpp"
 
 #include <hwloc.h>
 
@@ -26,7 +27,15 @@ Topology load_topology(const Path& root, unsigned long flags) {
   return topology;
 }
 
+Path numa_folder(const Path& root, std::int64_t node) {
+  return root / "sys/devices/system/node" / ("node" + std::to_string(node));
+}
+
 }  // namespace
+
+Count numa_memory(const Path& root, std::int64_t node, const std::string& name) {
+  return read_kibibytes(numa_folder(root, node) / "meminfo", "Node " + std::to_string(node) + " " + name + ":");
+}
 
 void read_processors(const Path& root, Host& host) {
   const Unknown unseen{Absence::not_supported, "the kernel does not show the processors' layout"};
@@ -54,8 +63,11 @@ void read_processors(const Path& root, Host& host) {
        node = node->next_cousin) {
     std::array<char, 4096> cpus{};
     hwloc_bitmap_list_snprintf(cpus.data(), cpus.size(), node->cpuset);
+    // hwloc gives 0 for a size that it cannot read, and the nearest CPUs to a node that has none.
+    const auto number = static_cast<int>(node->os_index);
+    const auto own_cpus = read_bytes(numa_folder(root, number) / "cpulist");
     nodes.push_back(
-        {static_cast<int>(node->os_index), cpus.data(), static_cast<std::int64_t>(node->attr->numanode.local_memory)});
+        {number, trim(own_cpus.value_or("-")).empty() ? "" : cpus.data(), numa_memory(root, number, "MemTotal")});
   }
   host.numa = nodes;
 }

@@ -1,11 +1,21 @@
 #pragma once
 
 #include "inventory/sysfs.hpp"
-#include "model/node.hpp"
+#include "model/nic.hpp"
+#include "os/background.hpp"
 
 namespace gpuvet::inventory {
 
-/// Network cards on the PCI bus, with the state of their ports.
-std::vector<Nic> read_nics(const Path& root);
+/// Reads the network cards on the PCI bus side by side. Many of their files ask the card, and hang where it is sick.
+class NicReader {
+ public:
+  explicit NicReader(const Path& root);
+  std::vector<Nic> get(os::Deadline deadline) const;
+
+ private:
+  std::vector<os::Background<std::vector<Nic>>> cards_;
+};
+
+Reading<GpuDirect> read_gpudirect(const Path& root);
 
 }  // namespace gpuvet::inventory

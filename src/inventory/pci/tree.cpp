@@ -96,6 +96,7 @@ PciFunction read_function(const Path& root, const std::string& address) {
   if (function.numa_node.value_or(0) < 0)
     function.numa_node = Unknown{Absence::not_supported, "the firmware names none"};
   function.cpu_affinity = read_text(folder / "local_cpulist");
+  if (function.is_network() && present(folder / "physfn")) function.virtual_function = true;
   return function;
 }
 
@@ -117,7 +118,7 @@ PciFunction read_pci_errors(const Path& root, const std::string& address) {
   return function;
 }
 
-Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vector<Nic>& nics) {
+Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vector<std::string>& devices) {
   std::vector<PciFunction> functions;
   for (const auto& address : os::list_folder(function_folder(root, ""))) {
     functions.push_back(read_function(root, address));
@@ -126,7 +127,7 @@ Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vec
   describe_functions(root, functions);
 
   for (auto leaf = functions.begin(); leaf != functions.end(); ++leaf) {
-    if (!leaf->is_nvidia() && std::ranges::count(nics, leaf->address, &Nic::pci) == 0) continue;
+    if (!leaf->is_nvidia() && !contains(devices, leaf->address)) continue;
     for (auto at = leaf; at != functions.end() && !at->detail;
          at = std::ranges::find(functions, at->parent, &PciFunction::address)) {
       at->detail = read_detail(root, at->address);

@@ -6,8 +6,8 @@
 
 namespace gpuvet::inventory {
 
-/// Every function, in address order.
-Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vector<Nic>& nics);
+/// Every function, in address order. NVIDIA's, those of `devices` and the bridges above them get their details.
+Reading<std::vector<PciFunction>> read_pci_tree(const Path& root, const std::vector<std::string>& devices);
 
 PcieLink read_pcie_link(const Path& root, const std::string& address);
 

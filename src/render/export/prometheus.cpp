@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -74,6 +75,51 @@ std::string gpu_label(const Node& node, const std::string& id) {
   return label.starts_with("GPU ") ? label.substr(4) : label;
 }
 
+void add_machine(const Node& node, const std::string& host, Gauges& gauges) {
+  const auto add = [&](const char* name, const char* help, Labels labels, const auto& fact, double factor = 1) {
+    labels["host"] = host;
+    if (fact.known()) gauges.at(name, help, labels) = factor * static_cast<double>(*fact);
+  };
+  add("host_memory_bytes", "The host's memory.", {}, node.host.memory_bytes);
+  add("host_cpus", "The host's online CPUs.", {}, node.host.threads);
+  add("usable_cpus", "The CPUs that this process may use.", {}, node.limits.cpus);
+  for (const auto& [kind, limit] : {std::pair{"memory", node.limits.memory_bytes},
+                                    {"shared", node.limits.shared_memory_bytes},
+                                    {"locked", node.limits.locked_memory_bytes}})
+    add("usable_memory_bytes", "The memory that this process may use, or -1 for no limit.", {{"kind", kind}}, limit);
+  add("usable_open_files", "The files that this process may open.", {}, node.limits.open_files);
+  const auto& health = node.host_health;
+  add("host_poisoned_bytes", "Bad memory that the kernel has taken out of use.", {}, health.poisoned_bytes);
+  add("host_offline_cpus", "CPUs that are present and offline.", {},
+      health.offline_cpus.map([](const auto& cpus) { return cpus.size(); }));
+  for (const auto& controller : health.memory_controllers.value_or({})) {
+    for (const auto& [kind, count] :
+         {std::pair{"corrected", controller.corrected}, {"uncorrected", controller.uncorrected}})
+      add("host_memory_errors", "Memory errors since boot.", {{"part", controller.name}, {"kind", kind}}, count);
+  }
+  for (const auto& socket : health.throttling.value_or({}))
+    add("host_throttled_seconds", "How long heat has slowed a socket since boot.", {{"part", socket.cpu}},
+        socket.milliseconds, 1e-3);
+  for (const auto& system : health.file_systems.value_or({}))
+    add("file_system_free_bytes", "Free space on a local file system.", {{"mount_point", system.mount_point}},
+        system.free_bytes);
+  for (const auto& drive : node.drives) {
+    add("drive_live", "1 for a drive that is live.", {{"part", drive.name}},
+        drive.state.map([](const auto& state) { return state == "live"; }));
+    add("drive_temperature_celsius", "A drive's temperature.", {{"part", drive.name}}, drive.temperature_c);
+  }
+  for (const auto& nic : node.nics) {
+    if (!nic.rdma) continue;
+    add("port_active", "1 for an RDMA port that is active.", {{"part", nic.label()}},
+        nic.state.map([&](const auto&) { return nic.active(); }));
+    if (nic.active())
+      add("port_rate_bytes_per_second", "An active port's rate.", {{"part", nic.label()}}, nic.gbit_per_s, 1e9 / 8);
+    for (const auto& [name, count] : nic.counters_after_load.value_or(nic.counters))
+      add("port_events", "A port's counter since boot, by the kernel's name.", {{"part", nic.label()}, {"event", name}},
+          Count(count));
+  }
+}
+
 }  // namespace
 
 std::string report_prometheus(const Report& report) {
@@ -86,6 +132,7 @@ std::string report_prometheus(const Report& report) {
     gauges.at("run_timestamp_seconds", "When the run started.", run) = static_cast<double>(timegm(&start));
   gauges.at("run_duration_seconds", "How long the run took.", run) = report.seconds;
   gauges.at("gpus", "Cards that the driver shows.", {{"host", host}}) = node.cards();
+  add_machine(node, host, gauges);
   for (const auto& unseen : report.unchecked)
     gauges.at("unchecked", "1 for what could not be seen.", {{"host", host}, {"subject", unseen.subject}}) = 1;
   for (const auto& gpu : node.gpus) {
@@ -103,7 +150,8 @@ std::string report_prometheus(const Report& report) {
                   {{"host", host},
                    {"code", finding.code},
                    {"severity", std::string(name_of(finding.severity))},
-                   {"gpu", gpu_label(node, gpu)}});
+                   {"gpu", gpu_label(node, gpu)},
+                   {"parts", fmt::format("{}", fmt::join(finding.parts, ","))}});
     }
   }
   for (const auto& result : report.results) {

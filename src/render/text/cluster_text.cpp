@@ -27,6 +27,15 @@ std::string count_nodes(const ClusterReport& report, Word word) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string rails_line(const ClusterReport& report) {
+  std::vector<double> rates(report.rail_pairs.size());
+  std::ranges::transform(report.rail_pairs, rates.begin(), &NodePair::score);
+  if (rates.empty()) return "";
+  return wrap("Rails    ",
+              fmt::format("{} pairs of cards; {} to {} GB/s, median {}", rates.size(), figure(std::ranges::min(rates)),
+                          figure(std::ranges::max(rates)), figure(median(rates))));
+}
+
 std::string pairs_line(const ClusterReport& report) {
   std::vector<double> rates;
   for (const auto& round : report.rounds) {
@@ -47,7 +56,7 @@ std::string cluster_text(const ClusterReport& report, bool colour) {
   text += wrap("Network  ", count_nodes(report, [](const ClusterNode& node) {
                  return "with " + (node.network.cards.empty() ? "no known rate" : node.network.cards);
                }));
-  text += pairs_line(report) + "\n";
+  text += rails_line(report) + pairs_line(report) + "\n";
   for (const auto& result : report.results) {
     if (!result.metrics.empty()) text += shared_tables({}, result, colour, false);
   }

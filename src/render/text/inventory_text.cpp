@@ -47,7 +47,9 @@ std::string plain_value(const Json& value) {
 /// Of one number or a list of them.
 std::string sizes_text(const Json& bytes) {
   std::string text;
-  for (const auto& item : bytes) text += (text.empty() ? "" : ", ") + byte_size(item.get<std::int64_t>());
+  for (const auto& item : bytes)
+    text +=
+        (text.empty() ? "" : ", ") + (item == Limits::unlimited ? "unlimited" : byte_size(item.get<std::int64_t>()));
   return text;
 }
 
@@ -139,12 +141,15 @@ Table shared_facts(const std::string& title, const Things& things) {
 std::string inventory_text(const Node& node, bool colour) {
   auto software = encode(node.software);
   software["gpus"] = node.gpus.size();
-  auto text = section("Host", host_facts(encode(node)), colour) + section("Software", software, colour);
+  auto text = section("Host", host_facts(encode(node)), colour) +
+              section("Limits of this process", encode(node.limits), colour) +
+              section("Host health", encode(node.host_health), colour) + section("Software", software, colour);
   for (const auto& gpu : node.gpus) text += section(node.label(gpu.id()), gpu_summary(gpu), colour);
   for (const auto& function : node.pci.value_or({})) {
     if (function.is_nvidia()) text += section("PCI function " + function.address, encode(function), colour);
   }
   for (const auto& nic : node.nics) text += section("NIC " + nic.name, encode(nic), colour);
+  for (const auto& drive : node.drives) text += section("Drive " + drive.name, encode(drive), colour);
   text += section("Kernel log", log_facts(node), colour);
   text += paint("PCI tree", Tone::bold, colour) + "\n" + pci_tree_text(node);
   if (!node.gpus.empty())
@@ -154,16 +159,21 @@ std::string inventory_text(const Node& node, bool colour) {
 
 std::vector<Table> inventory_tables(const Node& node) {
   std::vector<Table> tables{shared_facts("Host", {{"", host_facts(encode(node))}}),
+                            shared_facts("Limits of this process", {{"", encode(node.limits)}}),
+                            shared_facts("Host health", {{"", encode(node.host_health)}}),
                             shared_facts("Software", {{"", encode(node.software)}})};
   Things gpus;
   Things functions;
   Things nics;
+  Things drives;
+  for (const auto& drive : node.drives) drives.emplace_back(drive.name, encode(drive));
   for (const auto& gpu : node.gpus) gpus.emplace_back(node.label(gpu.id()), gpu_summary(gpu));
   for (const auto& function : node.pci.value_or({})) {
     if (function.is_nvidia()) functions.emplace_back(function.address, encode(function));
   }
   for (const auto& nic : node.nics) nics.emplace_back(nic.name, encode(nic));
-  for (const auto& [title, things] : {std::pair{"GPUs", &gpus}, {"PCI functions", &functions}, {"NICs", &nics}}) {
+  for (const auto& [title, things] :
+       {std::pair{"GPUs", &gpus}, {"PCI functions", &functions}, {"NICs", &nics}, {"Drives", &drives}}) {
     if (!things->empty()) tables.push_back(shared_facts(title, *things));
   }
   tables.push_back(shared_facts("Kernel log", {{"", log_facts(node)}}));
@@ -176,7 +186,10 @@ std::string inventory_csv(const Node& node) {
     for (const auto& fact : facts_of(json)) text += csv_line({name, fact.field, plain_value(fact.value), fact.reason});
   };
   add("host", host_facts(encode(node)));
+  add("limits", encode(node.limits));
+  add("host health", encode(node.host_health));
   add("software", encode(node.software));
+  for (const auto& drive : node.drives) add("drive " + drive.name, encode(drive));
   for (const auto& gpu : node.gpus) add(node.label(gpu.id()), encode(gpu));
   for (const auto& nic : node.nics) add("NIC " + nic.name, encode(nic));
   for (const auto& row : node.connections) add("connections " + row.device, encode(row));

@@ -8,6 +8,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "verdict/cluster/node_search.hpp"
+#include "verdict/cluster/rails.hpp"
 #include "verdict/figures/expectations.hpp"
 #include "verdict/links/collective.hpp"
 #include "verdict/rules.hpp"
@@ -20,8 +21,6 @@ namespace {
 constexpr Tolerance node_pair_floors{0.50, 0.25}, all_ranks_floors{0.25, 0.10};
 // TCP is bound by the CPU, at a small part of what RDMA gives.
 constexpr double tcp_share = 0.2;
-// A node that has lost half of its network, or nearly, fails.
-constexpr double failing_node_share = 0.6;
 
 /// Slower cards, and those beyond one a GPU, serve storage and management.
 Network network_of(const Node& node, std::size_t gpus) {
@@ -76,6 +75,7 @@ class ClusterJudge {
     for (const auto& round : report_.rounds) {
       for (const auto& pair : round) judge_pair(pair);
     }
+    cards_blamed_ = judge_rails(report_, findings_);
     if (report_.request.rehearsal == 0) judge_standings();
     judge_cards();
     for (auto& result : report_.results) judge_all_ranks(result);
@@ -86,6 +86,8 @@ class ClusterJudge {
     }
     return findings_.joined();
   }
+
+  const std::vector<Unchecked>& unchecked() const { return findings_.unchecked(); }
 
  private:
   Findings& on(std::vector<std::string> hosts) { return findings_.on_hosts(std::move(hosts)); }
@@ -136,9 +138,12 @@ class ClusterJudge {
       const auto& standing = standings_.nodes[place];
       const auto& node = report_.nodes[place];
       if (standing.good || node.joined == 0 || (standing.convicted() && standing.best == 0)) continue;
+      const auto severity =
+          standing.convicted() && standing.best < failing_share * typical ? Severity::fail : Severity::warn;
+      if (cards_blamed_.contains(node.host) && cards_blamed_.at(node.host) >= severity) continue;
       if (standing.convicted()) {
         on({node.host})
-            .add(code.cluster_slow_node, standing.best < failing_node_share * typical ? Severity::fail : Severity::warn,
+            .add(code.cluster_slow_node, severity,
                  fmt::format("with good partners its all-gather reaches {} GB/s, where pairs typically reach {}; its "
                              "cards are {}",
                              figure(standing.best), figure(typical),
@@ -194,9 +199,9 @@ class ClusterJudge {
         report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, all_ranks_floors);
     const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
     const auto explains = [&](const FindingKind& kind) { return findings_.has(kind, slow->first); };
-    if (slow &&
-        std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_network, code.cluster_tcp_fallback},
-                             explains)) {
+    if (slow && std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_card,
+                                                code.cluster_slow_network, code.cluster_tcp_fallback},
+                                     explains)) {
       on({}).add(code.cluster_slow_network, slow->first, "pairs of nodes are fast, but on all ranks " + slow->second);
     }
     take_worst_status(result);
@@ -205,6 +210,7 @@ class ClusterJudge {
   ClusterReport& report_;
   Standings standings_;
   Findings findings_;
+  std::map<std::string, Severity> cards_blamed_;
 };
 
 }  // namespace
@@ -215,6 +221,10 @@ ClusterNode summarise_node(const Report& judged, const std::vector<std::string>&
                    .joined = static_cast<int>(gpus.size()),
                    .network = network_of(judged.node, gpus.size()),
                    .unchecked = judged.unchecked};
+  for (const auto& id : gpus) {
+    const auto port = judged.node.find_gpu(id)->nearest_port.value_or("");
+    node.rails.push_back(contains(node.rails, port) ? "" : port);
+  }
   for (const auto& result : judged.results) {
     for (const auto& metric : result.metrics) {
       if (is_large_all_reduce(metric)) node.inside_gb_per_s = std::max(node.inside_gb_per_s.value_or(0), *metric.value);
@@ -226,10 +236,11 @@ ClusterNode summarise_node(const Report& judged, const std::vector<std::string>&
 }
 
 ClusterReport judge(ClusterReport report) {
-  report.findings = ClusterJudge(report).run();
+  ClusterJudge rules(report);
+  report.findings = rules.run();
   report.verdict = verdict_of(report.findings);
   report.remedy = remedy_of(report.findings);
-  report.unchecked.clear();
+  report.unchecked = rules.unchecked();
   for (const auto& node : report.nodes) {
     for (const auto& unseen : node.unchecked) add_unchecked(report.unchecked, unseen);
   }

@@ -1,7 +1,9 @@
 #include "verdict/cluster/node_search.hpp"
+#include "base/statistics.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 
 namespace gpuvet::verdict {
@@ -50,8 +52,7 @@ Standings assess_nodes(const ClusterReport& report) {
     if (!retest && pair.score() > 0) scores.push_back(pair.score());
   });
   if (scores.empty()) return standings;
-  std::ranges::sort(scores);
-  standings.typical = scores[scores.size() * 3 / 4];
+  standings.typical = upper_quartile(scores);
 
   auto& nodes = standings.nodes;
   for_each_pair([&](const NodePair& pair, bool) {
@@ -66,6 +67,24 @@ Standings assess_nodes(const ClusterReport& report) {
     }
   });
   return standings;
+}
+
+std::vector<std::vector<NodePair>> rail_rounds(const ClusterReport& report) {
+  std::map<int, std::vector<int>> rings;
+  for (const int place : report.request.rehearsal > 0 ? std::vector<int>{} : joined_nodes(report)) {
+    const auto& node = report.nodes[place];
+    for (int rail = 0; rail < std::min<int>(node.joined, std::ssize(node.rails)); ++rail) {
+      if (!node.rails[rail].empty()) rings[rail].push_back(place);
+    }
+  }
+  std::vector<std::vector<NodePair>> rounds;
+  for (const auto& [rail, ring] : rings) {
+    rounds.resize(std::max(rounds.size(), ring_rounds(ring.size())));
+    for (std::size_t round = 0; round < ring_rounds(ring.size()); ++round) {
+      for (const auto& pair : ring_round(ring, round)) rounds[round].emplace_back(pair).rail = rail;
+    }
+  }
+  return rounds;
 }
 
 std::vector<NodePair> next_round(const ClusterReport& report) {

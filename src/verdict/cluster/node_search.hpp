@@ -11,6 +11,8 @@ namespace gpuvet::verdict {
 
 /// A pair is slow under this share of a typical one.
 constexpr double slow_pair_share = 0.85;
+/// A node or a card that has lost half of its rate, or nearly, fails.
+constexpr double failing_share = 0.6;
 
 struct Standing {
   bool good = false;
@@ -30,6 +32,9 @@ struct Standings {
 };
 
 Standings assess_nodes(const ClusterReport& report);
+
+/// The same ring on each rail, all rails at once. None in a rehearsal, which has no network.
+std::vector<std::vector<NodePair>> rail_rounds(const ClusterReport& report);
 
 /// Empty once the search has ended.
 std::vector<NodePair> next_round(const ClusterReport& report);

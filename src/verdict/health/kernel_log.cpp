@@ -1,6 +1,7 @@
 // Xid and SXid events.
 #include <fmt/format.h>
 #include "hardware/xids.hpp"
+#include "verdict/machine/part_findings.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -10,13 +11,6 @@ namespace {
 // One or two may be chance, or one program's fault.
 constexpr std::int64_t many_times = 10;
 constexpr std::size_t several_programs = 2;
-
-std::string occurrence(const KernelEvent& event) {
-  return fmt::format("{} time(s), last {}", event.count,
-                     event.count_under_load > 0 ? "under this run's load" : "at " + event.time);
-}
-
-bool is_current(const KernelEvent& event) { return event.count_under_load > 0 || event.age_seconds <= recent_seconds; }
 
 /// A reset leaves no line in the log. So a fault fails only while it is recent and nothing shows that it has passed.
 Severity fault_severity(const KernelEvent& event, bool recovered) {

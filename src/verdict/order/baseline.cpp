@@ -9,6 +9,7 @@
 #include "model/occupancy.hpp"
 #include "verdict/figures/expectations.hpp"
 #include "verdict/links/pcie.hpp"
+#include "verdict/order/machine.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -78,6 +79,7 @@ Baseline baseline_of(const Report& earlier) {
         baseline.rates.push_back({result.check, result.gpus, metric.name, metric.params, *metric.value});
     }
   }
+  note_machine(earlier.node, baseline);
   return baseline;
 }
 
@@ -142,8 +144,7 @@ void judge_baseline_rates(const Report& report, Result& result, Findings& findin
         .add(code.tensor_not_compared, Severity::info, "the baseline's matrix rates are of other kernels");
   if (evidence.empty()) return;
   findings.about(result.check, gpus)
-      .add(code.baseline_slower, severity_of(worst),
-           fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
+      .add(code.baseline_slower, severity_of(worst), fmt::format("{}: {}", result.check, fmt::join(evidence, "; ")));
 }
 
 }  // namespace gpuvet::verdict

@@ -10,6 +10,7 @@
 #include "hardware/compatibility.hpp"
 #include "hardware/model_names.hpp"
 #include "verdict/links/pcie.hpp"
+#include "verdict/order/machine.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -41,6 +42,7 @@ class OrderJudge {
           .add(code.order_driver, Severity::fail,
                fmt::format("the driver is {}, and {} or later was stated", *node.software.driver, *order_.driver));
     }
+    hold_machine_to_order(report_, findings_, unread_);
     for (const auto& floor : order_.floors) note_if_unmeasured(floor);
     for (const auto& subject : unread_) findings_.about({}, {}).not_seen("the order", subject + " was stated");
     if (!unread_.empty())
@@ -128,19 +130,23 @@ void judge_floors(const Report& report, Result& result, Findings& findings) {
   for (const auto& floor : report.order.value_or(Order{}).floors) {
     std::vector<Metric*> points;
     for (auto& metric : result.metrics) {
-      if (floor.check == result.check && floor.covers(metric) && !result.rehearsal && !result.gpus.empty())
+      if (floor.check == result.check && floor.covers(metric) && !result.rehearsal &&
+          (!result.gpus.empty() || policy_of(result).is_of_parts()))
         points.push_back(&metric);
     }
     if (points.empty()) continue;
     const double sign = points[0]->better == Better::lower ? -1 : 1;
     const auto [worst, best] =
         std::ranges::minmax(points, {}, [&](const Metric* metric) { return sign * *metric->value; });
-    // Every pair must reach it. Of a sweep, the best point must.
+    // Every pair and every part must reach it. Of a sweep, the best point must.
     const bool pairs = !worst->word("from").empty();
-    Metric& judged = pairs ? *worst : *best;
+    const auto part = worst->word("part");
+    Metric& judged = pairs || !part.empty() ? *worst : *best;
     if (sign * *judged.value >= sign * floor.value) continue;
     judged.status = Status::fail;
-    findings.about(result.check, pairs ? std::vector{judged.word("from"), judged.word("to")} : result.gpus)
+    findings
+        .about(result.check, pairs ? std::vector{judged.word("from"), judged.word("to")} : result.gpus,
+               part.empty() ? std::vector<std::string>{} : std::vector{part})
         .add(code.order_floor, Severity::fail,
              fmt::format("{} {} is {} {}, and {:g} was stated", result.check, pairs ? judged.name : judged.title(),
                          figure(*judged.value), judged.unit, floor.value));

@@ -6,6 +6,7 @@
 
 #include "verdict/figures/expectations.hpp"
 #include "verdict/links/pcie.hpp"
+#include "verdict/order/machine.hpp"
 
 namespace gpuvet::verdict {
 
@@ -62,6 +63,7 @@ Order propose_order(const Report& report) {
   order.pcie_width = least_of(report, [&](const Gpu& gpu) { return real(trained_link(report, gpu).width); });
   order.nvlinks = least_of(report, [&](const Gpu& gpu) { return real(gpu.counters().active_nvlinks); });
   order.power_limit_w = least_of(report, [](const Gpu& gpu) { return gpu.power.limit_w; });
+  propose_machine(report.node, order);
   return order;
 }
 

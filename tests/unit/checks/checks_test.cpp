@@ -12,7 +12,7 @@
 #include "checks/harness/optional_library.hpp"
 #include "formats/nccl_log.hpp"
 #include "gpu/depth.hpp"
-#include "inventory/host/host.hpp"
+#include "inventory/host/limits.hpp"
 #include "os/files.hpp"
 
 namespace gpuvet::test {

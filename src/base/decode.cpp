@@ -1,0 +1,79 @@
+#include "base/decode.hpp"
+#include <fmt/format.h>
+#include <rapidjson/error/en.h>
+#include <charconv>
+
+namespace gpuvet {
+
+namespace {
+
+/// Passes the parser's events on to a tree. It limits the depth, and converts numbers exactly.
+class TreeBuilder : public rapidjson::BaseReaderHandler<> {
+ public:
+  explicit TreeBuilder(rapidjson::Document& tree) : tree_(tree) {}
+
+  bool Null() { return tree_.Null(); }
+  bool Bool(bool value) { return tree_.Bool(value); }
+  bool RawNumber(const char* digits, unsigned length, bool) {
+    const auto is_read_as = [&](auto& number) {
+      const auto [end, error] = std::from_chars(digits, digits + length, number);
+      return error == std::errc() && end == digits + length;
+    };
+    if (std::int64_t whole = 0; is_read_as(whole)) return tree_.Int64(whole);
+    double real = 0;
+    return is_read_as(real) && tree_.Double(real);
+  }
+  bool String(const char* text, unsigned length, bool) { return tree_.String(text, length, true); }
+  bool Key(const char* text, unsigned length, bool) { return tree_.Key(text, length, true); }
+  bool StartObject() { return descend() && tree_.StartObject(); }
+  bool StartArray() { return descend() && tree_.StartArray(); }
+  bool EndObject(unsigned members) { return depth_-- > 0 && tree_.EndObject(members); }
+  bool EndArray(unsigned items) { return depth_-- > 0 && tree_.EndArray(items); }
+
+ private:
+  bool descend() {
+    if (++depth_ > max_json_depth) throw InputError(fmt::format("it nests deeper than {} levels", max_json_depth));
+    return true;
+  }
+
+  rapidjson::Document& tree_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+rapidjson::Document parse_tree(std::string_view text) {
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  // The parser works in this copy. It looks past the end of a character that is cut short.
+  std::string copy(text.size() + 4, '\0');
+  text.copy(copy.data(), text.size());
+  rapidjson::InsituStringStream stream(copy.data());
+  const auto read = [&](rapidjson::Document& tree) {
+    TreeBuilder builder(tree);
+    const auto done = rapidjson::Reader()
+                          .Parse<rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
+                                 rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    if (!done.IsError() && stream.Tell() == text.size()) return true;
+    const auto before = text.substr(0, done.IsError() ? done.Offset() : stream.Tell());
+    throw InputError(fmt::format("it is not valid JSON in UTF-8: line {}: {}", 1 + std::ranges::count(before, '\n'),
+                                 !done.IsError()                                    ? "It holds a zero byte."
+                                 : done.Code() == rapidjson::kParseErrorTermination ? "A number is out of range."
+                                 : before.size() == text.size() ? "It ends too soon."
+                                                                : rapidjson::GetParseError_En(done.Code())));
+  };
+  rapidjson::Document tree;
+  tree.Populate(read);
+  return tree;
+}
+
+const JsonValue* member_of(const JsonValue& object, std::string_view name, std::string_view suffix) {
+  if (!object.IsObject()) return nullptr;
+  for (const auto& member : object.GetObject()) {
+    const auto key = text_in(&member.name);
+    if (key.size() == name.size() + suffix.size() && key.starts_with(name) && key.ends_with(suffix))
+      return &member.value;
+  }
+  return nullptr;
+}
+
+}  // namespace gpuvet

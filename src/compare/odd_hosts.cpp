@@ -1,0 +1,71 @@
+// Memory, CPUs and ports that are less than like machines have, and GPUs that run hotter.
+#include <fmt/format.h>
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "compare/machine.hpp"
+
+namespace gpuvet::compare {
+
+namespace {
+
+// Kernels and firmware keep more or less of the memory. Azure's health checks allow as much.
+constexpr double least_memory_share = 0.95;
+// A place in the rack makes a few degrees. The second figure is in MADs.
+constexpr double least_hotter_c = 10, least_hotter_deviations = 6;
+
+using Quantity = std::optional<double> Profile::*;
+
+/// Calls `judge` for each machine that has the quantity, with the values of its like, its own among them.
+template <class Key, class Judge>
+void among_like(std::vector<Machine>& machines, Quantity quantity, Key key, Judge judge) {
+  std::map<std::string, std::vector<Machine*>> groups;
+  for (auto& machine : machines) {
+    if (machine.now.*quantity) groups[key(machine.now)].push_back(&machine);
+  }
+  for (const auto& [name, group] : groups) {
+    std::vector<double> values(group.size());
+    std::ranges::transform(group, values.begin(), [&](const Machine* machine) { return *(machine->now.*quantity); });
+    const double usual = median(values);
+    const double spread = median_deviation(values, usual);
+    for (Machine* machine : group) judge(*machine, *(machine->now.*quantity), usual, spread, group.size());
+  }
+}
+
+std::string kind_of(const Profile& profile) {
+  return fmt::format("{} x {}{}", profile.cards, profile.model, profile.platform);
+}
+
+}  // namespace
+
+void find_odd_hosts(std::vector<Machine>& machines) {
+  const auto find_less = [&](Quantity quantity, double share, std::string_view check, auto words) {
+    among_like(machines, quantity, kind_of, [&](Machine& machine, double own, double usual, double, std::size_t count) {
+      const auto says_so = [&](const Finding& finding) {
+        return finding.check == check && finding.code == verdict::code.network_port_down.code;
+      };
+      // Of two machines, either may be as it was ordered.
+      if (own < share * usual && std::ranges::none_of(machine.now.findings, says_so))
+        machine.add(verdict::code.compare_host, count > 2 ? Severity::warn : Severity::info, {},
+                    fmt::format("it has {}, and like machines have {}", words(own), words(usual)));
+    });
+  };
+  find_less(&Profile::memory_bytes, least_memory_share, verdict::host_check,
+            [](double bytes) { return byte_size(static_cast<std::int64_t>(bytes)) + " of memory"; });
+  find_less(&Profile::cpus, 1, verdict::host_check, [](double count) { return fmt::format("{:g} CPUs", count); });
+  find_less(&Profile::ports_gbit_per_s, 1, verdict::network_check,
+            [](double rate) { return fmt::format("{:g} Gb/s of active RDMA ports", rate); });
+
+  const auto same_load = [](const Profile& profile) {
+    return fmt::format("{}, {}, {}", kind_of(profile), name_of(profile.level), profile.burn_seconds);
+  };
+  among_like(machines, &Profile::hottest_c, same_load,
+             [](Machine& machine, double own, double usual, double spread, std::size_t count) {
+               if (count < 3 || own - usual < std::max(least_hotter_c, least_hotter_deviations * spread)) return;
+               std::vector<std::string> gpus;
+               machine.now.add_ids({machine.now.hottest_gpu}, gpus);
+               machine.add(verdict::code.compare_hot, Severity::warn, gpus,
+                           fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
+             });
+}
+
+}  // namespace gpuvet::compare

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <map>
+#include "model/cluster.hpp"
+#include "verdict/findings.hpp"
+
+namespace gpuvet::verdict {
+
+/// Names the cards that are slow or fail on their rail. Gives the gravest finding of each host that has one.
+std::map<std::string, Severity> judge_rails(const ClusterReport& report, Findings& findings);
+
+}  // namespace gpuvet::verdict
