@@ -34,7 +34,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         report = fleet.measured(machine.Machine(folder, runner.Gpuvet(), 8)).judge()
-        first = fleet.write_fleet(folder / "all", report, 1000)
+        first = fleet.write_fleet(folder / "all", report, 1000, noise=0.01)
         # Laid out as gpuvet writes them. The 18th has one GPU whose memory is 10% slow.
         texts = []
         for number, file in enumerate(sorted(first.iterdir())):

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <charconv>
+#include <cstring>
 
 namespace gpuvet {
 
@@ -40,19 +41,29 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<> {
   int depth_ = 0;
 };
 
+bool is_ascii(std::string_view text) {
+  std::uint64_t all = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word), all |= word)
+    std::memcpy(&word, text.data(), sizeof word);
+  for (const char letter : text) all |= static_cast<unsigned char>(letter);
+  return (all & 0x8080808080808080U) == 0;
+}
+
 }  // namespace
 
 rapidjson::Document parse_tree(std::string_view text) {
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  // The parser works in this copy. It looks past the end of a character that is cut short.
-  std::string copy(text.size() + 4, '\0');
-  text.copy(copy.data(), text.size());
+  // The parser works in this copy. It reads 16 bytes at a time, and so past the end.
+  std::string copy;
+  copy.reserve(text.size() + 32);
+  copy.append(text).append(32, '\0');
   rapidjson::InsituStringStream stream(copy.data());
   const auto read = [&](rapidjson::Document& tree) {
     TreeBuilder builder(tree);
-    const auto done = rapidjson::Reader()
-                          .Parse<rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
-                                 rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+    const auto done = is_ascii(text)
+                          ? rapidjson::Reader().Parse<flags>(stream, builder)
+                          : rapidjson::Reader().Parse<flags | rapidjson::kParseValidateEncodingFlag>(stream, builder);
     if (!done.IsError() && stream.Tell() == text.size()) return true;
     const auto before = text.substr(0, done.IsError() ? done.Offset() : stream.Tell());
     throw InputError(fmt::format("it is not valid JSON in UTF-8: line {}: {}", 1 + std::ranges::count(before, '\n'),

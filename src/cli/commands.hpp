@@ -45,7 +45,17 @@ struct RunFlags {
   std::optional<std::string> libraries, disk;
   std::vector<std::string> operations, sizes;
   int rehearsal = 0;
+  std::optional<std::int64_t> seed;
   std::optional<std::string> out;
+  MachineFlags machine;
+  ReportFlags report;
+};
+
+struct ReplayFlags {
+  std::vector<std::string> command;
+  int repeats = 3;
+  std::optional<std::string> output;
+  bool force = false;
   MachineFlags machine;
   ReportFlags report;
 };
@@ -69,6 +79,7 @@ struct DoctorFlags {
 
 int toolkits_command(const ToolkitsFlags& flags);
 int doctor_command(const DoctorFlags& flags);
+int replay_command(const ReplayFlags& flags);
 int transpose_command(const TransposeFlags& flags);
 int run_command(const RunFlags& flags);
 /// One rank's part. `helper` is the program that speaks MPI.

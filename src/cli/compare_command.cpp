@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <malloc.h>
 #include <algorithm>
 #include <set>
 #include <span>
@@ -82,6 +83,9 @@ void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
 }
 
 void read_profiles(std::vector<ReportFile>& files, compare::Figures& figures) {
+  // Or the heap gives its pages back after each report, and faults them in again for the next.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
   const auto readers = std::min<std::size_t>(most_readers, std::thread::hardware_concurrency());
   for (std::size_t first = 0; first < files.size(); first += files_in_a_batch) {
     const auto batch = std::span(files).subspan(first, std::min(files_in_a_batch, files.size() - first));

@@ -90,7 +90,23 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   command.add_flag("--force", flags.force, "Load a GPU that someone else is using");
   add_optional(command, "--out", flags.out, "DIR", "Keep the report in this folder, up to date after each check");
   add_report_flags(command, flags.report);
+  command
+      .add_option_function<std::int64_t>(
+          "--seed", [&flags](std::int64_t seed) { flags.seed = seed; },
+          "Repeat the inputs with which compute.cores or a burn found a fault")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{UINT32_MAX}));
   add_enum(command, "--plant", flags.plant, "A drill: plant a fault in the checks' own data or timing");
+}
+
+void add_replay_flags(CLI::App& command, ReplayFlags& flags) {
+  command.add_option("COMMAND", flags.command, "After --, a command that gives the same output each time")->required();
+  command.add_option("--repeats", flags.repeats, "How often it runs on each GPU")
+      ->check(CLI::Range(1, 100'000))
+      ->capture_default_str();
+  add_optional(command, "--output", flags.output, "FILE", "Compare this file, which it writes, and not what it prints");
+  command.add_flag("--force", flags.force, "Use a GPU that someone else is using");
+  add_machine_flags(command, flags.machine);
+  add_output_flags(command, flags.report);
 }
 
 void add_transpose_flags(CLI::App& command, TransposeFlags& flags) {
@@ -158,6 +174,13 @@ int dispatch(std::vector<std::string> arguments) {
   add_run_flags(*cluster, run);
   cluster->add_flag("--rehearse", run.rehearsal,
                     "Let each rank stand for a node, and all ranks of a host share one GPU");
+
+  ReplayFlags job;
+  add_replay_flags(
+      *app.add_subcommand("replay", "Run your own job on each GPU, and find the one that differs")->callback([&] {
+        status = replay_command(job);
+      }),
+      job);
 
   MachineFlags machine;
   std::string format = "text";

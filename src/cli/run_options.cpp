@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <random>
 
 #include "base/text.hpp"
 #include "checks/catalog.hpp"
@@ -12,6 +13,7 @@
 #include "cli/terminal.hpp"
 #include "os/files.hpp"
 #include "run/selection.hpp"
+#include "run/variables.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -85,6 +87,8 @@ run::RunOptions run_options(const RunFlags& flags) {
   request.built_in = flags.built_in;
   if (flags.libraries) use_library_folder(*flags.libraries);
   request.rehearsal = flags.rehearsal;
+  request.seed = flags.seed.value_or(std::random_device()() % 1'000'000'000);
+  run::settle_variables(request);
   request.collective = collective_plan(flags);
   if (!flags.duration.empty()) request.burn_seconds = parse_seconds(flags.duration, "--duration");
 

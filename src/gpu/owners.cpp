@@ -1,4 +1,7 @@
 #include "gpu/owners.hpp"
+#include <sys/mman.h>
+#include <cstdlib>
+#include <cstring>
 
 namespace gpuvet::gpu {
 
@@ -12,6 +15,23 @@ Buffer Buffer::pinned(std::size_t bytes) {
   void* data = nullptr;
   check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped | cudaHostAllocPortable), "pinning host memory");
   return {{data, bytes}, cudaFreeHost};
+}
+
+Buffer Buffer::pinned_in_huge_pages(std::size_t bytes) {
+  void* data = std::aligned_alloc(2 * mib, bytes);
+  if (data != nullptr && madvise(data, bytes, MADV_HUGEPAGE) == 0 &&
+      cudaHostRegister(std::memset(data, 0, bytes), bytes, cudaHostRegisterMapped | cudaHostRegisterPortable) ==
+          cudaSuccess) {
+    return {{data, bytes}, [](void* registered) {
+              const auto status = cudaHostUnregister(registered);
+              std::free(registered);
+              return status;
+            }};
+  }
+  // Some platforms can pin only what the driver has allocated.
+  std::free(data);
+  cudaGetLastError();
+  return pinned(bytes);
 }
 
 Buffer Buffer::managed(std::size_t bytes) {

@@ -29,6 +29,8 @@ class Buffer : public View {
  public:
   static Buffer device(std::size_t bytes);
   static Buffer pinned(std::size_t bytes);
+  /// The driver stalls all other threads while it faults pages in. These are faulted in before it is asked.
+  static Buffer pinned_in_huge_pages(std::size_t bytes);
   static Buffer managed(std::size_t bytes);
   /// Ordinary host memory, which only copies can reach.
   static Buffer pageable(std::size_t bytes);

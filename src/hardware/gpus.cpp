@@ -112,8 +112,10 @@ const GpuModel& gpu_model(const GpuLooks& looks) {
   const auto consider = [&](const GpuModel* model) {
     if (!best->known() || misfit(model) < misfit(best)) best = model;
   };
-  for (auto [named, end] = models_by_name().equal_range(name_words(looks.name)); named != end; ++named)
-    consider(named->second);
+  // The rules ask about one name thousands of times.
+  thread_local std::pair last{std::string(), models_by_name().equal_range({})};
+  if (last.first != looks.name) last = {looks.name, models_by_name().equal_range(name_words(looks.name))};
+  for (auto [named, end] = last.second; named != end; ++named) consider(named->second);
   if (best->known()) return *best;
   for (const auto& model : atlas()) {
     if (model.has_id(looks.pci_id)) consider(&model);

@@ -158,8 +158,15 @@ struct Gpu {
   Counters latest_counters() const { return after_load ? worse_of(counters(), *after_load) : counters(); }
   Count card_memory_bytes() const { return mig ? mig->card_memory_bytes : memory.total_bytes; }
 
+  /// Empty where it is not known, and for a MIG instance, which shares its card's.
+  std::string device_file(const std::string& root) const {
+    return mig || !device_minor.known() ? "" : root + "/dev/nvidia" + std::to_string(*device_minor);
+  }
+
   /// What results and findings call this GPU: its UUID, or its PCI address where no UUID can be read.
-  std::string id() const { return uuid.value_or(pci.value_or("index " + std::to_string(index))); }
+  std::string id() const { return uuid.known() ? *uuid : pci.known() ? *pci : "index " + std::to_string(index); }
+  /// The same as comparing with id(), which copies.
+  bool has_id(std::string_view name) const { return uuid.known() ? *uuid == name : id() == name; }
   GPUVET_FIELDS(index, uuid, pci, name, pci_id, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
                 virtual_gpu, licensed, mig, board, memory, clocks, power, thermal, ecc, pcie, card_pcie_generation,
                 nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load, nearest_port)

@@ -34,7 +34,7 @@ int Node::cards() const {
 }
 
 const Gpu* Node::find_gpu(std::string_view id) const {
-  const auto found = std::ranges::find(gpus, id, &Gpu::id);
+  const auto found = std::ranges::find_if(gpus, [&](const Gpu& gpu) { return gpu.has_id(id); });
   return found == gpus.end() ? nullptr : &*found;
 }
 

@@ -9,6 +9,7 @@
 #include "model/incident.hpp"
 #include "model/node.hpp"
 #include "model/order.hpp"
+#include "model/replay.hpp"
 #include "model/request.hpp"
 
 namespace gpuvet {
@@ -35,8 +36,9 @@ struct Report {
   std::optional<Baseline> baseline;
   /// Where it was made from nvidia-smi's XML: the number of GPUs that this says are attached.
   std::optional<std::int64_t> dumped_gpus;
+  std::optional<Replay> replay;
   GPUVET_FIELDS(schema, verdict, remedy, unchecked, version, started, seconds, finished, in_progress, request, findings,
-                incidents, results, node, order, baseline, dumped_gpus)
+                incidents, results, node, order, baseline, dumped_gpus, replay)
 };
 
 }  // namespace gpuvet

@@ -31,8 +31,12 @@ struct Request {
   int rehearsal = 0;
   /// The folder whose disk is measured.
   std::optional<std::string> disk;
+  /// Of the hunt for silent corruption.
+  std::optional<std::int64_t> seed;
+  /// Variables of the environment that would change the figures: those that were cleared, and those that had to stay.
+  std::vector<std::string> cleared_variables, limiting_variables;
   GPUVET_FIELDS(level, checks, required, force, plant, burn_seconds, pulses, opencl_cpu, built_in, timeout_seconds,
-                collective, rehearsal, disk)
+                collective, rehearsal, disk, seed, cleared_variables, limiting_variables)
 };
 
 }  // namespace gpuvet

@@ -49,7 +49,9 @@ std::vector<const PciFunction*> path_to_root(const Node& node, std::string_view 
 
 std::ptrdiff_t nvlinks_between(const Gpu& from, const Gpu& to) {
   const auto switched = [](const NvLink& link) { return link.to_switch.value_or(false); };
-  const auto direct = [&](const NvLink& link) { return link.remote_pci.value_or("") == to.pci.value_or("-"); };
+  const auto direct = [&](const NvLink& link) {
+    return link.remote_pci.known() && to.pci.known() && *link.remote_pci == *to.pci;
+  };
   return active_nvlinks(from, direct) + std::min(active_nvlinks(from, switched), active_nvlinks(to, switched));
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -20,6 +21,8 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) 
   const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0) throw_errno(path);
   std::string content;
+  if (struct stat facts{}; fstat(file.get(), &facts) == 0)
+    content.reserve(std::min(static_cast<std::size_t>(facts.st_size), max_bytes));
   std::array<char, 16384> block{};
   while (const auto count = read(file.get(), block.data(), block.size())) {
     if (count < 0) throw_errno(path);

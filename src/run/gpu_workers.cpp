@@ -71,6 +71,7 @@ void GpuWorkers::attempt(const CheckSpec& spec, int number, const std::vector<Wo
     add_incident(*worker);
     // A GPU that hung once would cost the timeout again in every later check.
     if (worker->reply.incident->kind == Trouble::hang) gpu_of(worker).stopped = "the GPU hung in " + spec.id;
+    if (worker->reply.incident->kind == Trouble::in_use) gpu_of(worker).stopped = "a job started on it";
   }
 }
 

@@ -17,6 +17,15 @@ Worker run_without_gpu(RunState& run, const CheckSpec& spec, int attempt, Comman
   return worker;
 }
 
+/// Asking OpenCL takes 0.4 s. The displays of ASPEED and Matrox belong to a server's management controller.
+bool may_have_other_gpus(const Node& node) {
+  return !node.pci.known() || std::ranges::any_of(*node.pci, [](const PciFunction& function) {
+    const auto& kind = function.class_code;
+    return (kind.starts_with("03") || kind.starts_with("12") || kind == "0b40") && !function.is_nvidia() &&
+           !function.id.starts_with("1a03:") && !function.id.starts_with("102b:");
+  });
+}
+
 void measure_parts(RunState& run, const CheckSpec& spec, const Command& command) {
   for (const int attempt : {1, 2}) {
     const auto worker = run_without_gpu(run, spec, attempt, command);
@@ -55,7 +64,9 @@ void measure_ports(RunState& run, const CheckSpec& spec, const std::vector<Gpu>&
 void measure_other_devices(RunState& run, const CheckSpec& spec) {
   const bool asked_for = run.report.request.opencl_cpu;
   // Whoever has chosen GPUs, a user or a scheduler, has not chosen these.
-  if ((!run.options.probe.gpus.empty() || run.options.probe.visible_devices) && !asked_for) return;
+  if ((!run.options.probe.gpus.empty() || run.options.probe.visible_devices || !may_have_other_gpus(run.report.node)) &&
+      !asked_for)
+    return;
   const auto worker = run_without_gpu(run, spec, 1);
   auto result = result_in(worker);
   // Another vendor's driver may crash or hang. That says nothing of our GPUs, so it is a skip and no incident.

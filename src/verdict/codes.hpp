@@ -118,6 +118,9 @@ struct Codes {
   FindingKind run_newer{"run.newer", false, Remedy::retest,
                         "A newer gpuvet found fault in a check that this one does not know",
                         "Open the report with the gpuvet that wrote it."};
+  FindingKind run_variables{"run.variables", false, Remedy::none,
+                            "A variable of the environment would change the figures",
+                            "Jobs that have it set may be slower than these figures."};
   FindingKind run_drill{"run.drill", false, Remedy::none, "Faults were planted on purpose",
                         "Do not judge this machine by this report."};
   FindingKind run_rehearsal{"run.rehearsal", false, Remedy::none,
@@ -377,6 +380,18 @@ struct Codes {
   FindingKind cluster_slow_card{"cluster.slow_card", false, Remedy::service,
                                 "A network card is slow or fails with other nodes, where other cards are fast",
                                 "Check that card's cable, its switch port and its PCIe link."};
+  // A job that was replayed
+  FindingKind replay_wrong{
+      "replay.wrong", false, Remedy::replace, "A GPU gives another output for the same job",
+      "Take the GPU out of service. Run gpuvet --level burn on it, and send both reports to the vendor."};
+  FindingKind replay_unsteady{
+      "replay.unsteady", true, Remedy::fix_software, "The command does not give the same output each time",
+      "Fix its seeds, and print no times or device names. In PyTorch, call torch.use_deterministic_algorithms(True)."};
+  FindingKind replay_tie{"replay.tie", true, Remedy::retest, "GPUs disagree, and nothing says which is right",
+                         "Run the command on a third GPU of this model, and compare its output."};
+  FindingKind replay_failed{"replay.failed", true, Remedy::fix_software,
+                            "The command failed, or gave nothing to compare",
+                            "Run it by hand with CUDA_VISIBLE_DEVICES set to that GPU's UUID."};
   // The machine around the GPUs
   FindingKind network_port_down{
       "network.port_down", false, Remedy::service, "An RDMA port is not active",

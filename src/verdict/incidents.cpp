@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -132,6 +133,14 @@ void judge_incidents(const Report& report, Findings& findings) {
     findings.about({}, {}).add(code.run_drill, Severity::info,
                                fmt::format("this is a drill: --plant {}", name_of(report.request.plant)));
   }
+  if (const auto& names = report.request.cleared_variables; !names.empty() && report.request.level != Level::passive)
+    findings.about({}, {}).add(
+        code.run_variables, Severity::info,
+        fmt::format("{} would change the figures, and gpuvet ran without", fmt::join(names, ", ")));
+  if (const auto& names = report.request.limiting_variables; !names.empty() && report.request.level != Level::passive)
+    findings.about({}, {}).add(
+        code.run_variables, Severity::info,
+        fmt::format("{} may hold the GPUs back, so a slow figure only warns", fmt::join(names, ", ")));
   if (report.dumped_gpus) {
     const auto absent =
         *report.dumped_gpus > std::ssize(node.gpus)

@@ -107,13 +107,15 @@ void take_worst_status(Result& result) {
 }
 
 bool are_siblings(const Gpu& one, const Gpu& other) {
-  return one.id() != other.id() && one.name.known() && *one.name == other.name.value_or("");
+  return one.name.known() && other.name.known() && *one.name == *other.name &&
+         (one.uuid.known() ? !other.has_id(*one.uuid) : !other.has_id(one.id()));
 }
 
 std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
   std::vector<const Result*> found;
+  found.reserve(report.request.checks.size());
   for (const auto& result : report.results) {
-    if (result.gpus.size() == 1 && result.gpus.front() == gpu.id()) found.push_back(&result);
+    if (result.gpus.size() == 1 && gpu.has_id(result.gpus.front())) found.push_back(&result);
   }
   return found;
 }
@@ -123,6 +125,7 @@ Report judge(Report report) {
   judge_incidents(report, findings);
   judge_coverage(report, findings);
   judge_facts(report, findings);
+  judge_replay(report, findings);
   // The statuses as they were stored.
   Report stored{.verdict = report.verdict, .version = report.version, .findings = report.findings};
   std::ranges::copy_if(report.results, std::back_inserter(stored.results),

@@ -1,6 +1,6 @@
 #include "verdict/policy.hpp"
 
-#include <algorithm>
+#include <unordered_map>
 
 namespace gpuvet::verdict {
 
@@ -30,6 +30,7 @@ const std::vector<Policy>& policies() {
        .slow = code.network_loopback_slow,
        .metrics = {"bandwidth"},
        .faults = {{"errors", code.network_loopback_error, Severity::warn, "an RDMA write through it failed"}}},
+      {.check = replay_check, .measures = false},
       {.check = "memory.bandwidth",
        .peak = Peak::memory,
        .slow = code.memory_slow,
@@ -80,6 +81,7 @@ const std::vector<Policy>& policies() {
        .siblings = power_bound_tolerance,
        .steady_series = "tensor",
        .faults = {{"new_ecc", code.ecc_uncorrected, Severity::fail, "uncorrectable ECC error(s) during the burn"},
+                  {"wrong_cores", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)", true},
                   {"overheated", code.burn_overheated, Severity::fail, "stop for heat"}},
        .facts = {Facts::wear, Facts::kernel_log},
        .sized_by_desktop = true,
@@ -95,8 +97,13 @@ const std::vector<Policy>& policies() {
 
 const Policy& policy_of(std::string_view check) {
   static const Policy defaults;
-  const auto row = std::ranges::find(policies(), check, &Policy::check);
-  return row == policies().end() ? defaults : *row;
+  static const auto by_check = [] {
+    std::unordered_map<std::string_view, const Policy*> rows;
+    for (const auto& row : policies()) rows[row.check] = &row;
+    return rows;
+  }();
+  const auto row = by_check.find(check);
+  return row == by_check.end() ? defaults : *row->second;
 }
 
 }  // namespace gpuvet::verdict

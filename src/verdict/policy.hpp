@@ -12,7 +12,7 @@ namespace gpuvet::verdict {
 
 /// The checks that own the findings on facts.
 constexpr std::string_view health_check = "health", software_check = "software", host_check = "host",
-                           network_check = "network";
+                           network_check = "network", replay_check = "replay";
 
 /// What its figures are of, and so which rules judge them.
 /// Those of `parts` and `ports` have the parameter "part".

@@ -63,6 +63,8 @@ void judge_baseline_gpus(const Report& report, Findings& findings);
 void judge_baseline_machine(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);
 
+void judge_replay(const Report& report, Findings& findings);
+
 /// The results that belong to several GPUs.
 void judge_peers(const Report& report, Result& result, Findings& findings);
 void judge_collective(const Report& report, Result& result, Findings& findings);
@@ -120,8 +122,8 @@ inline Architecture architecture_of(const Gpu& gpu) {
 }
 
 inline bool has_switched_link(const Gpu& gpu) {
-  return std::ranges::any_of(gpu.nvlinks.value_or({}),
-                             [](const NvLink& link) { return link.to_switch.value_or(false); });
+  return gpu.nvlinks.known() &&
+         std::ranges::any_of(*gpu.nvlinks, [](const NvLink& link) { return link.to_switch.value_or(false); });
 }
 inline bool has_nvswitch_on_bus(const Node& node) {
   return node.pci.known() && std::ranges::any_of(*node.pci, &PciFunction::is_nvswitch);

@@ -5,8 +5,10 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
+#include "base/text.hpp"
 #include "gpu/clock.hpp"
 #include "inventory/host/host.hpp"
 #include "inventory/host/numa.hpp"
@@ -16,6 +18,7 @@
 #include "protocol/worker.hpp"
 #include "worker/cuda_facts.hpp"
 #include "worker/cuda_trouble.hpp"
+#include "worker/lookout.hpp"
 #include "worker/sampler.hpp"
 
 namespace gpuvet::worker {
@@ -165,17 +168,7 @@ class Server {
     return {.gpus = list_cuda_gpus()};
   }
 
-  /// The name keeps out other runs on this host. The device file keeps out those in other containers, but MIG
-  /// instances share theirs.
-  bool lock(const Gpu& gpu, const std::string& root) {
-    const auto hold = [&](std::optional<os::Descriptor> taken) {
-      if (taken) locks_.push_back(std::move(*taken));
-      return taken.has_value();
-    };
-    if (!hold(os::lock_name("gpuvet/" + gpu.id()))) return false;
-    return gpu.mig || !gpu.device_minor.known() ||
-           hold(os::lock_file(inventory::Path(root) / fmt::format("dev/nvidia{}", *gpu.device_minor)));
-  }
+  bool lock(const Gpu& gpu, const std::string& root) { return locks_.take(gpu.id(), gpu.device_file(root)); }
 
   Event open_gpu(const Command& command) {
     const auto& gpu = command.gpu;
@@ -206,6 +199,12 @@ class Server {
     const auto card = gpu.mig ? gpu.mig->card_uuid.value_or("") : gpu.id();
     const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByUUID), card.c_str());
     if (device.known()) sampled_.emplace(nvml(), *device);
+    // The checks between GPUs have contexts on each other's, and a MIG instance has neighbours on its card. MPS lists
+    // its server.
+    const bool shared =
+        command.request.force || !command.request.limiting_variables.empty() ||
+        std::ranges::count(gpu.usage.processes.value_or({}), ProcessKind::mps_server, &GpuProcess::kind) > 0;
+    if (sampled_ && command.group.empty() && !gpu.mig && !shared) lookout_.emplace(*sampled_);
     return {};
   }
 
@@ -219,6 +218,14 @@ class Server {
     }
     for (auto& port : command.ports) port.gpu = port.gpu ? devices.at(*port.gpu) : std::nullopt;
     setenv("CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(taken, ",")).c_str(), 1);
+  }
+
+  void prepare_after(std::vector<checks::Check>::const_iterator check, const Command& command) {
+    while (++check != catalog_.end()) {
+      if (check->prepare != nullptr && contains(command.request.checks, check->spec.id) &&
+          !prepared_.contains(check->spec.id))
+        prepared_[check->spec.id] = std::async(std::launch::async, check->prepare, command);
+    }
   }
 
   Event run_check(Command command) {
@@ -237,10 +244,19 @@ class Server {
     };
     checks::Context context(
         check->spec, command, sampled_ ? &*sampled_ : nullptr,
-        {[&](const Event& event) { tell(with_telemetry(event)); }, [this](const Event& event) { return meet(event); }});
+        {[&](const Event& event) { tell(with_telemetry(event)); }, [this](const Event& event) { return meet(event); },
+         [this] { return lookout_ && lookout_->sees_newcomer(); }, [&] { prepare_after(check, command); }});
+    for (const auto& [id, preparation] : prepared_) preparation.wait();
+    if (prepared_.contains(command.check)) context.ahead = prepared_.at(command.check);
     auto& result = context.result();
     try {
+      context.give_way();
       check->run(context);
+      context.give_way();
+    } catch (const checks::Newcomer&) {
+      const auto detail = fmt::format("a job started on it, and gpuvet gave its memory back within {:.0f} ms",
+                                      1000 * lookout_->seconds_since_sighting());
+      return {.result = result, .incident = Incident{.kind = Trouble::in_use, .detail = detail}};
     } catch (const checks::Skip& skip) {
       result.status = Status::skipped;
       result.reason = skip.what();
@@ -256,8 +272,10 @@ class Server {
   mutable std::mutex telling_;
   std::optional<inventory::Nvml> nvml_;
   std::optional<inventory::NvmlGpu> sampled_;
+  std::optional<Lookout> lookout_;
+  std::map<std::string, std::shared_future<std::shared_ptr<void>>> prepared_;
   Reading<CudaFacts> cuda_;
-  std::vector<os::Descriptor> locks_;
+  os::DeviceLocks locks_;
 };
 
 }  // namespace

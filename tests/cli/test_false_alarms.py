@@ -167,3 +167,13 @@ def test_the_host_link_is_not_plain_pcie(recorded, kind):
     one.report["node"]["software"]["confidential_computing"] = kind == "encrypted"
     report = one.judge()
     assert report["findings"] == [] and all("expected" not in m for m in report.result("link.host")["metrics"])
+
+
+def test_variables_are_cleared_or_allowed_for(lone, gpuvet, recorded):
+    gpuvet.env |= {"NVIDIA_TF32_OVERRIDE": "0", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": "25"}
+    request = lone.passive("--strict", status=0)["request"]
+    assert request["cleared_variables"] == ["NVIDIA_TF32_OVERRIDE"]
+    one = recorded(bare_metal=False)
+    one.report["request"]["limiting_variables"] = request["limiting_variables"]
+    one.metric("compute.vector", "fp32")["value"] *= 0.25
+    assert one.judge(status=0).alarms() == [("warn", "compute.slow", [one.gpus[0]["uuid"]], "fix_software")]

@@ -141,3 +141,10 @@ def test_the_pairs_alone_lock_every_gpu(board):
     with open(board.root / "dev/nvidia6") as device:
         fcntl.flock(device, fcntl.LOCK_EX)
         assert board.vet(only="link.peer", status=3) == [("warn", "gpu.locked", [6])]
+
+
+def test_a_job_that_starts_gets_its_gpu_and_the_others_go_on(board, tmp_path):
+    sign = board.scenario["job_starts"] = str(tmp_path / "started")
+    board.gpus[4]["Compute"] = [[0, 2**29, sign], [0, 2**29, sign]]
+    assert board.vet(status=3) == [("warn", "gpu.in_use", [4])]
+    assert gpu_uuid(4) not in board.report.result("collective")["gpus"]

@@ -13,6 +13,11 @@ assert cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(contex
 print("ready", flush=True)
 sys.stdin.read()
 """
+TAKE_HALF_THE_MEMORY = """
+free, total = ctypes.c_size_t(), ctypes.c_size_t()
+assert cuda.cuCtxSetCurrent(context) == 0 and cuda.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+assert cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(total.value // 2)) == 0
+"""
 
 
 def test_it_passes_and_verifies_every_rate(gpuvet):
@@ -31,6 +36,36 @@ def test_every_verifier_catches_a_planted_bit(gpuvet):
     assert flip["where"]["address"] in report.finding("memory.errors")["message"]
     victim = report["node"]["gpus"][0]["cuda"]["multiprocessors"] // 2
     assert f"multiprocessor {victim} (FP32)" in report.finding("cores.wrong")["message"]
+
+
+def test_a_rare_fault_is_located_in_every_family_and_its_seed_repeats_it(gpuvet):
+    def sightings(*flags):
+        report = gpuvet.report("run", "--gpus", "0", "--only", "compute.cores", "--plant", "wrong", *flags, status=1)
+        return report, [d["where"] for d in report.result("compute.cores")["defects"] if "family" in d["where"]]
+
+    report, found = sightings()
+    victim = report["node"]["gpus"][0]["cuda"]["multiprocessors"] // 2
+    assert report.result("compute.cores")["metrics"][1]["note"].startswith(f"{len(found)} families")
+    assert {(where["multiprocessor"], where["lanes"]) for where in found} == {(victim, "5")}
+    assert sightings("--seed", report["request"]["seed"])[1] == found
+
+
+def test_a_wrong_product_in_a_burn_is_traced_to_a_multiprocessor(gpuvet):
+    report = gpuvet.report("run", "--gpus", "0", "--only", "burn", "--duration", "1s", "--plant", "wrong", status=1)
+    assert "--seed" in report.finding("cores.wrong")["message"]
+
+
+def test_no_variable_makes_a_healthy_gpu_fail(gpuvet):
+    gpuvet.env |= {"NVIDIA_TF32_OVERRIDE": "0", "CUDA_LAUNCH_BLOCKING": "1", "CUDA_FORCE_PTX_JIT": "1"}
+    assert "run.variables" in gpuvet.report("run", "--strict", status=0).codes("info")
+
+
+def test_a_job_that_starts_in_a_burn_gets_its_memory(gpuvet):
+    run = gpuvet.start("run", "--gpus", "0", "--only", "burn", "--duration", "20s", "--format", "brief")
+    time.sleep(2)
+    job = HOLD_A_CONTEXT + TAKE_HALF_THE_MEMORY
+    assert subprocess.run([sys.executable, "-c", job], input=b"", capture_output=True).returncode == 0
+    assert "a job started on it" in run.communicate()[0] and run.returncode == 3
 
 
 def test_a_planted_slow_multiprocessor_is_measured_again_and_named(gpuvet):

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
 
 #include "simulation/world.hpp"
 
@@ -92,7 +93,15 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 }
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) { return allocate(address, bytes, current_device()); }
-cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) { return allocate(address, bytes, -1); }
+cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) {
+  // The sign for a test's job to start, in the middle of a check.
+  if (world().scenario.contains("job_starts")) {
+    std::ofstream(world().scenario["job_starts"].get<std::string>()).flush();
+    usleep(500'000);
+  }
+  return allocate(address, bytes, -1);
+}
+cudaError_t cudaHostRegister(void*, std::size_t, unsigned) { return cudaErrorNotSupported; }
 cudaError_t cudaFreeHost(void* address) { return cudaFree(address); }
 
 cudaError_t cudaFree(void* address) {

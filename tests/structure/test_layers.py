@@ -26,6 +26,7 @@ MAY_USE = {
     "transpose": MEASURING | {"render"},
     "run": SUPERVISOR,
     "cluster": SUPERVISOR | {"run", "mpi"},
+    "replay": SUPERVISOR | {"run"},
     "mpi": {"os"},
     "compare": DATA | {"verdict"},
     "toolkits": DATA | {"os", "inventory"},

@@ -71,7 +71,11 @@ nvmlReturn_t pci(nvmlDevice_t device, const std::string& name, nvmlPciInfo_t* ou
 nvmlReturn_t processes(nvmlDevice_t device, const char* name, unsigned* count, nvmlProcessInfo_t* out) {
   return answer(facts(device), name, [&](const json& list) {
     *count = 0;
-    for (const auto& process : list) out[(*count)++] = {process[0], process[1], 0, 0};
+    // A third item names a file: the process has started once that exists.
+    for (const auto& process : list) {
+      if (process.size() < 3 || access(process[2].get<std::string>().c_str(), F_OK) == 0)
+        out[(*count)++] = {process[0], process[1], 0, 0};
+    }
   });
 }
 

@@ -9,13 +9,14 @@
 #include "checks/burn/timeline.hpp"
 #include "checks/gemm/gemm_timing.hpp"
 #include "checks/harness/claim_memory.hpp"
+#include "checks/hunt/hunt.hpp"
 #include "os/stopwatch.hpp"
 
 namespace gpuvet::checks {
 namespace {
 
 constexpr double burn_batch_seconds = 0.05;
-constexpr double burn_cycle_seconds = 30;
+constexpr double burn_cycle_seconds = 30, search_seconds = 5;
 constexpr std::int64_t shutdown_margin_c = 3;
 
 using Worst = BurnTimeline::Worst;
@@ -38,10 +39,11 @@ class Burn {
       : context_(context),
         duration_(context.command().request.burn_seconds),
         engine_(context),
-        tensor_(context.stream(), engine_.prepare(context.cuda().major >= 8 ? GemmType::bf16 : GemmType::fp16,
-                                                  filling_gemm_size(context))),
-        vector_(context.stream(), engine_.prepare(GemmType::fp32, filling_gemm_size(context) / 2)),
-        memory_(context.stream(), claim_memory(context)),
+        tensor_(context, engine_.prepare(context.cuda().major >= 8 ? GemmType::bf16 : GemmType::fp16,
+                                         filling_gemm_size(context))),
+        vector_(context, engine_.prepare(GemmType::fp32, filling_gemm_size(context) / 2)),
+        hunt_(context),
+        memory_(context, claim_memory(context)),
         timeline_(duration_) {}
 
   void run() {
@@ -61,9 +63,24 @@ class Burn {
       record(errors_before);
       context_.keep_result();
     }
+    if (!ended_ || overheating_) return;
+    search_for_the_multiprocessor();
+    record(errors_before);
   }
 
  private:
+  /// Whole rounds of the hunt, between products that keep the chip hot.
+  void search_for_the_multiprocessor() {
+    if (context_.plant() == Plant::wrong) hunt_.plant();
+    for (const os::Stopwatch search;
+         hunt_.votes().wrong_multiprocessors().empty() && search.seconds() < search_seconds && !overheating_;) {
+      tensor_.run(burn_batch_seconds, false);
+      hunt_.run_round();
+      watch_sensors(false);
+    }
+    hunt_.repeat_sightings();
+  }
+
   Count uncorrected_errors() const {
     return context_.sensors() != nullptr ? context_.sensors()->ecc().volatile_uncorrected : Count();
   }
@@ -77,10 +94,14 @@ class Burn {
     const auto batch =
         phase.load.run(pulse ? 0.001 * static_cast<double>(10 + random_() % 200) : burn_batch_seconds, plant);
     const double rate = batch.amount / batch.seconds;
-    if (!pulse) phase.rate.add(cycle, batch.amount, batch.seconds);
-    timeline_.add(phase.metric, phase.unit, Worst::lowest, clock_.seconds(), rate);
+    // A burst starts from idle clocks, so its rate says nothing.
+    if (!pulse) {
+      phase.rate.add(cycle, batch.amount, batch.seconds);
+      timeline_.add(phase.metric, phase.unit, Worst::lowest, clock_.seconds(), rate);
+    }
+    hunt_.run_step();
     // One wrong value decides the verdict. Going on would only risk losing it to a crash.
-    ended_ = phase.load.verified().wrong > 0;
+    ended_ = phase.load.verified().wrong > 0 || !hunt_.votes().wrong_multiprocessors().empty();
     context_.progress(fmt::format("{:.0f} of {:.0f} s, {} {:.0f} {}{}", clock_.seconds(), duration_, phase.metric, rate,
                                   phase.unit, watch_sensors(tensor && !pulse && place_in_cycle > 0.15)));
   }
@@ -130,6 +151,10 @@ class Burn {
         context_.record_unknown(phase.metric, rate.why(), params);
       }
     }
+    const auto wrong = hunt_.votes().wrong_multiprocessors().size();
+    context_.record("wrong_cores", static_cast<double>(wrong),
+                    {static_cast<std::uint64_t>(hunt_.votes().results()), wrong, {}});
+    std::ranges::move(hunt_.votes().defects("wrong_cores"), std::back_inserter(result.defects));
     const auto limit = context_.gpu().power.limit_w.value_or(0);
     if (power_w_.known() && limit > 0)
       context_.record_count("power", 100 * *power_w_ / limit).note = "of the limit, in tensor work";
@@ -150,6 +175,7 @@ class Burn {
   double duration_;
   GemmEngine engine_;
   GemmLoad tensor_, vector_;
+  Hunt hunt_;
   MemoryLoad memory_;
   std::array<BurnPhase, 3> phases_{{{"tensor", "TFLOP/s", tensor_, 0.7, {}},
                                     {"vector", "TFLOP/s", vector_, 0.88, {}},
@@ -175,6 +201,7 @@ Check burn() {
                    {"vector", "TFLOP/s"},
                    {"memory", "GB/s"},
                    {"power", "%", Better::neither},
+                   {"wrong_cores", "count", Better::neither},
                    {"new_ecc", "count", Better::neither},
                    {"overheated", "count", Better::neither}}},
       [](Context& context) { Burn(context).run(); }};

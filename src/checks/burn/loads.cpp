@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/harness/claim_memory.hpp"
 #include "gpu/pattern.hpp"
 
 namespace gpuvet::checks {
@@ -12,7 +13,11 @@ Load::Batch Load::run(double seconds, bool flip_bit) {
   const gpu::Marker stop;
   Batch batch{};
   start.record(stream_);
-  for (int step = 0; step < steps; ++step) batch.amount += queue_step(flip_bit && step == 0);
+  ShortQueue queue(context_);
+  for (int step = 0; step < steps; ++step) {
+    batch.amount += queue_step(flip_bit && step == 0);
+    queue.end_step();
+  }
   stop.record(stream_);
   stream_.wait();
   batch.seconds = stop.seconds_since(start);
@@ -21,12 +26,12 @@ Load::Batch Load::run(double seconds, bool flip_bit) {
   return batch;
 }
 
-GemmLoad::GemmLoad(const gpu::Stream& stream, Product product)
-    : Load(stream), product_(std::move(product)), first_(gpu::Buffer::device(product_.problem.c.bytes)) {
-  gpu::poison(product_.problem.c, stream);
+GemmLoad::GemmLoad(const Context& context, Product product)
+    : Load(context), product_(std::move(product)), first_(gpu::Buffer::device(product_.problem.c.bytes)) {
+  gpu::poison(product_.problem.c, stream_);
   product_.run();
-  product_.problem.verify(tally_.get(), stream);
-  gpu::copy(first_, product_.problem.c, stream);
+  product_.problem.verify(tally_.get(), stream_);
+  gpu::copy(first_, product_.problem.c, stream_);
 }
 
 double GemmLoad::queue_step(bool flip_bit) {
@@ -37,9 +42,13 @@ double GemmLoad::queue_step(bool flip_bit) {
   return product_.teraflop;
 }
 
-MemoryLoad::MemoryLoad(const gpu::Stream& stream, std::vector<gpu::Buffer> pieces)
-    : Load(stream), pieces_(std::move(pieces)) {
-  for (const auto& piece : pieces_) gpu::fill(piece, pattern_of(steps_++), stream);
+MemoryLoad::MemoryLoad(const Context& context, std::vector<gpu::Buffer> pieces)
+    : Load(context), pieces_(std::move(pieces)) {
+  ShortQueue queue(context);
+  for (const auto& piece : pieces_) {
+    gpu::fill(piece, pattern_of(steps_++), stream_);
+    queue.end_step();
+  }
 }
 
 /// Every second visit to a piece writes the complement of the one before.

@@ -13,7 +13,7 @@ class Load {
     double amount, seconds;
   };
 
-  explicit Load(const gpu::Stream& stream) : stream_(stream), tally_(stream) {}
+  explicit Load(const Context& context) : context_(context), stream_(context.stream()), tally_(stream_) {}
   virtual ~Load() = default;
 
   /// Loads the GPU for about `seconds`, and waits. `flip_bit` is for drills.
@@ -24,6 +24,7 @@ class Load {
   /// Queues one step with its verification, and returns its teraflop or gigabytes.
   virtual double queue_step(bool flip_bit) = 0;
 
+  const Context& context_;
   const gpu::Stream& stream_;
   gpu::DeviceTally tally_;
 
@@ -35,7 +36,7 @@ class Load {
 /// One product again and again. The first is checked against the reference, and the others against the first.
 class GemmLoad : public Load {
  public:
-  GemmLoad(const gpu::Stream& stream, Product product);
+  GemmLoad(const Context& context, Product product);
 
  private:
   double queue_step(bool flip_bit) override;
@@ -48,7 +49,7 @@ class GemmLoad : public Load {
 /// so the cells must also hold their data through the other loads.
 class MemoryLoad : public Load {
  public:
-  MemoryLoad(const gpu::Stream& stream, std::vector<gpu::Buffer> pieces);
+  MemoryLoad(const Context& context, std::vector<gpu::Buffer> pieces);
 
  private:
   double queue_step(bool flip_bit) override;

@@ -52,7 +52,7 @@ CoreCensus take_census(const std::vector<CoreRecord>& records) {
     const auto* slowest = std::ranges::max_element(ratios);
     const Params where{{"multiprocessor", std::int64_t{id}}};
     if (!wrong_units.empty()) {
-      ++census.wrong;
+      census.wrong.push_back(static_cast<int>(id));
       census.defects.push_back(
           {"wrong", fmt::format("multiprocessor {} ({})", id, fmt::join(wrong_units, ", ")), where});
     }

@@ -7,7 +7,8 @@
 namespace gpuvet::checks {
 
 struct CoreCensus {
-  int tested = 0, wrong = 0, slow = 0;
+  int tested = 0, slow = 0;
+  std::vector<int> wrong;
   std::vector<Defect> defects;
   /// Each multiprocessor's cycles as a share of the median, in its slowest unit.
   Series time{"time", "% of median", "multiprocessor", {}, {}};

@@ -1,12 +1,16 @@
+#include <fmt/format.h>
 #include <random>
 
 #include "checks/compute/chains.hpp"
 #include "checks/compute/core_census.hpp"
 #include "checks/harness/context.hpp"
+#include "checks/hunt/hunt.hpp"
 #include "gpu/pattern.hpp"
 
 namespace gpuvet::checks {
 namespace {
+
+constexpr unsigned hunt_rounds = 4;
 
 std::vector<float> core_matrices() {
   constexpr std::size_t side = tensor_side;
@@ -54,12 +58,23 @@ void run_compute_cores(Context& context) {
     context.progress();
   }
 
+  Hunt hunt(context);
+  if (context.plant() == Plant::wrong) hunt.plant();
+  for (unsigned round = 0; round < hunt_rounds; ++round) hunt.run_round();
+  hunt.repeat_sightings();
+
   auto census = take_census(records);
+  auto wrong = hunt.votes().wrong_multiprocessors();
+  wrong.insert(census.wrong.begin(), census.wrong.end());
   context.record_count("tested", census.tested);
-  context.record("wrong", census.wrong,
-                 {static_cast<unsigned>(census.tested), static_cast<unsigned>(census.wrong), {}});
+  context
+      .record("wrong", static_cast<double>(wrong.size()),
+              {static_cast<std::uint64_t>(hunt.votes().results()), wrong.size(), {}})
+      .note = fmt::format("{} families of instructions, from seed {}", hunt.votes().families(),
+                          context.command().request.seed.value_or(0));
   context.record_count("slow", census.slow);
-  context.result().defects = std::move(census.defects);
+  context.result().defects = hunt.votes().defects("wrong");
+  std::ranges::move(census.defects, std::back_inserter(context.result().defects));
   context.result().series.push_back(std::move(census.time));
 }
 
@@ -67,7 +82,7 @@ void run_compute_cores(Context& context) {
 
 Check compute_cores() {
   return {{.id = "compute.cores",
-           .summary = "The same FP32, FP64, integer, shared-memory and tensor work on every multiprocessor",
+           .summary = "Every family of instructions on every multiprocessor, compared bit for bit",
            .metrics = {{"tested", "count", Better::neither},
                        {"wrong", "count", Better::neither},
                        {"slow", "count", Better::neither}}},

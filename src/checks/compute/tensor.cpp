@@ -60,7 +60,8 @@ Check compute_tensor() {
                        {"bf16", "TFLOP/s"},
                        {"fp8", "TFLOP/s"},
                        {"int8", "TOP/s"}}},
-          run_compute_tensor};
+          run_compute_tensor,
+          GemmEngine::load_library};
 }
 
 }  // namespace gpuvet::checks

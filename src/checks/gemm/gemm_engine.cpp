@@ -18,6 +18,17 @@ GemmEngine::GemmEngine(const Context& context) : stream_(context.stream()) {
   }
 }
 
+std::shared_ptr<void> GemmEngine::load_library(const Command& command) try {
+  if (command.request.built_in) return nullptr;
+  const auto blas = std::make_shared<CublasLt>(command.gpu.cuda->capability());
+  for (const auto type :
+       {GemmType::fp16, GemmType::fp64, GemmType::tf32, GemmType::bf16, GemmType::fp8, GemmType::int8})
+    static_cast<void>(LtGemm(*blas, type, type == GemmType::fp64 ? 4096 : 8192));
+  return blas;
+} catch (const std::runtime_error&) {
+  return nullptr;  // the check meets the same, and knows what it means
+}
+
 Product GemmEngine::prepare(GemmType type, unsigned size) const {
   const auto product = [&](unsigned side, unsigned passes,
                            const std::function<void(const GemmProblem&, cudaStream_t)>& multiply) {

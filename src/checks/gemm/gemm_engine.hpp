@@ -18,6 +18,8 @@ struct Product {
 class GemmEngine {
  public:
   explicit GemmEngine(const Context& context);
+  /// Loads cuBLASLt and what it needs for each type, which is most of the time that a first product takes.
+  static std::shared_ptr<void> load_library(const Command& command);
 
   /// `size` is for cuBLASLt. Our tensor kernel does the same work on half of it. Throws Skip where the type has no
   /// kernel.

@@ -40,9 +40,10 @@ std::size_t Context::usable_memory() const {
     return std::min(free, host) / 2;
   }
   if (other_user(gpu())) return free / 2;
-  // The driver itself needs room to load kernels.
+  // A job that starts now needs room for its context, which grows with the multiprocessors, before it can be seen.
+  const auto for_a_context = (64 + 5 * cuda().multiprocessors) * gpu::mib;
   const bool desktop = drives_desktop(gpu()) || cuda().kernel_time_limit;
-  const auto reserve = desktop ? std::max(free / 5, std::min(gpu::gib, free / 2)) : 128 * gpu::mib;
+  const auto reserve = desktop ? std::max(free / 5, std::min(gpu::gib, free / 2)) : std::min(for_a_context, free / 4);
   return free - std::min(free, reserve);
 }
 

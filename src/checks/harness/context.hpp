@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <functional>
+#include <future>
+#include <memory>
 #include <stdexcept>
 
 #include "gpu/depth.hpp"
@@ -17,13 +19,21 @@ struct Skip : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Thrown where a job has started on the GPU. Nothing but the worker catches it.
+struct Newcomer : std::exception {};
+
 /// How a check reaches the supervisor.
 struct Uplink {
   /// Any thread may call it.
   std::function<void(const Event&)> tell;
   /// Waits for the workers of the other GPUs, and returns what each of them offers, this one included.
   std::function<std::vector<std::string>(const Event& with_offer)> meet;
+  std::function<bool()> sees_newcomer = [] { return false; };
+  /// Starts Check::prepare of the checks that are still to run. They have all ended before the next check begins.
+  std::function<void()> prepare_later_checks = [] {};
 };
+
+using Preparation = std::shared_ptr<void> (*)(const Command&);
 
 class Context {
  public:
@@ -40,7 +50,23 @@ class Context {
   Result& result() { return result_; }
 
   /// Tells the supervisor that the check is alive. measure() does so itself.
-  void progress(const std::string& note = "") const { uplink_.tell({.note = note}); }
+  void progress(const std::string& note = "") const {
+    give_way();
+    uplink_.tell({.note = note});
+  }
+  /// Throws Newcomer, as progress() does too.
+  void give_way() const {
+    if (uplink_.sees_newcomer()) throw Newcomer();
+  }
+
+  /// For a check that times nothing, so that slow set-ups can run beside it.
+  void prepare_later_checks() const { uplink_.prepare_later_checks(); }
+  /// What this check's Check::prepare has made ahead of time, or else makes now.
+  template <class T>
+  std::shared_ptr<T> prepared(Preparation prepare) const {
+    return std::static_pointer_cast<T>(ahead.valid() ? ahead.get() : prepare(command_));
+  }
+  std::shared_future<std::shared_ptr<void>> ahead;
 
   /// See Uplink::meet.
   std::vector<std::string> meet(const std::string& offer = "") const { return uplink_.meet({.offer = offer}); }
@@ -101,6 +127,9 @@ struct Check {
   CheckSpec spec;
   /// Null for a check that is judged from the inventory alone.
   void (*run)(Context&) = nullptr;
+  /// A slow set-up that needs little of the GPU's memory. It may run on another thread, and is kept for the worker's
+  /// life.
+  Preparation prepare = nullptr;
 };
 
 inline double gigabytes(std::size_t bytes) { return static_cast<double>(bytes) / 1e9; }

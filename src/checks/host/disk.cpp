@@ -108,7 +108,8 @@ class DiskPass {
   const Context& context_;
   int file_;
   std::vector<std::uint64_t> content_ = std::vector<std::uint64_t>(block_bytes / 8);
-  HostWords buffers_{depth * block_bytes};
+  /// In small pages, as jobs and fio have them. A virtual disk is twice as fast from huge ones.
+  HostWords buffers_{depth * block_bytes, false};
 };
 
 void run_host_disk(Context& context) {

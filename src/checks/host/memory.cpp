@@ -26,7 +26,7 @@ namespace gpuvet::checks {
 namespace {
 
 // The source must be several times the node's caches, which have up to 12 MiB a core.
-constexpr std::size_t source_per_thread = 24 * gpu::mib, least_source = 384 * gpu::mib, least_per_thread = 4 * gpu::mib;
+constexpr std::size_t source_per_thread = 24 * gpu::mib, least_source = 160 * gpu::mib, least_per_thread = 4 * gpu::mib;
 // Each round copies from this many words further on, so that none can pass on the last one's output.
 constexpr std::size_t shift_words = 512;
 constexpr unsigned least_rounds = 2, most_rounds = 6;

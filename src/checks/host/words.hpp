@@ -8,13 +8,13 @@
 
 namespace gpuvet::checks {
 
-/// Pages of its own, huge ones where the kernel has them.
+/// Pages of its own.
 class HostWords {
  public:
-  explicit HostWords(std::size_t bytes) {
+  explicit HostWords(std::size_t bytes, bool huge_pages = true) {
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
-    madvise(start, bytes, MADV_HUGEPAGE);
+    madvise(start, bytes, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     words = {static_cast<std::uint64_t*>(start), bytes / sizeof(std::uint64_t)};
   }
   HostWords(const HostWords&) = delete;

@@ -10,6 +10,8 @@
 namespace gpuvet::checks {
 namespace {
 
+constexpr std::size_t half_of_pinned = 128 * gpu::mib;
+
 /// One direction of the link, with a buffer at each end.
 struct HostTransfer {
   gpu::View host, device;
@@ -143,9 +145,14 @@ void measure_all_at_once(Context& context, HostTransfer transfer) {
   context.record(transfer.metric("all_"), rate, tally.read()).note = fmt::format("{} GPU(s) at once", gpus);
 }
 
+/// The worker has bound itself to the GPU's NUMA node, so these pages are local.
+std::shared_ptr<void> pin_host_memory(const Command&) {
+  return std::make_shared<gpu::Buffer>(gpu::Buffer::pinned_in_huge_pages(2 * half_of_pinned));
+}
+
 void run_link_host(Context& context) {
-  // The worker has bound itself to the GPU's NUMA node, so these pages are local.
-  const auto host = gpu::Buffer::pinned(2 * context.buffer_bytes(128 * gpu::mib, 4));
+  const auto pinned = context.prepared<gpu::Buffer>(pin_host_memory);
+  const auto host = pinned->first(2 * context.buffer_bytes(half_of_pinned, 4));
   const auto device = gpu::Buffer::device(host.bytes);
   context.in_turn([&] {
     measure_pinned(context, host, device);
@@ -175,7 +182,8 @@ Check link_host() {
                        {"sweep_to_host", "GB/s"},
                        {"all_to_device", "GB/s"},
                        {"all_to_host", "GB/s"}}},
-          run_link_host};
+          run_link_host,
+          pin_host_memory};
 }
 
 }  // namespace gpuvet::checks

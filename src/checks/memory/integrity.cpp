@@ -20,11 +20,13 @@ void plant_flip(const Context& context, const Pieces& pieces) {
 /// A pattern and its complement put every bit in both states.
 void test_seeded(const Context& context, const Pieces& pieces, std::uint64_t first_seed, gpu::Tally* tally) {
   const auto& stream = context.stream();
+  ShortQueue queue(context);
   for (unsigned pass = 0; pass < 4; ++pass) {
     const auto sweep = [&](auto visit) {
       gpu::Pattern pattern{.seed = first_seed + pass / 2, .complement = pass % 2 == 1};
       for (const auto& piece : pieces) {
         visit(piece, pattern);
+        queue.end_step();
         pattern.offset_bytes += piece.bytes;
       }
     };
@@ -39,6 +41,7 @@ void test_seeded(const Context& context, const Pieces& pieces, std::uint64_t fir
 /// Each pass checks one pattern and writes the next, upwards and downwards by turns.
 void test_march(const Context& context, const Pieces& pieces, const std::vector<MarchPattern>& patterns,
                 gpu::Tally* tally) {
+  ShortQueue queue(context);
   for (std::size_t pass = 0; pass <= patterns.size(); ++pass) {
     MarchStep step{.checks = pass > 0, .writes = pass < patterns.size(), .downwards = pass % 2 == 0};
     if (step.checks) step.expected = patterns[pass - 1];
@@ -46,6 +49,7 @@ void test_march(const Context& context, const Pieces& pieces, const std::vector<
     if (pass == 2) plant_flip(context, pieces);
     for (std::size_t place = 0; place < pieces.size(); ++place) {
       march(pieces[step.downwards ? pieces.size() - 1 - place : place], step, tally, context.stream());
+      queue.end_step();
     }
     context.stream().wait();
     context.progress();
@@ -75,6 +79,7 @@ void run_memory_integrity(Context& context) {
   std::size_t covered = 0;
   for (const auto& piece : pieces) covered += piece.bytes;
 
+  context.prepare_later_checks();
   std::string methods = "address patterns";
   test_seeded(context, pieces, 1, tally.get());
   if (context.is_standard()) {

@@ -233,6 +233,13 @@ Reading<std::vector<NvLink>> NvmlGpu::nvlinks() const {
   return links;
 }
 
+Count NvmlGpu::process_count() const {
+  std::array<nvmlProcessInfo_t, 64> listed{};
+  auto count = static_cast<unsigned>(listed.size());
+  const auto failure = nvml_.call(NVML(nvmlDeviceGetComputeRunningProcesses_v3), device_, &count, listed.data());
+  return unless<std::int64_t>(failure, count);
+}
+
 Reading<std::vector<GpuProcess>> NvmlGpu::processes() const {
   std::vector<GpuProcess> found;
   const auto add = [&](auto function, ProcessKind kind) {

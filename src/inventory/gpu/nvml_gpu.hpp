@@ -17,10 +17,14 @@ class NvmlGpu {
 
   /// Where its memory is a NUMA node of the host.
   Count own_numa_node() const;
+  Reading<std::vector<GpuProcess>> processes() const;
   Ecc ecc() const;
   Counters counters() const;
 
   // These are quick enough to sample under load.
+  /// Of the compute processes, with those that also draw.
+  Count process_count() const;
+
   Count clock_mhz(nvmlClockType_t clock) const;
   Real power_w() const;
   Count temperature_c() const;
@@ -37,7 +41,7 @@ class NvmlGpu {
   Power power() const;
   Thermal thermal() const;
   Reading<std::vector<NvLink>> nvlinks() const;
-  Reading<std::vector<GpuProcess>> processes() const;
+
   std::vector<Gpu> instances(const Gpu& card) const;
 
   const Nvml& nvml_;

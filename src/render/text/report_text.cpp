@@ -28,9 +28,12 @@ bool has_letters(const Report& report) {
 }
 
 std::string verdict_line(const Report& report, bool colour) {
-  return fmt::format("Verdict  {}{}{} ({} level, {:.1f} s)\n", verdict_word(report.verdict, colour),
+  return fmt::format("Verdict  {}{}{} ({}, {:.1f} s)\n", verdict_word(report.verdict, colour),
                      report.request.plant == Plant::none ? "" : " in a drill",
-                     printable(not_seen_words(report.unchecked)), name_of(report.request.level), report.seconds);
+                     printable(not_seen_words(report.unchecked)),
+                     report.replay ? fmt::format("{} runs", report.replay->runs.size())
+                                   : fmt::format("{} level", name_of(report.request.level)),
+                     report.seconds);
 }
 
 }  // namespace

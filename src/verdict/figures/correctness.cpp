@@ -17,13 +17,24 @@ std::string places_of(const Result& result, const Metric& metric) {
   return places.empty() ? "" : fmt::format(": {}", fmt::join(places, "; "));
 }
 
+/// The evidence for a claim includes a way to see it again.
+std::string command_to_repeat(const Result& result, const Metric& metric) {
+  for (const auto& defect : result.defects) {
+    if (defect.metric == metric.title() && defect.where.contains("seed") && !result.gpus.empty())
+      return fmt::format("; to repeat it: gpuvet --only {} --gpus {} --seed {}", result.check, result.gpus.front(),
+                         std::visit([](const auto& seed) { return fmt::format("{}", seed); }, defect.where.at("seed")));
+  }
+  return "";
+}
+
 /// False where the metric counts no fault.
 bool judge_fault_counts(const Result& result, Metric& metric, Findings& findings) {
   for (const auto& rule : policy_of(result).faults) {
     if (rule.metric != metric.name || metric.value.value_or(0) <= 0) continue;
     metric.status = rule.severity == Severity::fail ? Status::fail : Status::warn;
     findings.add(rule.kind, rule.severity,
-                 fmt::format("{} {}{}", figure(*metric.value), rule.what, places_of(result, metric)),
+                 fmt::format("{} {}{}{}", figure(*metric.value), rule.what, places_of(result, metric),
+                             command_to_repeat(result, metric)),
                  rule.spoils_results ? Symptoms{code.result_wrong} : Symptoms{});
     return true;
   }

@@ -81,7 +81,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   }
   if (status == Status::pass) return std::nullopt;
   // Under --force the other user's load slows ours.
-  if (other_user(gpu)) status = Status::warn;
+  if (other_user(gpu) || !report.request.limiting_variables.empty()) status = Status::warn;
   metric.status = std::max(metric.status, status);
   return evidence;
 }
@@ -105,7 +105,7 @@ void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings&
   if (probe == result.metrics.end() || !probe->value.known() || !knows_architecture(gpu) || !result.telemetry) return;
   const auto clock = clock_under_load(result, *probe);
   const auto highest = highest_clock(gpu);
-  if (!clock || highest <= 0 || other_user(gpu)) return;
+  if (!clock || highest <= 0 || other_user(gpu) || !report.request.limiting_variables.empty()) return;
   const auto floors = clock_floors(report, gpu, result, *probe);
   const auto status = status_for(*clock, floors);
   if (status == Status::pass) return;
@@ -145,7 +145,8 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
         fmt::format("{}: {}{}", result.check, fmt::join(evidence, "; "), sampled_evidence(report.node, result)),
         slow == code.figure_odd
             ? Symptoms{code.figure_odd}
-            : Symptoms{slow, code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor});
+            : Symptoms{slow, code.figure_odd, code.burn_sagging, code.baseline_slower, code.order_floor},
+        report.request.limiting_variables.empty() ? std::nullopt : std::optional(Remedy::fix_software));
   }
   judge_clock(report, *gpu, result, findings);
   judge_sag(*gpu, result, findings);

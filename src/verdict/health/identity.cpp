@@ -36,7 +36,8 @@ Traits traits_of(const Report& report, const Gpu& gpu) {
     const Metric* tested =
         policy_of(*result).extent_is_multiprocessors ? result->find(policy_of(*result).extent_metric) : nullptr;
     const double answered = tested == nullptr ? 0 : tested->value.value_or(0);
-    if (answered > 0 && answered < answering_share * traits.looks.multiprocessors && !other_user(gpu))
+    if (answered > 0 && answered < answering_share * traits.looks.multiprocessors && !other_user(gpu) &&
+        report.request.limiting_variables.empty())
       traits.looks.multiprocessors = static_cast<int>(answered);
   }
   // MPS may show a part of them.

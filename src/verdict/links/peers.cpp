@@ -41,6 +41,19 @@ struct PeerCell {
   bool is_impossible() const { return metric->expected && metric->expected->rules_out(*metric->value); }
 };
 
+struct PeerPath {
+  bool direct = true, switched = false;
+  std::optional<Expectation> expected;
+  std::string kind;
+};
+
+PeerPath path_of(const Report& report, const PeerCell& cell, bool direct) {
+  const auto expected = expect_peer(report, *cell.from, *cell.to, direct);
+  return {direct, direct && !cell.nvlink && stays_in_switch(report.node, *cell.from, *cell.to), expected,
+          fmt::format(" {} {} {} {} {}", connection_kind(report.node, *cell.from, *cell.to).value_or(""), direct,
+                      expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""))};
+}
+
 class PeerJudge {
  public:
   PeerJudge(const Report& report, Result& result, Findings& findings)
@@ -53,15 +66,16 @@ class PeerJudge {
       cells_.push_back({&metric, from, to, nvlinks_between(*from, *to) > 0});
       if (metric.name == "access" && *metric.value == 0) access[cells_.back().pair()] = false;
     }
+    // Each path is worked out once, for all of its figures.
+    std::map<std::pair<const Gpu*, const Gpu*>, PeerPath> paths;
     for (auto& cell : cells_) {
-      const bool direct = !access.contains(cell.pair());
-      const auto expected = expect_peer(report, *cell.from, *cell.to, direct);
-      cell.direct = direct;
-      cell.switched = direct && !cell.nvlink && stays_in_switch(node_, *cell.from, *cell.to);
-      if (cell.metric->name == "bandwidth") cell.metric->expected = expected;
-      cell.kind =
-          fmt::format("{} {} {} {} {} {}", cell.metric->name, connection_kind(node_, *cell.from, *cell.to).value_or(""),
-                      direct, expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""));
+      const auto [known, is_new] = paths.try_emplace({cell.from, cell.to});
+      auto& path = known->second;
+      if (is_new) path = path_of(report, cell, !access.contains(cell.pair()));
+      cell.direct = path.direct;
+      cell.switched = path.switched;
+      if (cell.metric->name == "bandwidth") cell.metric->expected = path.expected;
+      cell.kind = cell.metric->name + path.kind;
       values_[{cell.metric->name, cell.from, cell.to}] = *cell.metric->value;
       if (!cell.is_wrong() && !cell.is_impossible()) alike_[cell.kind].push_back(*cell.metric->value);
     }

@@ -47,7 +47,7 @@ TEST(CoreCensus, NamesTheWrongAndTheSlowButNotThePreempted) {
   records[4].cycles[checks::fp32_unit] = 9000;
   records[7].cycles[checks::fp64_unit] = records[17].cycles[checks::fp64_unit] = 1300;
   const auto census = checks::take_census(records);
-  EXPECT_EQ(std::tuple(census.tested, census.wrong, census.slow), std::tuple(10, 1, 1));
+  EXPECT_EQ(std::tuple(census.tested, census.wrong, census.slow), std::tuple(10, std::vector{3}, 1));
   ASSERT_EQ(census.defects.size(), 2);
   EXPECT_EQ(census.defects[0].text, "multiprocessor 3 (tensor)");
   EXPECT_THAT(census.defects[1].text, testing::StartsWith("multiprocessor 7 (FP64, 1.30"));

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/request.hpp"
+
+namespace gpuvet::run {
+
+/// Clears, for this process and its workers, the variables that would make a healthy GPU look slow or wrong. Those that
+/// are a site's limit, or a tool's, stay. The request gets the names of both.
+void settle_variables(Request& request);
+
+}  // namespace gpuvet::run

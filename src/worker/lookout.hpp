@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+#include "inventory/gpu/nvml_gpu.hpp"
+#include "os/stopwatch.hpp"
+
+namespace gpuvet::worker {
+
+/// Watches, on a thread of its own, for a job that starts on the GPU. Our own context must be open already.
+class Lookout {
+ public:
+  explicit Lookout(const inventory::NvmlGpu& gpu);
+
+  bool sees_newcomer() const { return seen_; }
+  /// Once it does.
+  double seconds_since_sighting() const { return since_sighting_.seconds(); }
+
+ private:
+  void watch(const std::stop_token& stop);
+
+  const inventory::NvmlGpu& gpu_;
+  os::Stopwatch since_sighting_;
+  std::atomic<bool> seen_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace gpuvet::worker
