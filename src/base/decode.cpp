@@ -52,7 +52,6 @@ bool is_ascii(std::string_view text) {
 }  // namespace
 
 rapidjson::Document parse_tree(std::string_view text) {
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   // The parser works in this copy. It reads 16 bytes at a time, and so past the end.
   std::string copy;
   copy.reserve(text.size() + 32);

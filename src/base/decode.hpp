@@ -8,6 +8,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <variant>
 #include "base/reading.hpp"
 #include "base/text.hpp"
@@ -27,6 +28,20 @@ const JsonValue* member_of(const JsonValue& object, std::string_view name, std::
 /// Empty where it is no text.
 inline std::string_view text_in(const JsonValue* json) {
   return json != nullptr && json->IsString() ? std::string_view(json->GetString(), json->GetStringLength()) : "";
+}
+
+inline const JsonValue* member_of(const JsonValue* object, std::string_view name) {
+  return object == nullptr ? nullptr : member_of(*object, name);
+}
+
+/// None where it is no list.
+inline std::span<const JsonValue> items_of(const JsonValue* json) {
+  return json != nullptr && json->IsArray() ? std::span(json->Begin(), json->Size()) : std::span<const JsonValue>();
+}
+
+/// Text as it is, and a number as text.
+inline std::string word_in(const JsonValue* json) {
+  return json != nullptr && json->IsNumber() ? std::to_string(json->GetDouble()) : std::string(text_in(json));
 }
 
 /// A place in a document. Its text is built only for an error.

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 #include <numeric>
 #include <utility>
 
@@ -115,8 +116,20 @@ std::optional<std::vector<int>> parse_ranges(std::string_view text) {
   return numbers;
 }
 
-std::string time_now(double plus_seconds) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr) + std::lround(plus_seconds)));
+std::string time_now(double plus_seconds) { return time_text(static_cast<double>(std::time(nullptr)) + plus_seconds); }
+
+std::string time_text(double seconds) {
+  const auto whole = static_cast<std::time_t>(seconds);
+  std::tm parts{};
+  gmtime_r(&whole, &parts);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", 1900 + parts.tm_year, parts.tm_mon + 1, parts.tm_mday,
+                     parts.tm_hour, parts.tm_min, parts.tm_sec);
+}
+
+std::optional<double> parse_time(const std::string& text) {
+  std::tm parts{};
+  return strptime(text.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts) == nullptr ? std::nullopt
+                                                                         : std::optional<double>(timegm(&parts));
 }
 
 std::string cuda_version_text(int encoded) { return fmt::format("{}.{}", encoded / 1000, encoded % 1000 / 10); }

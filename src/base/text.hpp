@@ -15,8 +15,6 @@ struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD.
@@ -40,6 +38,9 @@ std::string ranges(const std::vector<int>& ascending);
 std::optional<std::vector<int>> parse_ranges(std::string_view text);
 /// In UTC, as "2030-01-31T12:00:00Z".
 std::string time_now(double plus_seconds = 0);
+/// Seconds since 1970, as time_now() writes them, and back.
+std::string time_text(double seconds);
+std::optional<double> parse_time(const std::string& text);
 /// 12080 is "12.8".
 std::string cuda_version_text(int encoded);
 

@@ -46,7 +46,7 @@ struct RunFlags {
   std::vector<std::string> operations, sizes;
   int rehearsal = 0;
   std::optional<std::int64_t> seed;
-  std::optional<std::string> out;
+  std::optional<std::string> out, history;
   MachineFlags machine;
   ReportFlags report;
 };
@@ -57,6 +57,19 @@ struct ReplayFlags {
   std::optional<std::string> output;
   bool force = false;
   MachineFlags machine;
+  ReportFlags report;
+};
+
+struct BundleFlags {
+  std::string archive, sysroot = "/";
+  std::optional<std::string> report;
+  bool redact = false;
+};
+
+struct HistoryFlags {
+  std::string file;
+  std::vector<std::string> add;
+  std::optional<std::string> clear, host;
   ReportFlags report;
 };
 
@@ -84,26 +97,30 @@ int transpose_command(const TransposeFlags& flags);
 int run_command(const RunFlags& flags);
 /// One rank's part. `helper` is the program that speaks MPI.
 int cluster_command(const RunFlags& flags, const run::RunOptions& options, const std::string& helper);
-int info_command(const MachineFlags& flags, const std::string& format);
+int info_command(const MachineFlags& flags, const std::string& format, bool all);
+int explain_command(const std::vector<std::string>& words, const std::string& format);
+int bundle_command(const BundleFlags& flags);
+int history_command(const HistoryFlags& flags);
 int expect_command(const std::string& file);
 int list_gpus_command(const std::string& format);
 int list_command(bool findings, const std::string& format);
-int report_command(const std::string& file, const ReportFlags& flags);
+int report_command(const std::vector<std::string>& files, const ReportFlags& flags);
 
 int compare_command(const CompareFlags& flags);
 
-/// Throws where --to could not be written, so that no run is made in vain.
-void check_destination(const ReportFlags& flags);
+/// Throws where the file could not be written, so that no run is made in vain. The message starts with `flag`.
+void check_destination(const std::string& file, const std::string& flag = "");
 /// Each of these writes to standard output or to --to, and returns the exit status.
 int deliver(const std::string& text, Verdict verdict, const ReportFlags& flags);
 int show_report(const Report& report, const ReportFlags& flags, const std::string& preface = "");
 int show_report(const ClusterReport& report, const ReportFlags& flags, const std::string& preface = "");
 int show_comparison(const Comparison& comparison, const ReportFlags& flags);
+int show_history(const HistoryView& history, const ReportFlags& flags);
 
 run::RunOptions machine_options(const MachineFlags& flags);
 run::RunOptions run_options(const RunFlags& flags);
 
 /// Runs the checks, keeps `output` current, and returns the judged report.
-Report vet_node(run::RunOptions options, OutputFolder& output);
+Report vet_node(run::RunOptions options, OutputFolder& output, const std::optional<std::string>& history = {});
 
 }  // namespace gpuvet::cli

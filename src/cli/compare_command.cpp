@@ -25,8 +25,10 @@ constexpr std::size_t most_detailed_reports = 200, most_readers = 8, files_in_a_
 struct ReportFile {
   std::string path;
   bool in_folder = false;
-  std::optional<compare::Profile> profile;
+  std::vector<compare::Profile> profiles;
   std::string error;
+  /// For a dump that does not name its own.
+  std::string host;
 };
 
 std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) {
@@ -54,28 +56,45 @@ std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) 
       } else if (entry->is_directory(ignored) && access(path.c_str(), R_OK | X_OK) != 0) {
         entry.disable_recursion_pending();
         files.push_back({.path = path, .error = "it is a folder that may not be read"});
-      } else if (contains(std::vector<std::string>{".json", ".xml"}, lower(path.extension().string())) &&
+      } else if (!contains({"report.html", "cluster.html", "gpu.log"}, path.filename().string()) &&
                  !entry->is_directory(ignored) && !entry->is_fifo(ignored)) {
         found.insert(path);
       }
     }
     for (const auto& path : found) files.push_back({path, true});
     if (error || found.empty())
-      files.push_back({.path = argument, .error = error ? error.message() : "it holds no .json or .xml file"});
+      files.push_back({.path = argument, .error = error ? error.message() : "it holds no file"});
   }
   return files;
 }
 
 void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
   try {
-    auto any = file.in_folder ? load_any_report(file.path) : load_report(file.path);
-    // A cluster's report lies beside those of its nodes.
-    auto* report = std::get_if<Report>(&any);
-    if (report == nullptr) return;
-    const auto stored = report->dumped_gpus ? Verdict::pass : report->verdict;
-    *report = verdict::judge(std::move(*report));
-    file.profile = compare::profile_of(*report, file.path, detailed, figures);
-    file.profile->stored_verdict = stored;
+    const auto add = [&](Report report) {
+      const auto stored = report.dumped_gpus ? Verdict::pass : report.verdict;
+      file.profiles.push_back(compare::profile_of(verdict::judge(std::move(report)), file.host, detailed, figures));
+      file.profiles.back().stored_verdict = stored;
+    };
+    auto content = load_content(file.path);
+    if (auto* any = std::get_if<AnyReport>(&content)) {
+      if (auto* report = std::get_if<Report>(any)) return add(std::move(*report));
+      // A cluster's report lies beside those of its nodes.
+      if (!file.in_folder)
+        file.error = "it is a cluster's report, and one node's is needed; those are in the folder nodes beside it";
+      return;
+    }
+    auto& hosts = std::get<std::vector<formats::HostEvidence>>(content);
+    // A folder may hold notes too.
+    if (hosts.empty() && file.in_folder &&
+        !contains(std::vector<std::string>{".json", ".xml"},
+                  lower(std::filesystem::path(file.path).extension().string())))
+      return complain(file.path + ": it is no report and no dump, and is left out");
+    if (hosts.empty()) refuse_as_unknown(file.path);
+    for (auto& host : hosts) {
+      std::vector<formats::EvidenceFile> own;
+      own.push_back({"", std::move(host)});
+      add(formats::join_evidence(std::move(own)));
+    }
   } catch (const std::runtime_error& error) {
     const std::string_view what = error.what();
     file.error = what.substr(what.starts_with(file.path + ": ") ? file.path.size() + 2 : 0);
@@ -94,10 +113,30 @@ void read_profiles(std::vector<ReportFile>& files, compare::Figures& figures) {
     });
     // Copied to this thread's heap. Left in the readers', profiles fragment it, and each parse is slower than the last.
     for (auto& file : batch) {
-      auto copy = file.profile;
-      std::swap(file.profile, copy);
+      auto copy = file.profiles;
+      std::swap(file.profiles, copy);
     }
   }
+}
+
+/// By its file's name, or by its path where two have the same.
+void name_hosts(std::vector<ReportFile>& files) {
+  const auto stem = [](const ReportFile& file) {
+    const std::filesystem::path path = file.path;
+    return (path.extension() == ".gz" ? path.stem() : path).stem().string();
+  };
+  std::map<std::string, int> counts;
+  for (const auto& file : files) ++counts[stem(file)];
+  for (auto& file : files) file.host = counts[stem(file)] == 1 ? stem(file) : file.path;
+}
+
+void learn_names(const compare::Profile& profile, Redaction& redaction) {
+  Node node{.hostname = profile.host};
+  for (const auto& gpu : profile.gpus) {
+    const bool is_uuid = gpu.id.starts_with("GPU-") || gpu.id.starts_with("MIG-");
+    node.gpus.push_back({.uuid = is_uuid ? Text(gpu.id) : Text(), .board = {.serial = gpu.serial}});
+  }
+  redaction.learn(node);
 }
 
 /// A name that a shell or scontrol could take for more than a name is left out.
@@ -125,6 +164,7 @@ int compare_command(const CompareFlags& flags) {
   const auto roster = flags.roster ? parse_file(*flags.roster, formats::max_roster_bytes, formats::parse_roster)
                                    : std::vector<std::string>{};
   auto files = report_files(flags.paths);
+  name_hosts(files);
   compare::Figures figures;
   read_profiles(files, figures);
   std::vector<compare::Profile> profiles;
@@ -138,16 +178,10 @@ int compare_command(const CompareFlags& flags) {
                            ? UnreadFile{"file " + std::to_string(errors.size() + 1), "it could not be read"}
                            : UnreadFile{file.path, file.error});
     }
-    if (!file.profile) continue;
-    if (flags.report.redact) {
-      Node node{.hostname = file.profile->host};
-      for (const auto& gpu : file.profile->gpus) {
-        const bool is_uuid = gpu.id.starts_with("GPU-") || gpu.id.starts_with("MIG-");
-        node.gpus.push_back({.uuid = is_uuid ? Text(gpu.id) : Text(), .board = {.serial = gpu.serial}});
-      }
-      redaction.learn(node);
+    for (auto& profile : file.profiles) {
+      if (flags.report.redact) learn_names(profile, redaction);
+      profiles.push_back(std::move(profile));
     }
-    profiles.push_back(std::move(*file.profile));
   }
   if (profiles.empty()) throw InputError("there is no report to compare");
   auto comparison = compare::compare_profiles(std::move(profiles), std::move(errors), roster);

@@ -11,7 +11,7 @@
 namespace gpuvet::cli {
 
 int expect_command(const std::string& file) {
-  const auto report = verdict::judge(load_report(file));
+  const auto report = verdict::judge(load_report({file}));
   if (report.verdict >= Verdict::incomplete || report.request.plant != Plant::none) {
     throw InputError(fmt::format("{}: it is no known-good report: {}", file, report.findings.at(0).message));
   }

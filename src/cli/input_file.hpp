@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "os/files.hpp"
+#include "os/text_file.hpp"
 
 namespace gpuvet::cli {
 
@@ -11,7 +11,7 @@ namespace gpuvet::cli {
 template <class Parse>
 auto parse_file(const std::string& file, std::size_t max_bytes, Parse parse) {
   try {
-    return parse(os::read_file(file, max_bytes));
+    return parse(os::TextFile(file, max_bytes).rest(max_bytes));
   } catch (const InputError& error) {
     throw InputError(file + ": " + error.what());
   }

@@ -2,13 +2,25 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "formats/evidence/join.hpp"
 
 namespace gpuvet::cli {
 
-/// A report, a cluster's report, or the output of nvidia-smi -q -x.
-std::variant<Report, ClusterReport> load_any_report(const std::string& file);
+using AnyReport = std::variant<Report, ClusterReport>;
+/// A report, or else what other tools printed, for each host. That is empty where nothing in it is known.
+using Content = std::variant<AnyReport, std::vector<formats::HostEvidence>>;
+
+/// Tells its format by its content. A bundle, and a folder that --out wrote, stand for their report.
+Content load_content(const std::string& path);
+[[noreturn]] void refuse_as_unknown(const std::string& path);
+
+/// A folder gives its files, unless --out wrote it.
+std::vector<std::string> files_under(const std::vector<std::string>& paths);
+
+/// The files of one machine, or folders that hold them, joined.
+AnyReport load_any_report(const std::vector<std::string>& paths);
 /// Refuses a cluster's.
-Report load_report(const std::string& file);
+Report load_report(const std::vector<std::string>& paths);
 
 /// Sets those of the two that the flags name.
 void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order, std::optional<Baseline>& baseline);

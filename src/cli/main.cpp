@@ -1,5 +1,6 @@
 // The command line. CLI11 is slow to compile, so this is the one file that includes it.
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -45,14 +46,14 @@ void add_sysroot(CLI::App& command, std::string& root) {
 
 void add_output_flags(CLI::App& command, ReportFlags& flags) {
   add_choice(command, "--format", flags.format,
-             {"text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief"},
+             {"text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief", "line"},
              "What goes to standard output");
   command
       .add_option_function<std::string>(
           "--to",
           [&flags](const std::string& file) {
             flags.to = file;
-            check_destination(flags);
+            check_destination(file, "--to ");
           },
           "Replace this file with the output, atomically")
       ->type_name("FILE");
@@ -89,6 +90,8 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_machine_flags(command, flags.machine);
   command.add_flag("--force", flags.force, "Load a GPU that someone else is using");
   add_optional(command, "--out", flags.out, "DIR", "Keep the report in this folder, up to date after each check");
+  add_optional(command, "--history", flags.history, "FILE",
+               "Add the run to this database, and judge it with what came before");
   add_report_flags(command, flags.report);
   command
       .add_option_function<std::int64_t>(
@@ -107,6 +110,25 @@ void add_replay_flags(CLI::App& command, ReplayFlags& flags) {
   command.add_flag("--force", flags.force, "Use a GPU that someone else is using");
   add_machine_flags(command, flags.machine);
   add_output_flags(command, flags.report);
+}
+
+void add_bundle_flags(CLI::App& command, BundleFlags& flags) {
+  command.add_option("ARCHIVE", flags.archive, "The FILE.tar.gz to write")->required();
+  add_optional(command, "--report", flags.report, "FILE", "Take this run, and not a new one at the passive level");
+  command.add_flag("--redact", flags.redact,
+                   "Replace host names, serial numbers and UUIDs, and leave out what is binary");
+  add_sysroot(command, flags.sysroot);
+}
+
+void add_history_flags(CLI::App& command, HistoryFlags& flags) {
+  command.add_option("FILE", flags.file, "The database")->required();
+  command.add_option("--add", flags.add, "Take in stored reports, each at its own time")->type_name("REPORT");
+  add_optional(command, "--clear", flags.clear, "GPU_OR_PART",
+               "Record that it was repaired, so that its past no longer counts");
+  add_optional(command, "--host", flags.host, "NAME", "Show or clear on this host alone");
+  add_choice(command, "--format", flags.report.format, {"text", "json", "html", "brief", "line"},
+             "What goes to standard output");
+  command.add_flag("--strict", flags.report.strict, "Exit with 1 on a warning too");
 }
 
 void add_transpose_flags(CLI::App& command, TransposeFlags& flags) {
@@ -184,9 +206,11 @@ int dispatch(std::vector<std::string> arguments) {
 
   MachineFlags machine;
   std::string format = "text";
+  bool all = false;
   auto* info =
-      app.add_subcommand("info", "Show the inventory")->callback([&] { status = info_command(machine, format); });
+      app.add_subcommand("info", "Show the inventory")->callback([&] { status = info_command(machine, format, all); });
   add_choice(*info, "--format", format, {"text", "json", "csv"}, "What goes to standard output");
+  info->add_flag("--all", all, "Give every fact of every part, and not one screen");
   add_machine_flags(*info, machine);
 
   bool findings = false;
@@ -199,11 +223,17 @@ int dispatch(std::vector<std::string> arguments) {
   add_choice(*list, "--format", format, {"text", "json"}, "What goes to standard output");
 
   std::string file;
+  std::vector<std::string> files;
   ReportFlags shown;
-  auto* report = app.add_subcommand("report", "Judge a saved report, or a dump of nvidia-smi")->callback([&] {
-    status = report_command(file, shown);
-  });
-  report->add_option("FILE", file, "A report, or the output of nvidia-smi -q -x; - is standard input")->required();
+  auto* report =
+      app.add_subcommand("report", "Judge a saved report, or what other tools printed on one machine")->callback([&] {
+        status = report_command(files, shown);
+      });
+  report
+      ->add_option("FILE_OR_DIR", files,
+                   "A report, a bundle, a bug report, a kernel log, or the output of nvidia-smi and other tools; - is "
+                   "standard input")
+      ->required();
   add_report_flags(*report, shown);
 
   CompareFlags compared;
@@ -215,6 +245,26 @@ int dispatch(std::vector<std::string> arguments) {
   add_optional(*compare, "--roster", compared.roster, "HOSTS.txt", "The hosts that must have a report, one a line");
   compare->add_flag("--bad-hosts", compared.bad_hosts, "Print only the hosts that warn or fail, one a line")
       ->excludes("--format");
+
+  HistoryFlags past;
+  add_history_flags(*app.add_subcommand("history", "Show what each machine and part has done over time")->callback([&] {
+    status = history_command(past);
+  }),
+                    past);
+
+  std::vector<std::string> subject;
+  auto* explain =
+      app.add_subcommand("explain", "Say what an Xid, a finding or a check means, and what to do")->callback([&] {
+        status = explain_command(subject, format);
+      });
+  explain->add_option("SUBJECT", subject, "xid N, sxid N, the code of a finding, or a check")->required();
+  add_choice(*explain, "--format", format, {"text", "json"}, "What goes to standard output");
+
+  BundleFlags bundle;
+  add_bundle_flags(*app.add_subcommand("bundle", "Write what a vendor asks for into one archive")->callback([&] {
+    status = bundle_command(bundle);
+  }),
+                   bundle);
 
   app.add_subcommand("expect", "Print an expectation file from a known-good report")
       ->callback([&] { status = expect_command(file); })
@@ -264,6 +314,8 @@ int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (arguments.size() == 1 && arguments[0] == "worker") return gpuvet::worker::serve();
+    // A limit on the size of files then gives an error, as a full disk does, and the verdict is not lost.
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     return gpuvet::cli::dispatch(arguments);
   } catch (const std::exception& error) {
     gpuvet::cli::complain(error.what());

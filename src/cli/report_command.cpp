@@ -8,14 +8,16 @@
 
 namespace gpuvet::cli {
 
-int report_command(const std::string& file, const ReportFlags& flags) {
-  auto saved = flags.expect || flags.baseline ? load_report(file) : load_any_report(file);
+int report_command(const std::vector<std::string>& files, const ReportFlags& flags) {
+  auto saved = flags.expect || flags.baseline ? load_report(files) : load_any_report(files);
   auto* node = std::get_if<Report>(&saved);
   if (node != nullptr) load_order_and_baseline(flags, node->order, node->baseline);
   const auto show = [&](const auto& report) {
-    const auto maker = node != nullptr && node->dumped_gpus ? "nvidia-smi" : "gpuvet " + report.version;
     const auto preface =
-        render::wrap("Recorded ", fmt::format("{} by {}. This is a recording, not a new run.", report.started, maker));
+        node != nullptr && node->dumped_gpus
+            ? ""
+            : render::wrap("Recorded ", fmt::format("{} by gpuvet {}. This is a recording, not a new run.",
+                                                    report.started, report.version));
     return show_report(verdict::judge(report), flags, flags.format == "text" ? preface : "");
   };
   return std::visit(show, saved);

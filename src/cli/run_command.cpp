@@ -3,13 +3,18 @@
 #include "checks/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "history/judging.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
 
-Report vet_node(run::RunOptions options, OutputFolder& output) {
+Report vet_node(run::RunOptions options, OutputFolder& output, const std::optional<std::string>& history) {
   if (output.wanted()) options.on_checkpoint = [&](const Report& report) { output.save(verdict::judge(report)); };
   auto report = verdict::judge(run::run_checks(checks::specs(), options));
+  if (history) {
+    report.past = history::remember(report, *history);
+    report = verdict::judge(std::move(report));
+  }
   output.save(report);
   return report;
 }
@@ -30,7 +35,7 @@ int run_command(const RunFlags& flags) {
       progress.show("");
       complain(step);
     };
-    report = vet_node(options, output);
+    report = vet_node(options, output, flags.history);
   }
   return output.conclude(show_report(report, flags.report));
 }

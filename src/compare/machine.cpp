@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "compare/retests.hpp"
+#include "history/history.hpp"
 #include "verdict/findings.hpp"
+#include "verdict/retests.hpp"
+#include "verdict/rules.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -59,7 +61,9 @@ Machine machine_of(const std::vector<Profile>& runs) {
       // That a run could not test something says nothing of the machine today.
       const FindingKind* kind = verdict::find_code(finding.code);
       if ((!finding.check || (kind != nullptr && kind->blocks)) && finding.severity != Severity::fail) continue;
-      if (std::all_of(run.base(), runs.end(), [&](const Profile& later) { return outlasts(finding, *run, later); }))
+      if (std::all_of(run.base(), runs.end(), [&](const Profile& later) {
+            return verdict::outlasts(finding, run->sighting.extent, later.sighting.extent);
+          }))
         now.findings.push_back(finding);
     }
   }
@@ -79,12 +83,35 @@ Machine machine_of(const std::vector<Profile>& runs) {
   return machine;
 }
 
+/// The rules of a history, for the machines that have several runs.
+void add_past_findings(const std::vector<std::vector<Profile>>& runs, std::vector<Machine>& machines) {
+  if (std::ranges::all_of(runs, [](const auto& own) { return own.size() == 1; })) return;
+  // Machines may share a name, so they go by their place.
+  history::History past;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    for (const auto& run : runs[place]) past.add(run.sighting, std::to_string(place));
+  }
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    auto& machine = machines[place];
+    verdict::Findings found;
+    verdict::judge_past(past.past_of(std::to_string(place)), machine.findings, found);
+    for (auto finding : found.all()) {
+      const auto says_it = [&](const Finding& own) { return own.code == finding.code && own.gpus == finding.gpus; };
+      // machine_of() has kept what was not tested again.
+      if (finding.code == verdict::code.history_untested.code || std::ranges::any_of(machine.findings, says_it))
+        continue;
+      finding.message.insert(0, machine.now.lead(finding.gpus));
+      machine.findings.push_back(std::move(finding));
+    }
+  }
+}
+
 /// The same finding on several hosts is one.
 void add_hosts(std::vector<Machine>& machines, Comparison& comparison) {
   std::vector<std::pair<ComparedHost, const Machine*>> rows;
   for (auto& machine : machines) {
     const auto& now = machine.now;
-    std::ranges::stable_sort(machine.findings, std::greater(), &Finding::severity);
+    verdict::put_worst_first(machine.findings);
     const auto verdict = verdict::verdict_of(machine.findings);
     rows.push_back({{now.host, verdict, now.verdict, now.model, now.driver, now.started, now.cards, machine.least_share,
                      verdict == Verdict::pass ? "" : machine.findings.front().message},
@@ -156,6 +183,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
     if (comparison.mode != ComparisonMode::fleet) tracked.insert(tracked.end(), own.begin(), own.end());
     machines.push_back(machine_of(own));
   }
+  add_past_findings(runs, machines);
   std::set<std::string> names;
   for (auto& machine : machines) {
     if (!names.insert(machine.now.host).second)
@@ -173,11 +201,11 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
     comparison.findings.push_back(
         finding_with(verdict::code.compare_unreadable, Severity::warn, {}, error.path + ": " + error.message));
   comparison.errors = std::move(errors);
-  std::ranges::stable_sort(comparison.findings, std::greater(), &Finding::severity);
+  verdict::put_worst_first(comparison.findings);
   comparison.verdict = verdict::verdict_of(comparison.findings);
   comparison.remedy = verdict::remedy_of(comparison.findings);
   for (const auto& machine : machines) {
-    for (const auto& unseen : machine.now.unchecked) add_unchecked(comparison.unchecked, unseen);
+    for (const auto& unseen : machine.now.sighting.extent.unchecked) add_unchecked(comparison.unchecked, unseen);
   }
   return comparison;
 }

@@ -51,7 +51,7 @@ void find_odd_facts(std::vector<Machine>& machines) {
     commonest[peers] = *std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second; });
   std::set<std::string> with_cublaslt;
   for (const auto& machine : machines) {
-    if (!machine.now.built_in && std::ranges::any_of(machine.now.checks, [](const auto& check) {
+    if (!machine.now.built_in && std::ranges::any_of(machine.now.sighting.extent.checks, [](const auto& check) {
           return verdict::policy_of(check.first).peak == verdict::Peak::tensor;
         }))
       with_cublaslt.insert(machine.now.model);

@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "model/topology.hpp"
-#include "verdict/judge.hpp"
 #include "verdict/machine/ports.hpp"
 
 namespace gpuvet::compare {
@@ -93,18 +92,6 @@ void add_machine(const Report& report, Profile& profile) {
   }
 }
 
-std::set<std::string> codes_without_load(Report report) {
-  std::erase_if(report.results, [](const Result& result) { return verdict::policy_of(result).measures; });
-  report.findings.clear();
-  report.incidents.clear();
-  for (auto& gpu : report.node.gpus) gpu.after_load.reset();
-  std::set<std::string> codes;
-  for (const auto& finding : verdict::judge(std::move(report)).findings) {
-    if (finding.severity != Severity::info) codes.insert(finding.code);
-  }
-  return codes;
-}
-
 /// A GPU's own figures depend on its model alone. Links depend on the machine around it too.
 std::string group_of(const Report& report, const Profile& profile, const Result& result, Subject subject) {
   const auto& node = report.node;
@@ -148,14 +135,12 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
                   .platform = node.host.model.known() ? " in " + *node.host.model : "",
                   .driver = node.software.driver.value_or(""),
                   .verdict = report.verdict,
-                  .level = report.request.level,
-                  .burn_seconds = report.request.burn_seconds,
-                  .unchecked = report.unchecked};
+                  .sighting = history::sighting_of(report, history::Figures::leave)};
+
   std::set<std::string> models;
 
   for (const auto& gpu : node.gpus) {
-    profile.gpus.push_back(
-        {gpu.id(), node.label(gpu.id()), gpu.board.serial.value_or(""), gpu.mig ? "" : gpu.pci.value_or("")});
+    profile.gpus.push_back({gpu.id(), node.label(gpu.id()), gpu.board.serial.value_or("")});
     if (gpu.name.known()) models.insert(*gpu.name);
   }
   profile.model = fmt::format("{}", fmt::join(models, " and "));
@@ -164,10 +149,10 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
   add_machine(report, profile);
   std::ranges::copy_if(report.findings, std::back_inserter(profile.findings),
                        [](const Finding& finding) { return finding.severity != Severity::info; });
-  if (!profile.findings.empty()) profile.found_without_load = codes_without_load(report);
+
   for (const auto& result : report.results) {
     if (!result.ran()) continue;
-    if (!result.rehearsal) profile.checks[result.check].insert(result.gpus.begin(), result.gpus.end());
+
     for (const auto& metric : result.metrics) {
       profile.built_in |= metric.is_built_in();
       // A rate of 0 is no baseline, but it is an outlier.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "history/sighting.hpp"
 #include "model/report.hpp"
 #include "verdict/figures/expectations.hpp"
 #include "verdict/policy.hpp"
@@ -52,7 +53,7 @@ struct Fact {
 };
 
 struct ProfiledGpu {
-  std::string id, label, serial, pci;
+  std::string id, label, serial;
 };
 
 struct Profile {
@@ -64,14 +65,8 @@ struct Profile {
   /// Whether its matrix rates are of the built-in kernels.
   bool built_in = false;
   std::vector<ProfiledGpu> gpus;
-  /// For each check that ran, the ids of its GPUs.
-  std::map<std::string, std::set<std::string>> checks;
-  /// How hard it looked.
-  Level level = Level::passive;
-  double burn_seconds = 0;
-  std::vector<Unchecked> unchecked;
-  /// The codes of those of its findings that the facts show with no load.
-  std::set<std::string> found_without_load;
+  /// What a history keeps of it. That has how hard it looked.
+  history::Sighting sighting;
   /// Those that need action.
   std::vector<Finding> findings;
   std::vector<Sample> samples;

@@ -1,5 +1,6 @@
 #include "formats/kernel_log.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -74,6 +75,16 @@ bool KernelLog::may_matter(std::string_view line) {
   return std::ranges::any_of(marks, [&](std::string_view mark) { return contains(line, mark); });
 }
 
+bool KernelLog::is_event(std::string_view message) {
+  if (!may_matter(message)) return false;
+  const std::string line(message.substr(0, longest_line));
+  return parse_event_line(line) || parse_host_line(line, false);
+}
+
+void KernelLog::mark_reboot() {
+  for (auto& event : events_) event.before_reload = true;
+}
+
 void KernelLog::add(std::string_view message, double age_seconds, const std::string& time, bool at_boot) {
   const std::string line(message.substr(0, longest_line));
   const bool reloaded = line.starts_with("NVRM: loading NVIDIA");
@@ -111,6 +122,19 @@ std::vector<KernelEvent> parse_kernel_log(std::string_view records, double uptim
     log.add(std::string_view(record).substr(start + 1), age, time_now(-age), since_boot < 60);
   }
   return log.events();
+}
+
+std::string gpu_log_lines(std::string_view records) {
+  std::string lines;
+  for (const auto& record : split(records, '\n')) {
+    const auto end = record.find(';');
+    const auto fields = split(std::string_view(record).substr(0, end), ',');
+    if (end == std::string::npos || fields.size() < 3) continue;
+    const auto message = record.substr(end + 1);
+    if (contains(message, "NVRM") || contains(message, "nvidia") || KernelLog::is_event(message))
+      lines += fmt::format("[{:12.6f}] {}\n", std::strtod(fields[2].c_str(), nullptr) / 1e6, message);
+  }
+  return lines;
 }
 
 }  // namespace gpuvet::formats

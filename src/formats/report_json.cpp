@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <set>
 
+#include "formats/evidence/sorter.hpp"
 #include "formats/nccl_log.hpp"
 #include "model/json.hpp"
 
@@ -71,13 +72,15 @@ std::string to_json(const Report& report) { return dump(encode(report), 2) + "\n
 std::string to_json(const ClusterReport& report) { return dump(encode(report), 2) + "\n"; }
 
 std::string to_json(const Comparison& comparison) { return dump(encode(comparison), 2) + "\n"; }
+std::string to_json(const HistoryView& history) { return dump(encode(history), 2) + "\n"; }
 std::string to_json(const Node& node) { return dump(encode(node), 2) + "\n"; }
 
 std::variant<Report, ClusterReport> parse_any_report(std::string_view text) {
   const auto json = parse_tree(text);
   const auto required = [&](const char* field) -> const JsonValue& {
     if (const auto* found = member_of(json, field)) return *found;
-    throw InputError(fmt::format("it is not a gpuvet report: it has no \"{}\"", field));
+    throw InputError(
+        fmt::format("it is not a gpuvet report: it has no \"{}\". gpuvet reads {}", field, formats::known_evidence));
   };
   const auto& schema = required("schema");
   if (!schema.IsNumber()) throw InputError("schema must be a number");

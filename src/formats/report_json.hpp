@@ -16,6 +16,7 @@ std::string to_json(const Report& report);
 std::string to_json(const ClusterReport& report);
 std::string to_json(const Comparison& comparison);
 std::string to_json(const Node& node);
+std::string to_json(const HistoryView& history);
 
 /// Throws InputError, naming the field at fault. Fields that it does not know are ignored.
 std::variant<Report, ClusterReport> parse_any_report(std::string_view text);

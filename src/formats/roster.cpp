@@ -6,7 +6,6 @@
 namespace gpuvet::formats {
 
 std::vector<std::string> parse_roster(std::string_view text) {
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   std::vector<std::string> hosts;
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';

@@ -2,6 +2,8 @@
 // kernel modules, and its guide to the fabric manager.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include "base/remedy.hpp"
 
@@ -10,6 +12,8 @@ namespace gpuvet {
 enum class XidKind {
   /// A program causes it, however often it comes.
   program,
+  /// The driver or its firmware causes it.
+  software,
   /// It says nothing against the hardware.
   notice,
   /// Programs and drivers cause it too. It counts once several programs have met it on one GPU.
@@ -34,6 +38,11 @@ struct XidMeaning {
 };
 
 constexpr int xid_fell_off_the_bus = 79, xid_contained_ecc = 94;
+
+std::optional<XidMeaning> find_xid(int code);
+std::optional<XidMeaning> find_sxid(int code);
+/// "Xid 79 (it fell off the bus)".
+std::string xid_title(std::string_view family, int code, const XidMeaning& meaning);
 
 /// `fatal`: the line itself says so. A code that is not known is a notice.
 XidMeaning xid_meaning(int code, bool fatal);

@@ -37,13 +37,17 @@ std::vector<FindingKind> kinds_in(const Codes& codes) {
   return {kinds.begin(), kinds.end()};
 }
 
+/// In a message, what stands between a cause and the symptoms that it took in.
+constexpr std::string_view symptoms_mark = ". With it: ";
+
 struct Finding {
   std::string code;
   Severity severity = Severity::info;
   std::vector<std::string> gpus;
   /// What to act on besides GPUs, by the kernel's names or PCI addresses.
   std::vector<std::string> parts;
-  std::string message, action;
+  /// What is wrong in a few words, the evidence for it, and what to do.
+  std::string title, message, action;
   Remedy remedy = Remedy::none;
   /// The check whose result it colours.
   std::optional<std::string> check;
@@ -51,7 +55,7 @@ struct Finding {
   std::optional<std::vector<std::string>> hosts;
   /// The reason with which the expectation file made info of it.
   std::optional<std::string> waived;
-  GPUVET_FIELDS(code, severity, gpus, parts, message, action, remedy, check, hosts, waived)
+  GPUVET_FIELDS(code, severity, gpus, parts, title, message, action, remedy, check, hosts, waived)
 };
 
 /// Something that the level looks at, and could not see.

@@ -9,6 +9,7 @@
 #include "model/incident.hpp"
 #include "model/node.hpp"
 #include "model/order.hpp"
+#include "model/past.hpp"
 #include "model/replay.hpp"
 #include "model/request.hpp"
 
@@ -34,11 +35,15 @@ struct Report {
   Node node;
   std::optional<Order> order;
   std::optional<Baseline> baseline;
-  /// Where it was made from nvidia-smi's XML: the number of GPUs that this says are attached.
+  /// Where it was made from other tools' output alone: the number of GPUs that this says are attached.
   std::optional<std::int64_t> dumped_gpus;
+  /// What each of those files showed.
+  std::optional<std::vector<std::string>> evidence;
   std::optional<Replay> replay;
+  /// With --history.
+  std::optional<Past> past;
   GPUVET_FIELDS(schema, verdict, remedy, unchecked, version, started, seconds, finished, in_progress, request, findings,
-                incidents, results, node, order, baseline, dumped_gpus, replay)
+                incidents, results, node, order, baseline, dumped_gpus, evidence, replay, past)
 };
 
 }  // namespace gpuvet

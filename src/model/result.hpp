@@ -102,6 +102,9 @@ struct Defect {
   GPUVET_FIELDS(metric, text, where)
 };
 
+/// The series whose values are masks, with a bit for each ClockEvent.
+constexpr const char* clock_events_series = "clock_events";
+
 /// Values that are kept for drawing and are not judged one by one.
 struct Series {
   std::string name, unit, x_name;

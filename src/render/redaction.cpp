@@ -28,9 +28,10 @@ bool starts_with_uuid(std::string_view text) {
 
 /// Their text is the rules' own vocabulary, which a host's name may happen to equal.
 bool is_vocabulary(std::string_view field) {
-  static const std::vector<std::string> fields{
-      "action", "architecture", "check",    "checks", "code",    "container", "driver", "kind",           "metric",
-      "name",   "operation",    "required", "state",  "subject", "pci_id",    "unit",   "virtualization", "x_name"};
+  static const std::vector<std::string> fields{"action",    "architecture", "check", "checks",         "code",
+                                               "container", "driver",       "kind",  "metric",         "name",
+                                               "operation", "required",     "state", "subject",        "title",
+                                               "days",      "pci_id",       "unit",  "virtualization", "x_name"};
   return contains(fields, field);
 }
 
@@ -64,11 +65,11 @@ void redact(T& value, const Redaction& redaction) {
 
 void Redaction::remember(const std::string& secret, const std::string& alias) {
   if (!secret.empty())
-    (secret.find_first_not_of(word_letters) == std::string::npos ? words_ : phrases_).emplace(secret, alias);
+    (secret.find_first_not_of(word_letters) == std::string::npos ? words_ : phrases_).emplace(lower(secret), alias);
 }
 
 void Redaction::learn_host(const std::string& host, const std::string& salt) {
-  if (words_.contains(host) || phrases_.contains(host)) return;
+  if (words_.contains(lower(host)) || phrases_.contains(lower(host))) return;
   const auto alias =
       salt.empty() ? fmt::format("host-{}", ++hosts_) : fmt::format("host-{:08x}", stable_hash(host + salt) >> 16U);
   remember(host, alias);
@@ -96,7 +97,7 @@ void Redaction::learn(const Node& node) {
 
 std::string Redaction::word_alias(const std::string& word) const {
   for (const auto& form : {word, word.substr(0, word.find_last_not_of('.') + 1), word.substr(0, word.find('.'))}) {
-    if (const auto found = words_.find(form); found != words_.end())
+    if (const auto found = words_.find(lower(form)); found != words_.end())
       return found->second + (word.ends_with('.') ? "." : "");
   }
   auto alias = word;
@@ -111,7 +112,7 @@ std::string Redaction::word_alias(const std::string& word) const {
   const auto parts = [&](std::size_t at) { return at >= word.size() || contains("._-", word.substr(at, 1)); };
   for (std::size_t start = 0; start < word.size() && word.size() <= longest_word; ++start) {
     for (auto end = word.size(); (start == 0 || parts(start - 1)) && end >= start + 4; --end) {
-      const auto found = parts(end) ? words_.find(word.substr(start, end - start)) : words_.end();
+      const auto found = parts(end) ? words_.find(lower(word.substr(start, end - start))) : words_.end();
       if (found != words_.end() && (end - start > 8 || std::isalpha(static_cast<unsigned char>(word[start])) != 0))
         return word.substr(0, start) + found->second + word_alias(word.substr(end));
     }
@@ -121,10 +122,11 @@ std::string Redaction::word_alias(const std::string& word) const {
 
 std::string Redaction::apply(const std::string& text) const {
   std::string result;
+  const auto plain = lower(text);
   for (std::size_t at = 0; at < text.size();) {
     // In this order the longest comes first.
     const auto phrase = std::ranges::find_if(
-        phrases_, [&](const auto& entry) { return text.compare(at, entry.first.size(), entry.first) == 0; });
+        phrases_, [&](const auto& entry) { return plain.compare(at, entry.first.size(), entry.first) == 0; });
     const auto length =
         phrase != phrases_.end()
             ? phrase->first.size()
@@ -140,12 +142,21 @@ Comparison Redaction::apply(Comparison comparison) const {
   return comparison;
 }
 
-Report redacted(Report report) {
-  Redaction redaction;
-  redaction.learn(report.node);
-  redact(report, redaction);
+Report Redaction::apply(Report report) const {
+  redact(report, *this);
   return report;
 }
+
+Redaction redaction_for(const Report& report) {
+  Redaction redaction;
+  redaction.learn(report.node);
+  for (const auto& part : report.past ? report.past->parts : std::vector<PartPast>{}) {
+    for (const auto& episode : part.episodes) redaction.learn_host(episode.host, "");
+  }
+  return redaction;
+}
+
+Report redacted(const Report& report) { return redaction_for(report).apply(report); }
 
 ClusterReport redacted(ClusterReport report) {
   Redaction redaction;

@@ -18,17 +18,20 @@ class Redaction {
 
   std::string apply(const std::string& text) const;
   Comparison apply(Comparison comparison) const;
+  Report apply(Report report) const;
 
  private:
   std::string word_alias(const std::string& word) const;
   void remember(const std::string& secret, const std::string& alias);
 
-  /// Secrets that are one word, and the few that are not.
+  /// In lower case: secrets that are one word, and the few that are not.
   std::map<std::string, std::string, std::greater<>> words_, phrases_;
   int hosts_ = 0;
 };
 
-Report redacted(Report report);
+/// It knows the names in that report.
+Redaction redaction_for(const Report& report);
+Report redacted(const Report& report);
 ClusterReport redacted(ClusterReport report);
 
 }  // namespace gpuvet

@@ -47,15 +47,30 @@ class Groups {
   std::vector<Group> groups_;
 };
 
-std::string describe_gpu(const Gpu& gpu) {
-  const auto width = gpu.pcie.max_width.known() ? fmt::format(" x{}", *gpu.pcie.max_width) : "";
+/// The link that its floors are worked out from, where a check has seen it under load.
+Text link_words(const Report& report, const Gpu& gpu) {
+  const auto& link = gpu.pcie;
+  const auto lanes = link.width.known() ? link.width : link.max_width;
+  const auto most = link.max_generation.map([&](auto generation) {
+    return fmt::format("gen{}", generation) + (link.max_width.known() ? fmt::format(" x{}", *link.max_width) : "");
+  });
+  std::string used;
+  if (link.max_generation.known() && lanes.known()) used = fmt::format("PCIe gen{} x{}", *link.max_generation, *lanes);
+  for (const auto& result : report.results) {
+    if (result.hops.empty() || !contains(result.gpus, gpu.id())) continue;
+    for (const auto& metric : result.metrics) used = metric.expected ? metric.expected->basis : used;
+  }
+  if (used.empty() || !most.known()) return most.map([](const std::string& text) { return "PCIe " + text; });
+  return used == "PCIe " + *most || !used.starts_with("PCIe") ? used : fmt::format("{} (of {})", used, *most);
+}
+
+std::string describe_gpu(const Report& report, const Gpu& gpu) {
   return Phrase()
       .add("{}", gpu.name)
       .add("{}", gpu.memory.total_bytes.map(byte_size))
       .add("{} SMs", gpu.cuda.map([](const CudaFacts& cuda) { return cuda.multiprocessors; }))
       .add("{:.0f} W", gpu.power.limit_w)
-      .add("PCIe gen{}",
-           gpu.pcie.max_generation.map([&](auto generation) { return std::to_string(generation) + width; }))
+      .add("{}", link_words(report, gpu))
       .add("ECC {}", gpu.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }))
       .text();
 }
@@ -151,7 +166,8 @@ std::string gpu_list(const Node& node, const std::vector<std::string>& ids) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::vector<Line> machine_lines(const Node& node) {
+std::vector<Line> machine_lines(const Report& report) {
+  const auto& node = report.node;
   const auto& host = node.host;
   std::vector<Line> lines{{"Host", Phrase()
                                        .add("{}", node.hostname)
@@ -165,13 +181,14 @@ std::vector<Line> machine_lines(const Node& node) {
                                       .add("{} threads", host.threads)
                                       .add("{}", host.memory_bytes.map(byte_size))
                                       .text()}};
+  if (report.dumped_gpus) std::erase_if(lines, [](const Line& line) { return line.text == "unknown"; });
   std::ranges::move(limit_lines(node), std::back_inserter(lines));
   std::ranges::move(device_lines(node), std::back_inserter(lines));
   if (node.software.driver.known())
     lines.push_back(
         {"Driver", Phrase().add("{}", node.software.driver).add("CUDA {}", node.software.cuda_driver).text()});
   Groups models;
-  for (const auto& gpu : node.gpus) models.add(gpu.selected ? describe_gpu(gpu) : "not selected", {gpu.id()});
+  for (const auto& gpu : node.gpus) models.add(gpu.selected ? describe_gpu(report, gpu) : "not selected", {gpu.id()});
   for (const auto& [model, ids] : models) {
     const auto which = gpu_list(node, ids);
     lines.push_back(which.size() <= 8 ? Line{which, model} : Line{"GPUs", fmt::format("{}: {}", which, model)});
@@ -181,6 +198,7 @@ std::vector<Line> machine_lines(const Node& node) {
 
 std::vector<Line> condition_lines(const Report& report) {
   auto lines = load_lines(report);
+  for (const auto& shown : report.evidence.value_or(std::vector<std::string>{})) lines.push_back({"Read", shown});
   if (!report.node.gpus.empty() || report.request.opencl_cpu)
     std::ranges::move(skipped_lines(report), std::back_inserter(lines));
   Groups subjects_by_reason;
@@ -226,7 +244,7 @@ std::string finding_line(const Node& node, const Finding& finding) {
 }
 
 std::string run_line(const Report& report) {
-  if (report.dumped_gpus) return "From nvidia-smi's dump of " + report.started;
+  if (report.dumped_gpus) return "From other tools' output" + (report.started.empty() ? "" : " of " + report.started);
   return fmt::format("{} at the {} level, {}, {:.1f} s, by gpuvet {}",
                      report.request.plant == Plant::none ? "Run" : "A drill", name_of(report.request.level),
                      report.started, report.seconds, report.version);

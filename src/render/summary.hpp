@@ -10,7 +10,7 @@ struct Line {
   std::string lead, text;
 };
 
-std::vector<Line> machine_lines(const Node& node);
+std::vector<Line> machine_lines(const Report& report);
 /// The load that was reached, what was skipped, and what could not be seen.
 std::vector<Line> condition_lines(const Report& report);
 /// "; not seen: kernel log, ECC", to follow a verdict. Empty where all was seen.

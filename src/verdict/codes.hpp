@@ -325,8 +325,15 @@ struct Codes {
                                "If that was meant, take a new baseline."};
   FindingKind baseline_missing{"baseline.missing", false, Remedy::reboot, "A GPU of the baseline is gone",
                                "Look for it in lspci and dmesg, and power-cycle the host."};
-  FindingKind dump_limits{"dump.limits", false, Remedy::none, "The verdict rests on a dump of nvidia-smi",
+  FindingKind dump_limits{"dump.limits", false, Remedy::none, "The verdict rests on other tools' output",
                           "Before paying, ask for a run of gpuvet on the machine."};
+  FindingKind dump_thin{"dump.thin", true, Remedy::retest, "The files show too little for a pass",
+                        "Add the output of nvidia-smi -q, or run gpuvet on the machine."};
+  FindingKind tool_failed{"tool.failed", false, Remedy::reset_gpu, "Another tool's test found a fault in the hardware",
+                          "Reset the GPU, and run gpuvet --level standard on it. Replace it if the fault returns."};
+  FindingKind tool_setting{"tool.setting", false, Remedy::fix_software,
+                           "Another tool's test objects to a setting, or could not run",
+                           "Change what its message names, and run it again."};
   // Between GPUs
   FindingKind peer_slow{
       "peer.slow",
@@ -472,6 +479,29 @@ struct Codes {
   FindingKind baseline_host{"baseline.host", false, Remedy::service,
                             "The host has less memory, fewer CPUs or fewer drives than at the baseline",
                             "Look for the missing part in the BMC's event log and in dmesg."};
+
+  // Over time
+  FindingKind history_offender{
+      "history.offender", false, Remedy::service, "The same fault keeps coming back",
+      "Keep it out of service, and have it repaired or replaced. Then run gpuvet history FILE --clear on it."};
+  FindingKind history_returned{
+      "history.returned", false, Remedy::reset_gpu, "A fault is back after it had gone",
+      "The last cure did not last. Take the next step: a reset, then service, then replacement."};
+  FindingKind history_untested{
+      "history.untested", false, Remedy::retest, "An earlier fault has not been tested again",
+      "Repeat the run that found it, at its level. After a repair, run gpuvet history FILE --clear."};
+  FindingKind history_flaps{"history.flaps", false, Remedy::service, "A port goes down again and again",
+                            "Clean or replace its cable and transceivers. Then run gpuvet history FILE --clear on it."};
+  FindingKind history_errors_grow{"history.errors_grow", false, Remedy::service, "Corrected memory errors keep growing",
+                                  "Test it with gpuvet --level burn, and plan to replace it if the count grows on."};
+  FindingKind history_drift{"history.drift", false, Remedy::retest, "A figure has drifted down",
+                            "Look at what has changed since: driver, firmware, cooling or power. If that was meant, "
+                            "run gpuvet history FILE --clear."};
+  FindingKind history_hotter{"history.hotter", false, Remedy::service, "A GPU runs hotter month by month",
+                             "Clean its filters and heat sink, and check the fans and the air that comes in."};
+  FindingKind history_gone{"history.gone", false, Remedy::service, "A part that was there is gone",
+                           "Look for it in lspci and in the BMC's log, and power-cycle the host. If it was taken out, "
+                           "run gpuvet history FILE --clear on it."};
 
   // Comparisons
   FindingKind compare_slow{

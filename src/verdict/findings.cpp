@@ -8,6 +8,29 @@
 
 namespace gpuvet::verdict {
 
+namespace {
+
+/// These say that something is slow, stuck or less than it was. Any other finding that is as grave may say why.
+bool is_symptom(const Finding& finding) {
+  static constexpr std::array symptoms{
+      code.run_hang,         code.run_crash,        code.run_not_tested,   code.gpu_error,     code.gpu_recovery,
+      code.cuda_unavailable, code.fabric_not_ready, code.nvlink_down,      code.memory_slow,   code.compute_slow,
+      code.burn_sagging,     code.link_slow,        code.peer_slow,        code.peer_hang,     code.peer_error,
+      code.collective_slow,  code.collective_hang,  code.collective_error, code.order_count,   code.order_floor,
+      code.order_pcie,       code.order_nvlinks,    code.baseline_slower,  code.baseline_link, code.baseline_missing,
+      code.compare_slow,     code.compare_drift,    code.history_returned, code.history_gone};
+  return std::ranges::count(symptoms, finding.code, &FindingKind::code) > 0;
+}
+
+Verdict verdict_for(const Finding& finding) {
+  if (finding.severity != Severity::warn) return finding.severity == Severity::fail ? Verdict::fail : Verdict::pass;
+  // A node of a cluster may have run a newer gpuvet, with codes that this one lacks.
+  const FindingKind* kind = find_code(finding.code);
+  return kind != nullptr && kind->blocks ? Verdict::incomplete : Verdict::warn;
+}
+
+}  // namespace
+
 Findings& Findings::about(std::string_view check, std::vector<std::string> gpus, std::vector<std::string> parts) {
   parts_ = std::move(parts);
   check_ = check.empty() ? std::nullopt : std::optional<std::string>(check);
@@ -43,6 +66,7 @@ void Findings::add(const FindingKind& kind, Severity severity, std::string messa
         .severity = severity,
         .gpus = gpus_,
         .parts = parts_,
+        .title = std::string(kind.meaning),
         .message = std::move(message),
         .action = std::string(kind.action),
         .remedy = remedy.value_or(kind.remedy),
@@ -54,6 +78,7 @@ void Findings::adopt(Finding finding) {
   // Release 0.1.0 stored no remedy.
   const FindingKind* kind = find_code(finding.code);
   if (finding.remedy == Remedy::none) finding.remedy = kind != nullptr ? kind->remedy : Remedy::retest;
+  if (finding.title.empty()) finding.title = kind != nullptr ? kind->meaning : finding.code;
   keep(std::move(finding), {});
 }
 
@@ -94,7 +119,7 @@ std::vector<Finding> Findings::with_symptoms() const {
   for (std::size_t place = 0; place < findings.size(); ++place) {
     if (absorbed[place]) continue;
     kept.push_back(findings[place]);
-    if (!symptoms[place].empty()) kept.back().message += ". With it:" + symptoms[place].substr(1);
+    if (!symptoms[place].empty()) kept.back().message += std::string(symptoms_mark) + symptoms[place].substr(2);
   }
   return kept;
 }
@@ -118,8 +143,16 @@ std::vector<Finding> join_alike(const std::vector<Finding>& findings) {
     merged[entry->second].remedy = std::max(merged[entry->second].remedy, finding.remedy);
     if (finding.hosts) extend(hosts, *merged[entry->second].hosts, *finding.hosts);
   }
-  std::ranges::stable_sort(merged, std::greater(), &Finding::severity);
+  put_worst_first(merged);
   return merged;
+}
+
+void put_worst_first(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    // Whoever reads only the first must learn that this part is not to be tried again.
+    return std::tuple(verdict_for(finding), finding.code == code.history_offender.code,
+                      finding.severity != Severity::info && !is_symptom(finding));
+  });
 }
 
 Remedy remedy_of(const std::vector<Finding>& findings) {
@@ -130,13 +163,7 @@ Remedy remedy_of(const std::vector<Finding>& findings) {
 
 Verdict verdict_of(const std::vector<Finding>& findings) {
   auto verdict = Verdict::pass;
-  for (const auto& finding : findings) {
-    if (finding.severity == Severity::fail) return Verdict::fail;
-    // A node of a cluster may have run a newer gpuvet, with codes that this one lacks.
-    const FindingKind* kind = find_code(finding.code);
-    if (finding.severity == Severity::warn)
-      verdict = std::max(verdict, kind != nullptr && kind->blocks ? Verdict::incomplete : Verdict::warn);
-  }
+  for (const auto& finding : findings) verdict = std::max(verdict, verdict_for(finding));
   return verdict;
 }
 

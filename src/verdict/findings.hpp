@@ -22,6 +22,8 @@ class Findings {
   /// `remedy`: where this cause needs another than the usual one of its kind.
   void add(const FindingKind& kind, Severity severity, std::string message, Symptoms explains = {},
            std::optional<Remedy> remedy = {});
+  /// For the finding that was just added, where it can be more exact than the meaning of its kind.
+  void retitle(std::string title) { entries_.back().finding.title = std::move(title); }
   /// The third outcome of a rule, beside good and bad.
   void not_seen(std::string subject, std::string reason) {
     add_unchecked(unchecked_, {std::move(subject), gpus_, std::move(reason)});
@@ -60,6 +62,9 @@ class Findings {
 
 /// The same finding on several GPUs or hosts becomes one. The worst come first.
 std::vector<Finding> join_alike(const std::vector<Finding>& findings);
+
+/// By the verdict that each gives, and then causes before symptoms.
+void put_worst_first(std::vector<Finding>& findings);
 
 Verdict verdict_of(const std::vector<Finding>& findings);
 /// The heaviest among the warnings and failures.

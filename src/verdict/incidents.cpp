@@ -141,17 +141,8 @@ void judge_incidents(const Report& report, Findings& findings) {
     findings.about({}, {}).add(
         code.run_variables, Severity::info,
         fmt::format("{} may hold the GPUs back, so a slow figure only warns", fmt::join(names, ", ")));
-  if (report.dumped_gpus) {
-    const auto absent =
-        *report.dumped_gpus > std::ssize(node.gpus)
-            ? fmt::format("; it has {} of the {} GPUs that are attached", node.gpus.size(), *report.dumped_gpus)
-            : "";
-    findings.about({}, {}).add(code.dump_limits, Severity::info,
-                               "a dump is one moment, and can be edited. It cannot show wrong results, speed, the PCIe "
-                               "link and the clocks under load, NVLinks, the PCI tree or the kernel log" +
-                                   absent);
-  }
-  if (node.gpus.empty() && report.finished && std::ranges::all_of(report.incidents, is_absent_driver)) {
+  if (node.gpus.empty() && report.finished && !report.dumped_gpus &&
+      std::ranges::all_of(report.incidents, is_absent_driver)) {
     // The checks of the host need no NVIDIA GPU, and nor does `--only opencl` where it found another device.
     const auto measured = [](const Result& result) {
       return policy_of(result).is_of_the_host() || (result.ran() && !result.metrics.empty());

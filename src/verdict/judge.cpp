@@ -1,6 +1,7 @@
 #include "verdict/judge.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "verdict/rules.hpp"
@@ -11,7 +12,9 @@ namespace {
 void judge_result(const Report& report, Result& result, Findings& findings) {
   reset_statuses(result);
   const auto figures = policy_of(result).figures;
-  if (figures == Figures::collective) {
+  if (policy_of(result).foreign) {
+    judge_foreign_test(report, result, findings);
+  } else if (figures == Figures::collective) {
     judge_collective(report, result, findings);
   } else if (figures == Figures::pairs && !result.rehearsal) {
     judge_peers(report, result, findings);
@@ -29,10 +32,10 @@ void judge_result(const Report& report, Result& result, Findings& findings) {
 /// Causes come before their symptoms, which the rules on results then find.
 void judge_facts(const Report& report, Findings& findings) {
   const auto& node = report.node;
-  const auto asked = [&](Facts facts) {
-    return std::ranges::any_of(
-        report.results, [&](const Result& result) { return std::ranges::count(policy_of(result).facts, facts) > 0; });
-  };
+  std::set<Facts> wanted;
+  for (const auto& result : report.results)
+    wanted.insert(policy_of(result).facts.begin(), policy_of(result).facts.end());
+  const auto asked = [&](Facts facts) { return wanted.contains(facts); };
   judge_order(report, findings);
   if (asked(Facts::software)) judge_software(node, findings);
   if (asked(Facts::platform)) {
@@ -55,9 +58,10 @@ void judge_facts(const Report& report, Findings& findings) {
       judge_pcie_errors(report, gpu, findings);
       judge_fabric(report, gpu, findings);
     }
-    if (asked(Facts::siblings)) judge_siblings(node, gpu, findings);
+
     if (asked(Facts::identity)) judge_identity(report, gpu, findings);
   }
+  if (asked(Facts::siblings)) judge_siblings(node, findings);
   if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
   if (asked(Facts::platform)) judge_platform(node, findings);
   if (asked(Facts::host)) judge_host(node, findings);
@@ -126,12 +130,14 @@ Report judge(Report report) {
   judge_coverage(report, findings);
   judge_facts(report, findings);
   judge_replay(report, findings);
+  judge_evidence(report, findings);
   // The statuses as they were stored.
   Report stored{.verdict = report.verdict, .version = report.version, .findings = report.findings};
   std::ranges::copy_if(report.results, std::back_inserter(stored.results),
                        [](const Result& result) { return !policy_of(result).known(); });
   for (auto& result : report.results) judge_result(report, result, findings);
   keep_newer_findings(stored, findings);
+  if (report.past) judge_past(past_within_reach(report), findings.all(), findings);
 
   const auto all = findings.all();
   for (auto& result : report.results) colour_result(all, result);

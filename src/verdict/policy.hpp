@@ -67,6 +67,8 @@ struct Policy {
 
   /// It runs where --disk gives it a folder, at any level, and never otherwise.
   bool needs_disk = false;
+  /// It is another tool's test, read from its log. What that does not say of the hardware is taken from the atlas.
+  bool foreign = false;
 
   bool is_of_parts() const { return figures == Figures::parts || figures == Figures::ports; }
   bool is_of_the_host() const { return is_of_parts() || check == host_check || check == network_check; }

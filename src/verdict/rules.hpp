@@ -34,7 +34,7 @@ void judge_nvlinks(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_fabric(const Report& report, const Gpu& gpu, Findings& findings);
 /// Whether its facts and figures are those of the product that it is named as.
 void judge_identity(const Report& report, const Gpu& gpu, Findings& findings);
-void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings);
+void judge_siblings(const Node& node, Findings& findings);
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings);
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings);
 
@@ -63,7 +63,15 @@ void judge_baseline_gpus(const Report& report, Findings& findings);
 void judge_baseline_machine(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);
 
+/// For a report that was made from other tools' output, and for a test of theirs.
+void judge_evidence(const Report& report, Findings& findings);
+void judge_foreign_test(const Report& report, Result& result, Findings& findings);
 void judge_replay(const Report& report, Findings& findings);
+
+/// What earlier runs show. `own` are the findings of the latest.
+void judge_past(const Past& past, const std::vector<Finding>& own, Findings& findings);
+/// Only the parts that this run looked at.
+Past past_within_reach(const Report& report);
 
 /// The results that belong to several GPUs.
 void judge_peers(const Report& report, Result& result, Findings& findings);
@@ -78,6 +86,9 @@ std::pair<FindingKind, Severity> meaning_of(Trouble trouble);
 
 /// A healthy H100 had 9 replays. At the error rate that PCIe allows, a full gen5 link has about 30 a minute.
 constexpr std::int64_t link_errors_per_minute = 100;
+
+/// The kernel logs ten PCIe errors in five seconds at most. A sound link has a few in a week.
+constexpr std::int64_t storm_of_log_lines = 100;
 
 /// A message names this many figures at most. The report has the rest.
 constexpr std::size_t most_evidence = 8;

@@ -28,7 +28,8 @@ MAY_USE = {
     "cluster": SUPERVISOR | {"run", "mpi"},
     "replay": SUPERVISOR | {"run"},
     "mpi": {"os"},
-    "compare": DATA | {"verdict"},
+    "history": DATA | {"verdict"},
+    "compare": DATA | {"verdict", "history"},
     "toolkits": DATA | {"os", "inventory"},
     "doctor": DATA | {"os", "inventory", "toolkits", "verdict", "render"},
 }

@@ -117,7 +117,7 @@ class Burn {
     timeline_.add("temperature", "C", Worst::highest, now, as_real(heat));
     timeline_.add("memory_temperature", "C", Worst::highest, now, as_real(sensors->memory_temperature_c()));
     timeline_.add("clock", "MHz", Worst::lowest, now, as_real(sensors->clock_mhz(NVML_CLOCK_SM)));
-    timeline_.add("clock_events", "NVML bit mask", Worst::any_bit, now,
+    timeline_.add(clock_events_series, "NVML bit mask", Worst::any_bit, now,
                   sensors->clock_events().map([](const auto& events) {
                     double mask = 0;
                     for (const auto event : events) mask += 1U << static_cast<unsigned>(event);

@@ -28,6 +28,8 @@ Text read_records(const Path& file) {
 
 }  // namespace
 
+Text read_gpu_log_lines(const Path& root) { return read_records(root / "dev/kmsg").map(formats::gpu_log_lines); }
+
 Reading<std::vector<KernelEvent>> read_kernel_log(const Path& root) {
   const auto uptime = static_cast<double>(read_count(root / "proc/uptime").value_or(0));
   return read_records(root / "dev/kmsg").map([&](const std::string& records) {

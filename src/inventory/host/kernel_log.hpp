@@ -7,4 +7,7 @@ namespace gpuvet::inventory {
 
 Reading<std::vector<KernelEvent>> read_kernel_log(const Path& root);
 
+/// See formats::gpu_log_lines.
+Text read_gpu_log_lines(const Path& root);
+
 }  // namespace gpuvet::inventory

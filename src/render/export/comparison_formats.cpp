@@ -7,6 +7,7 @@
 #include "render/export/report_formats.hpp"
 #include "render/export/table_formats.hpp"
 #include "render/html/line_chart.hpp"
+#include "render/html/node_grid.hpp"
 #include "render/html/report_page.hpp"
 #include "render/layout.hpp"
 #include "render/summary.hpp"
@@ -156,9 +157,10 @@ Report as_report(const Comparison& comparison) {
 std::string comparison_text(const Comparison& comparison, bool colour) {
   std::string text;
   for (const auto& table : comparison_tables(comparison, 5)) text += table_text(table, colour);
-  return text + findings_text(as_report(comparison), colour) +
-         fmt::format("Verdict  {}{} ({})\n", verdict_word(comparison.verdict, colour),
-                     printable(not_seen_words(comparison.unchecked)), printable(title_of(comparison)));
+  return with_answer(as_report(comparison),
+                     text + findings_text(as_report(comparison), colour) +
+                         fmt::format("Verdict  {}{} ({})\n", verdict_word(comparison.verdict, colour),
+                                     printable(not_seen_words(comparison.unchecked)), printable(title_of(comparison))));
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
@@ -169,6 +171,10 @@ std::string comparison_markdown(const Comparison& comparison) {
 
 std::string comparison_html(const Comparison& comparison) {
   auto body = verdict_html(as_report(comparison), title_of(comparison), "Compared by gpuvet " GPUVET_VERSION);
+  std::vector<GridNode> nodes;
+  nodes.reserve(comparison.hosts.size());
+  for (const auto& host : comparison.hosts) nodes.push_back({host.host, host.verdict, host.cause});
+  if (nodes.size() > 1) body += node_grid(std::move(nodes));
   Markup charts = comparison.mode == ComparisonMode::drift ? drift_charts(comparison) : Markup{};
   for (const auto& distribution : comparison.distributions)
     charts += comparison.runs.empty() ? histogram(distribution) : Markup{};

@@ -5,8 +5,8 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
-#include <ctime>
 
+#include "base/text.hpp"
 #include "render/layout.hpp"
 #include "render/summary.hpp"
 
@@ -128,8 +128,8 @@ std::string report_prometheus(const Report& report) {
   Gauges gauges;
   gauges.verdict("verdict", report.verdict, {{"host", host}});
   const Labels run{{"host", host}, {"level", std::string(name_of(report.request.level))}};
-  if (std::tm start{}; strptime(report.started.c_str(), "%Y-%m-%dT%H:%M:%SZ", &start) != nullptr)
-    gauges.at("run_timestamp_seconds", "When the run started.", run) = static_cast<double>(timegm(&start));
+  if (const auto start = parse_time(report.started))
+    gauges.at("run_timestamp_seconds", "When the run started.", run) = *start;
   gauges.at("run_duration_seconds", "How long the run took.", run) = report.seconds;
   gauges.at("gpus", "Cards that the driver shows.", {{"host", host}}) = node.cards();
   add_machine(node, host, gauges);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
 #include "render/layout.hpp"
 #include "render/summary.hpp"
@@ -60,22 +61,12 @@ Status status_of(Verdict verdict) {
   return std::array{Status::pass, Status::warn, Status::error, Status::fail}.at(static_cast<std::size_t>(verdict));
 }
 
-std::string brief_line(const Report& report) {
-  constexpr std::size_t longest = 240;
-  auto line = verdict_word(report.verdict, false);
-  if (!report.findings.empty() && report.findings.front().severity != Severity::info) {
-    const auto& worst = report.findings.front();
-    line += ": " + finding_line(report.node, worst);
-    const auto end = fmt::format("... [{:.40}]", worst.code);
-    if (line.size() > longest) line = line.substr(0, longest - end.size() - 2) + end;
-  }
-  return printable(line) + "\n";
-}
-
 std::string findings_markdown(const Report& report, const std::string& title) {
   auto text = fmt::format("# {}: {}\n\n", verdict_word(report.verdict, false), markdown_text(title));
   for (const auto& finding : report.findings) {
-    text += fmt::format("- **{}** {}\n", name_of(finding.severity), markdown_text(finding_line(report.node, finding)));
+    text += fmt::format("- **{}** {}\n", name_of(finding.severity),
+                        markdown_text(fmt::format("{} [{}]", headline(report.node, finding), finding.code)));
+    for (const auto& item : evidence_of(finding)) text += fmt::format("  - {}\n", markdown_text(item));
     if (finding.waived) text += fmt::format("  - Waived: {}\n", markdown_text(*finding.waived));
     if (finding.severity != Severity::info) text += fmt::format("  - To do: {}\n", markdown_text(finding.action));
   }
@@ -86,7 +77,7 @@ std::string report_markdown(const Report& report) {
   auto text = findings_markdown(report, report.node.hostname.value_or("unknown host")) +
               markdown_text(run_line(report)) + "\n\n";
   for (const auto& lines :
-       {report.node.gpus.empty() ? std::vector<Line>{} : machine_lines(report.node), condition_lines(report)}) {
+       {report.node.gpus.empty() ? std::vector<Line>{} : machine_lines(report), condition_lines(report)}) {
     for (const auto& line : lines)
       text += fmt::format("- **{}** {}\n", markdown_text(line.lead), markdown_text(line.text));
   }

@@ -5,8 +5,6 @@
 
 namespace gpuvet::render {
 
-/// The verdict and the worst finding, on one line.
-std::string brief_line(const Report& report);
 std::string findings_markdown(const Report& report, const std::string& title);
 std::string report_markdown(const Report& report);
 /// A row for each figure, or for a result that has none.

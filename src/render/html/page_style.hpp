@@ -24,6 +24,13 @@ svg text { fill: var(--dim); font-size: 11px; } .axis { stroke: var(--line); }
 .pass { --tone: var(--pass); } .warn, .incomplete { --tone: var(--warn); } .fail, .error { --tone: var(--fail); }
 header, .finding { border-left: .35rem solid var(--tone, var(--line)); background: var(--panel); padding: .3rem .8rem; margin: .5rem 0; }
 h1, h3 small, .finding b, span.fail, .bar.warn, .bar.fail, .heat .warn, .heat .fail { color: var(--tone, inherit); }
+header.fail { background: var(--fail); color: var(--page); } header.fail h1, header.fail small { color: inherit; }
+header.warn, header.incomplete, .finding.warn { background: none; border: 1px dashed var(--warn); }
+.finding ul { margin: .2rem 0; padding-left: 1.2rem; }
+.nodes { display: flex; flex-wrap: wrap; gap: 3px; margin: .8rem 0; font-size: .8rem; }
+.nodes span { padding: .15rem .4rem; border: 1px solid var(--line); color: var(--tone); } .nodes .warn, .nodes .incomplete { border: 1px dashed; }
+.nodes .fail { background: var(--fail); color: var(--page); }
+.bands rect { fill: var(--tone, var(--c0)); } .bands .pass { opacity: .35; } .timeline { max-width: 44rem; }
 .finding b { text-transform: uppercase; } h3 small { font-weight: 400; margin-left: .4rem; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; } dt { color: var(--dim); } dd { margin: 0; }
 .bar { display: grid; grid-template-columns: minmax(3.5rem, 22%) 1fr 3.9rem 4.9rem; gap: .3rem; align-items: center; font-size: .8rem; }
@@ -32,11 +39,13 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; } d
 .track b { position: absolute; top: 4px; height: 5px; background: var(--tone, var(--c0)); }
 .heat { width: 100%; font-size: .72rem; white-space: nowrap; } .heat th, .heat td { padding: .2rem .1rem; text-align: center; }
 .heat td, .cells span { background: color-mix(in srgb, var(--c0) var(--heat, 0%), var(--page)); }
-.heat .warn, .heat .fail, .cells .fail { background: var(--page); outline: 2px solid; outline-offset: -2px; font-weight: 700; }
+.heat .warn { background: var(--page); outline: 1px dashed; outline-offset: -2px; }
+.heat .fail, .cells .fail { background: var(--fail); color: var(--page); font-weight: 700; }
 .cells { display: flex; flex-wrap: wrap; gap: 2px; } .cells span { width: 13px; height: 13px; font-size: 10px; line-height: 13px; text-align: center; }
 .tree { width: 100%; } .tree path { fill: none; stroke: var(--tone, var(--dim)); } .tree rect { fill: var(--panel); stroke: var(--tone, var(--dim)); }
 .tree text { fill: var(--tone, var(--ink)); } .tree .nvlink path { stroke: var(--tone, var(--c0)); stroke-width: 2; }
-.tree .fail path { stroke-width: 3; stroke-dasharray: 5 2; } .tree .fail rect { stroke-width: 2; }
+.tree .warn path, .tree .warn rect { stroke-width: 2; stroke-dasharray: 4 3; }
+.tree .fail path { stroke-width: 4; } .tree .fail rect { fill: var(--fail); } .tree .fail rect + text { fill: var(--page); }
 .facts { columns: 21rem; font-size: .78rem; } .facts table { width: 100%; overflow-wrap: anywhere; } .facts .scroll { overflow: visible; }
 .facts thead { display: none; } .facts td:first-child { width: 45%; color: var(--dim); } .facts tr { break-inside: avoid; } .facts h3 { break-after: avoid; }
 th button { all: unset; cursor: pointer; } th button:focus-visible { outline: 2px solid; }

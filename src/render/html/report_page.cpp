@@ -1,11 +1,13 @@
 #include "render/html/report_page.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.hpp"
+#include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
+#include "render/html/node_grid.hpp"
 #include "render/html/result_charts.hpp"
+#include "render/html/timeline_drawing.hpp"
 #include "render/html/topology_drawing.hpp"
 #include "render/summary.hpp"
 #include "render/text/inventory_text.hpp"
@@ -44,18 +46,19 @@ Markup check_html(const Report& report, const std::string& check) {
 }  // namespace
 
 Markup verdict_html(const Report& report, const std::string& title, const std::string& subtitle) {
-  const auto at = static_cast<std::size_t>(report.verdict);
-  constexpr std::array signs{"✔", "▲", "?", "✖"};
-  constexpr std::array meanings{"Nothing needs to be done.", "It works, and something needs attention.",
-                                "Nothing failed, but not everything could be tested.", "Something is faulty."};
+  const Finding* worst = worst_finding(report);
   auto body = html(R"(<header class="{}"><h1>{} {}: {}</h1><p>{}</p><small>{}</small></header>)",
-                   name_of(report.verdict), signs.at(at), verdict_word(report.verdict, false), title, meanings.at(at),
-                   subtitle + not_seen_words(report.unchecked));
+                   name_of(report.verdict), verdict_sign(report.verdict), verdict_word(report.verdict, false),
+                   worst == nullptr ? title : headline(report.node, *worst),
+                   worst == nullptr ? "Nothing needs to be done." : worst->action,
+                   (worst == nullptr ? "" : title + ". ") + subtitle + not_seen_words(report.unchecked));
   for (const auto& finding : report.findings) {
-    const auto subject = finding_subject(report.node, finding);
+    Markup items;
+    for (const auto& item : evidence_of(finding)) items += html("<li>{}</li>", item);
     body += html(
-        "<div class=\"finding {0}\"><p><b>{0}</b> <strong>{1}</strong> {2} <small>[{3}]</small></p><p>{4}</p></div>\n",
-        name_of(finding.severity), subject.empty() ? "" : subject + ":", finding.message, finding.code,
+        "<div class=\"finding {0}\"><p><b>{0}</b> <strong>{1}</strong> "
+        "<small>[{2}]</small></p><ul>{3}</ul><p>{4}</p></div>\n",
+        name_of(finding.severity), headline(report.node, finding), finding.code, items,
         finding.waived                       ? "Waived: " + *finding.waived
         : finding.severity == Severity::info ? ""
                                              : "→ " + finding.action);
@@ -67,9 +70,10 @@ std::string report_html(const Report& report, const Markup& more) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report, host, run_line(report));
-  body +=
-      more.empty() ? html("<dl>{}{}</dl>", lines_html(machine_lines(node)), lines_html(condition_lines(report))) : more;
+  body += more.empty() ? html("<dl>{}{}</dl>", lines_html(machine_lines(report)), lines_html(condition_lines(report)))
+                       : more;
   if (const auto drawing = topology_drawing(report); !drawing.empty()) body += html("<h2>Topology</h2>{}", drawing);
+  if (report.past) body += timeline_drawing(report.past->parts);
   body += html(
       "<h2>Checks</h2><small>A frame behind a bar is the expected range, from the least that passes to the hardware's "
       "peak. ▲ warns and ✖ fails.</small>");

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "render/html/clock_bands.hpp"
 #include "render/html/line_chart.hpp"
 #include "render/summary.hpp"
 
@@ -195,6 +196,10 @@ Markup result_charts(const Node& node, const std::vector<const Result*>& results
       if (metric.value.known()) points.push_back({subject, &metric});
     }
     for (const auto& series : result->series) {
+      if (series.name == clock_events_series) {
+        maps += clock_bands(series, subject);
+        continue;
+      }
       if (series.x_name != "seconds") {
         maps += cell_map(*result, series, subject);
         continue;

@@ -4,10 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
+#include "render/html/node_grid.hpp"
 #include "render/html/report_page.hpp"
 #include "render/layout.hpp"
 #include "render/shared_table.hpp"
@@ -47,12 +50,28 @@ std::string pairs_line(const ClusterReport& report) {
                                        figure(std::ranges::max(rates)), figure(median(rates))));
 }
 
+/// Each host stands once, with its worst finding.
+std::string nodes_to_pull(const ClusterReport& report) {
+  std::string text;
+  std::set<std::string> named;
+  for (auto finding : report.findings) {
+    if (finding.severity == Severity::info || !finding.hosts) continue;
+    std::erase_if(*finding.hosts, [&](const std::string& host) { return !named.insert(host).second; });
+    if (!finding.hosts->empty())
+      text += wrap(finding.severity == Severity::fail ? "Pull     " : "Look at  ", headline({}, finding));
+  }
+  const auto whole = as_report(report);
+  const Finding* worst = worst_finding(whole);
+  if (text.empty()) text = wrap("Pull     ", worst == nullptr ? "no node" : "no single node. " + worst->title);
+  return text + "\n";
+}
+
 }  // namespace
 
 std::string cluster_text(const ClusterReport& report, bool colour) {
-  auto text = wrap("Nodes    ", count_nodes(report, [](const ClusterNode& node) {
-                     return std::string(node.verdict ? name_of(*node.verdict) : "not vetted");
-                   }));
+  auto text = nodes_to_pull(report) + wrap("Nodes    ", count_nodes(report, [](const ClusterNode& node) {
+                                             return std::string(node.verdict ? name_of(*node.verdict) : "not vetted");
+                                           }));
   text += wrap("Network  ", count_nodes(report, [](const ClusterNode& node) {
                  return "with " + (node.network.cards.empty() ? "no known rate" : node.network.cards);
                }));
@@ -77,7 +96,18 @@ Report as_report(const ClusterReport& report) {
 }
 
 std::string cluster_html(const ClusterReport& report) {
-  return report_html(as_report(report), html("<h2>Nodes</h2>{}", table_html(node_table(report))));
+  std::vector<GridNode> tiles;
+  for (const auto& node : report.nodes) {
+    auto& tile = tiles.emplace_back(GridNode{node.host, node.verdict.value_or(Verdict::incomplete)});
+    for (const auto& finding : report.findings) {
+      if (finding.severity == Severity::info || !finding.hosts || !contains(*finding.hosts, node.host) ||
+          !tile.cause.empty())
+        continue;
+      tile.verdict = std::max(tile.verdict, finding.severity == Severity::fail ? Verdict::fail : Verdict::warn);
+      tile.cause = finding.title;
+    }
+  }
+  return report_html(as_report(report), html("<h2>Nodes</h2>{}{}", node_grid(tiles), table_html(node_table(report))));
 }
 
 Table node_table(const ClusterReport& report) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "base/text.hpp"
 #include "render/metric_cells.hpp"
@@ -61,28 +63,48 @@ class FigureTable {
                        wordy ? 9 : 1);
   }
 
+  /// Floors follow each GPU's own clock and link. GPUs share a row, with the least of their floors, unless that would
+  /// mislead.
   void add_figure(const std::string& check, const Metric& wanted, const std::vector<const Result*>& results) {
-    Row values;
-    // Expectations follow each GPU's own clock and link. The row shows the most lenient.
-    const Metric* lenient = nullptr;
+    constexpr double like_floors = 1.1;
+    std::vector<const Metric*> metrics;
+    std::vector<const Metric*> judged;
     for (const Result* result : results) {
-      values.push_back(status_cell(result));
-      if (result == nullptr) continue;
-      for (const auto& metric : result->metrics) {
-        if (!metric.same_figure(wanted)) continue;
-        values.back() = value_cell(metric);
-        if (metric.expected && (lenient == nullptr || metric.expected->warn_below < lenient->expected->warn_below))
-          lenient = &metric;
-      }
+      const Metric* found = nullptr;
+      for (const auto& metric : result == nullptr ? std::span<const Metric>() : std::span(result->metrics))
+        found = metric.same_figure(wanted) ? &metric : found;
+      if (metrics.emplace_back(found) != nullptr && found->expected) judged.push_back(found);
     }
+    const auto floor_of = [](const Metric* metric) { return metric->expected->warn_below; };
+    std::ranges::stable_sort(judged, {}, floor_of);
+    std::vector<const Metric*> lenient;
+    std::map<const Metric*, std::size_t> row_of;
+    for (const Metric* metric : judged) {
+      const auto looks_good = [&] {
+        return metric->status != Status::pass && metric->value.value_or(0) >= floor_of(lenient.back()) &&
+               metric->value.value_or(0) < floor_of(metric);
+      };
+      if (lenient.empty() || floor_of(metric) > like_floors * floor_of(lenient.back()) || looks_good())
+        lenient.push_back(metric);
+      row_of[metric] = lenient.size() - 1;
+    }
+    if (lenient.empty()) lenient.push_back(nullptr);
+    for (std::size_t at = lenient.size(); at-- > 0;) {
+      auto& row = rows_.emplace_back(row_start(at + 1 == lenient.size() ? check : "", wanted, lenient[at]));
+      for (std::size_t gpu = 0; gpu < results.size(); ++gpu)
+        row.push_back(row_of[metrics[gpu]] != at ? Cell()
+                      : metrics[gpu] != nullptr  ? value_cell(*metrics[gpu])
+                                                 : status_cell(results[gpu]));
+      if (gpus_.size() == 1 && lenient[at] != nullptr)
+        row.emplace_back(fmt::format("{:.0f}%", 100 * lenient[at]->value.value_or(0) / lenient[at]->expected->peak));
+    }
+  }
+
+  Row row_start(const std::string& check, const Metric& wanted, const Metric* lenient) const {
     Row row{check, wanted.title(), {wanted.unit == "count" ? "" : wanted.unit, Tone::dim}};
     row.emplace_back(lenient == nullptr ? "" : floor_words(*lenient->expected), Tone::dim);
     if (roomy_) row.emplace_back(lenient == nullptr ? "" : figure(lenient->expected->peak), Tone::dim);
-    row.insert(row.end(), values.begin(), values.end());
-    if (gpus_.size() == 1 && lenient != nullptr) {
-      row.emplace_back(fmt::format("{:.0f}%", 100 * lenient->value.value_or(0) / lenient->expected->peak));
-    }
-    rows_.push_back(row);
+    return row;
   }
 
   const Report& report_;

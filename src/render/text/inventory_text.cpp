@@ -110,7 +110,7 @@ Json log_facts(const Node& node) {
 using Things = std::vector<std::pair<std::string, Json>>;
 
 /// A fact that all things share stands once. Otherwise each value stands with those that have it.
-Table shared_facts(const std::string& title, const Things& things) {
+Table shared_facts(const std::string& title, const Things& things, bool only_differing = false) {
   std::vector<std::string> fields;
   std::map<std::string, std::map<std::string, std::vector<std::string>>> owners;
   for (const auto& [name, json] : things) {
@@ -123,6 +123,7 @@ Table shared_facts(const std::string& title, const Things& things) {
   }
   Table table{title, {"fact", "value"}};
   for (const auto& field : fields) {
+    if (only_differing && owners[field].size() == 1) continue;
     std::vector<std::string> values;
     for (const auto& [value, names] : owners[field]) {
       const bool most = 2 * names.size() > things.size();
@@ -155,6 +156,45 @@ std::string inventory_text(const Node& node, bool colour) {
   if (!node.gpus.empty())
     text += "\n" + paint("Connections", Tone::bold, colour) + "\n" + connections_text(node, colour);
   return text;
+}
+
+std::vector<Line> gpu_differences(const Node& node) {
+  // Each GPU has these of its own, or they change by the second.
+  static constexpr auto own = std::to_array<std::string_view>({"index",
+                                                               "uuid",
+                                                               "pci",
+                                                               "selected",
+                                                               "device minor",
+                                                               "numa node",
+                                                               "cpu affinity",
+                                                               "nearest port",
+                                                               "board serial",
+                                                               "mig card uuid",
+                                                               "memory used",
+                                                               "memory bar1 used",
+                                                               "memory page cache",
+                                                               "clocks sm",
+                                                               "clocks memory",
+                                                               "clocks performance state",
+                                                               "clocks events",
+                                                               "power draw",
+                                                               "pcie generation",
+                                                               "thermal gpu",
+                                                               "thermal memory",
+                                                               "thermal margin",
+                                                               "thermal fan",
+                                                               "usage utilization"});
+  Things gpus;
+  for (const auto& gpu : node.gpus) {
+    auto facts = gpu_summary(gpu);
+    facts["usage"].erase("processes");
+    gpus.emplace_back(node.label(gpu.id()), std::move(facts));
+  }
+  std::vector<Line> lines;
+  for (const auto& row : shared_facts("", gpus, true).rows) {
+    if (std::ranges::count(own, row[0].text) == 0) lines.push_back({row[0].text, row[1].text});
+  }
+  return lines;
 }
 
 std::vector<Table> inventory_tables(const Node& node) {

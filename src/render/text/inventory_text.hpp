@@ -3,12 +3,16 @@
 
 #include "base/table.hpp"
 #include "model/node.hpp"
+#include "render/summary.hpp"
 
 namespace gpuvet::render {
 
 std::string inventory_text(const Node& node, bool colour);
 
 std::vector<Table> inventory_tables(const Node& node);
+
+/// The facts that like GPUs should share and do not, each with its values.
+std::vector<Line> gpu_differences(const Node& node);
 
 /// One fact a line: section, field, value, and the reason where there is no value.
 std::string inventory_csv(const Node& node);

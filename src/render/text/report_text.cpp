@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "render/abridge.hpp"
+#include "render/answer.hpp"
 #include "render/layout.hpp"
 #include "render/summary.hpp"
 #include "render/text/figure_table.hpp"
@@ -12,11 +14,8 @@
 namespace gpuvet::render {
 namespace {
 
-std::string lines_text(const std::vector<Line>& lines) {
-  std::string text;
-  for (const auto& line : lines) text += wrap(fmt::format("{:9}", line.lead), line.text);
-  return text;
-}
+// A terminal of the usual size.
+constexpr std::ptrdiff_t screen_lines = 24;
 
 /// Whether the table gives the source of its floors as a letter.
 bool has_letters(const Report& report) {
@@ -28,6 +27,9 @@ bool has_letters(const Report& report) {
 }
 
 std::string verdict_line(const Report& report, bool colour) {
+  if (report.dumped_gpus)
+    return fmt::format("Verdict  {}{} (from other tools' output)\n", verdict_word(report.verdict, colour),
+                       printable(not_seen_words(report.unchecked)));
   return fmt::format("Verdict  {}{}{} ({}, {:.1f} s)\n", verdict_word(report.verdict, colour),
                      report.request.plant == Plant::none ? "" : " in a drill",
                      printable(not_seen_words(report.unchecked)),
@@ -45,16 +47,38 @@ std::string verdict_word(Verdict verdict, bool colour) {
   return paint(words.at(index), tones.at(index), colour);
 }
 
+std::string lines_text(const std::vector<Line>& lines) {
+  std::string text;
+  for (const auto& line : lines) text += wrap(fmt::format("{:9}", line.lead), line.text);
+  return text;
+}
+
+std::string with_answer(const Report& report, const std::string& text) {
+  if (std::ranges::count(text, '\n') <= screen_lines) return text;
+  const auto verdict = verdict_word(report.verdict, false);
+  const Finding* worst = worst_finding(report);
+  if (worst == nullptr) return wrap("Answer   ", verdict + not_seen_words(report.unchecked)) + "\n" + text;
+  const auto others =
+      std::ranges::count_if(report.findings, [](const Finding& any) { return any.severity != Severity::info; }) - 1;
+  return wrap("Answer   ", fmt::format("{}: {}{}", verdict, headline(report.node, *worst),
+                                       others > 0 ? fmt::format("; and {} more at the end", others) : "")) +
+         wrap("         -> ", worst->action) + "\n" + text;
+}
+
 std::string findings_text(const Report& report, bool colour) {
   constexpr std::array words{"info", "WARN", "FAIL"};
   constexpr std::array tones{Tone::dim, Tone::warn, Tone::bad};
   std::string text;
   for (const auto& finding : report.findings) {
     const auto index = static_cast<std::size_t>(finding.severity);
-    const auto lines = wrap("         ", finding_line(report.node, finding));
+    const bool advice = finding.severity == Severity::info;
+    const auto lines = wrap("         ", advice ? finding_line(report.node, finding)
+                                                : fmt::format("{} [{}]", headline(report.node, finding), finding.code));
     text += paint(words.at(index), tones.at(index), colour) + lines.substr(4);
     if (finding.waived) text += wrap("         waived: ", *finding.waived);
-    if (finding.severity != Severity::info) text += wrap("         -> ", finding.action);
+    if (advice) continue;
+    for (const auto& item : evidence_of(finding)) text += wrap("         - ", item);
+    text += wrap("         -> ", finding.action);
   }
   return text;
 }
@@ -67,14 +91,16 @@ std::string report_text(const Report& report, bool colour) {
   auto shown = report;
   const bool brief = report.request.required != report.request.checks;
   const bool abridged = brief && abridge_sweeps(shown);
-  return lines_text(machine_lines(report.node)) + "\n" + figure_tables(shown, colour, brief) +
-         (has_letters(shown)
-              ? wrap("Floors   ", "m: measured on this model; p: published figures of its class; a: its architecture")
-              : "") +
-         (abridged
-              ? wrap("Sweeps   ", "Only their ends are shown. --only CHECK, gpu.log and the JSON give every point.")
-              : "") +
-         conclusion_text(report, colour);
+  return with_answer(
+      report,
+      lines_text(machine_lines(report)) + "\n" + figure_tables(shown, colour, brief) +
+          (has_letters(shown)
+               ? wrap("Floors   ", "m: measured on this model; p: published figures of its class; a: its architecture")
+               : "") +
+          (abridged
+               ? wrap("Sweeps   ", "Only their ends are shown. --only CHECK, gpu.log and the JSON give every point.")
+               : "") +
+          conclusion_text(report, colour));
 }
 
 }  // namespace gpuvet::render

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/report.hpp"
+#include "render/summary.hpp"
 
 namespace gpuvet::render {
 
@@ -10,6 +11,10 @@ std::string report_text(const Report& report, bool colour);
 /// What was skipped, the findings and the verdict.
 std::string conclusion_text(const Report& report, bool colour);
 
+/// Where `text` is longer than a screen, it gets the verdict, the worst finding and its action on top.
+std::string with_answer(const Report& report, const std::string& text);
+
+std::string lines_text(const std::vector<Line>& lines);
 std::string verdict_word(Verdict verdict, bool colour);
 std::string findings_text(const Report& report, bool colour);
 

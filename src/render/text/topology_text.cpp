@@ -40,6 +40,12 @@ void append_subtree(const Node& node, const std::string& parent, std::size_t dep
   }
 }
 
+std::string path_legend() {
+  return wrap("  ",
+              "NV#: that many NVLinks. PIX: one PCIe switch. PXB: several switches. PHB: one host bridge. NODE: one "
+              "NUMA node. SYS: across NUMA nodes. ?: the PCI tree or the firmware does not say.");
+}
+
 }  // namespace
 
 std::string pci_tree_text(const Node& node) {
@@ -54,6 +60,24 @@ std::string pci_tree_text(const Node& node) {
     append_subtree(node, root, 2, text);
   }
   return text;
+}
+
+std::string gpu_connections_text(const Node& node, bool colour) {
+  const auto gpus = node.connections.size() - std::min(node.nics.size(), node.connections.size());
+  std::vector<Row> rows{{""}};
+  std::set<std::string> kinds;
+  for (std::size_t from = 0; from < gpus; ++from) {
+    const auto& device = node.connections[from];
+    rows.front().emplace_back(device.device);
+    auto& row = rows.emplace_back(Row{"  " + device.device});
+    for (std::size_t to = 0; to < std::min(gpus, device.paths.size()); ++to) {
+      row.emplace_back(device.paths[to].value_or("?"));
+      if (to != from) kinds.insert(row.back().text);
+    }
+  }
+  if (kinds.empty()) return "";
+  return (kinds.size() == 1 ? wrap("Paths    ", *kinds.begin() + " between any two GPUs") : table(rows, 1, colour, 1)) +
+         path_legend();
 }
 
 std::string connections_text(const Node& node, bool colour) {
@@ -78,10 +102,7 @@ std::string connections_text(const Node& node, bool colour) {
     affinity.push_back({"  " + name, address, known_or_mark(function.numa_node), function.cpu_affinity.value_or("?"),
                         index < first_nic ? "" : device.device});
   }
-  return table(rows, 1, colour, 1) + "\n" + table(affinity, 5, colour) + "\n" +
-         wrap("  ",
-              "NV#: that many NVLinks. PIX: one PCIe switch. PXB: several switches. PHB: one host bridge. NODE: one "
-              "NUMA node. SYS: across NUMA nodes. ?: the PCI tree or the firmware does not say.");
+  return table(rows, 1, colour, 1) + "\n" + table(affinity, 5, colour) + "\n" + path_legend();
 }
 
 }  // namespace gpuvet::render

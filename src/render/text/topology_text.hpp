@@ -10,4 +10,7 @@ std::string pci_tree_text(const Node& node);
 /// The connection matrix, with CPU and NUMA affinity.
 std::string connections_text(const Node& node, bool colour);
 
+/// The matrix among the GPUs alone, or one line where all paths are alike.
+std::string gpu_connections_text(const Node& node, bool colour);
+
 }  // namespace gpuvet::render

@@ -187,6 +187,9 @@ std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, co
     return with_floors(gpu, c2c, "NVLink-C2C", hopper ? c2c_floors : unconfirmed_floors, hopper);
   }
   auto link = has_plain_pcie(node, gpu) ? narrowest_link(node, result) : std::nullopt;
+  if (policy_of(result).foreign && has_plain_pcie(node, gpu) && gpu.pcie.max_generation.known() &&
+      gpu.pcie.width.known())
+    link = LinkState{*gpu.pcie.max_generation, *gpu.pcie.width, {}};
   if (!link) return std::nullopt;
   link->generation = std::min(link->generation, newest_host_generation);
   auto expected = with_floors(gpu, link->gb_per_s(), "PCIe " + link->text(),

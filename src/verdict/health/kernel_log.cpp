@@ -35,11 +35,13 @@ void judge_xid(const Node& node, const KernelEvent& event, const Gpu& gpu, Findi
   const auto now = gpu.latest_counters();
   const auto add = [&](const FindingKind& kind, Severity severity, Symptoms explains = {}) {
     findings.about(health_check, {gpu.id()}).add(kind, severity, message, std::move(explains), meaning.remedy);
+    findings.retitle(xid_title("Xid", event.code, meaning));
   };
   if (meaning.nvlink && findings.has(code.gpu_lost, Severity::fail)) return add(code.log_xid_other, Severity::info);
 
   switch (meaning.kind) {
     case XidKind::program: message += "; programs cause this"; [[fallthrough]];
+    case XidKind::software:
     case XidKind::notice: return add(code.log_xid_other, Severity::info);
     case XidKind::suspect:
       if (!follows_the_gpu(node, event)) return add(code.log_xid_other, Severity::info);
@@ -74,6 +76,7 @@ void judge_sxid(const KernelEvent& event, Findings& findings) {
                        : Severity::info,
            fmt::format("SXid {} on the NVSwitch at {}, {}: {}", event.code, event.pci, occurrence(event), event.text),
            {}, meaning.remedy);
+  findings.retitle(xid_title("SXid", event.code, meaning));
 }
 
 }  // namespace

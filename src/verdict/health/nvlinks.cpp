@@ -1,5 +1,6 @@
 // NVLinks that are down, or have errors.
 #include <fmt/format.h>
+#include <span>
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "verdict/rules.hpp"
@@ -34,9 +35,10 @@ void judge_old_errors(const Node& node, const Gpu& gpu, Findings& findings) {
   }
 
   // Both ends of a direct link may count an error, so of two cards neither is a yardstick.
+  if (old_retries(gpu) + static_cast<double>(gpu.link_errors.nvlink_recoveries.value_or(0)) == 0) return;
   std::vector<double> usual;
-  for (const auto& other : node.gpus) {
-    if (are_siblings(gpu, other) && node.cards() > 2) usual.push_back(old_retries(other));
+  for (const auto& other : node.cards() > 2 ? std::span(node.gpus) : std::span<const Gpu>()) {
+    if (are_siblings(gpu, other)) usual.push_back(old_retries(other));
   }
   if (old_retries(gpu) >= std::max<double>(many_old_retries, usual.empty() ? 0 : times_the_siblings * median(usual)))
     findings.add(code.nvlink_errors, Severity::warn,
@@ -85,8 +87,8 @@ Wiring wiring_of(const Node& node, const Gpu& gpu) {
   }
   const bool sxm = model_of(gpu).form == Form::sxm;
   wiring.switched |= sxm && has_nvswitch_on_bus(node);
-  wiring.on_board = wiring.switched || (sxm && node.cards() > 1 && node.cards() <= modules_of_a_mesh &&
-                                        (wiring.most_active > 0 || node.host.bare_metal()));
+  wiring.on_board = wiring.switched || (sxm && (wiring.most_active > 0 || (node.host.bare_metal() && node.cards() > 1 &&
+                                                                           node.cards() <= modules_of_a_mesh)));
   return wiring;
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 // Old errors may be of a slot that the card has since left, so even this many are only info.
 constexpr std::int64_t many_old_errors = 10'000;
-// The kernel logs ten in five seconds at most. A sound link has a few in a week.
-constexpr std::int64_t storm_of_log_lines = 100;
 
 struct PcieEvidence {
   std::vector<std::string> words, hops;

@@ -29,12 +29,18 @@ bool is_spare_display_card(const Node& node, const PciFunction& function) {
 void judge_departed(const Node& node, Findings& findings) {
   for (const auto& event : node.kernel_log.value_or({})) {
     const auto is_listed = [&](const Gpu& gpu) { return gpu.pci.value_or("") == event.pci; };
+    if (event.kind == KernelEventKind::init_failed && !node.pci.known() && !event.before_reload &&
+        event.age_seconds <= recent_seconds && std::ranges::none_of(node.gpus, is_listed))
+      findings.about(health_check, {event.pci})
+          .add(code.gpu_lost, Severity::fail, "the driver could not start it: " + event.text);
     if (event.kind != KernelEventKind::xid || event.code != xid_fell_off_the_bus ||
         node.find_function(event.pci) != nullptr || std::ranges::any_of(node.gpus, is_listed) ||
         (!node.pci.known() && event.age_seconds > recent_seconds))
       continue;
     findings.about(health_check, {event.pci})
-        .add(code.gpu_lost, Severity::fail, "it fell off the bus at " + event.time + " (Xid 79), and is gone from it");
+        .add(
+            code.gpu_lost, Severity::fail,
+            "it fell off the bus" + (event.time.empty() ? "" : " at " + event.time) + " (Xid 79), and is gone from it");
   }
 }
 

@@ -1,54 +1,53 @@
 // Settings and firmware that differ between cards of one model.
 #include <fmt/format.h>
-
 #include <algorithm>
 #include <functional>
 #include <map>
-
+#include <set>
 #include "base/text.hpp"
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
+
 namespace {
 
-/// Each GPU of a card that has several, such as a K80, has a VBIOS of its own, which differs in its last part.
-Text board_vbios(const Node& node, const Gpu& gpu) {
-  const auto shares_card = [&](const Gpu& other) {
-    return other.index != gpu.index && other.board.serial.value_or("") == gpu.board.serial.value_or("-");
-  };
-  if (!gpu.board.several_gpus.value_or(std::ranges::count_if(node.gpus, shares_card) == 1)) return gpu.board.vbios;
-  return gpu.board.vbios.map([](const std::string& version) { return version.substr(0, version.rfind('.')); });
-}
-
-/// The evidence, where `gpu` is not with the largest group. Where groups tie, each is odd, in the same words.
-std::optional<std::string> odd_one(const Node& node, const Gpu& gpu, const char* what,
-                                   const std::function<Text(const Gpu&)>& fact) {
-  const auto own = fact(gpu);
-  if (!own.known()) return std::nullopt;
-  std::map<std::string, int> counts{{*own, 1}};
-  for (const auto& other : node.gpus) {
-    if (const auto theirs = fact(other); are_siblings(gpu, other) && theirs.known()) ++counts[*theirs];
-  }
+/// The evidence, where `own` is not the value of the largest group. Where groups tie, each is odd, in the same words.
+std::optional<std::string> odd_one(const std::map<std::string, int>& counts, const std::string& own, const char* what) {
   const auto most = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-  if (counts[*own] < most.second) return fmt::format("its {} is {}, and its siblings' {}", what, *own, most.first);
+  if (counts.at(own) < most.second) return fmt::format("its {} is {}, and its siblings' {}", what, own, most.first);
   std::string tied;
   for (const auto& [value, count] : counts) {
     if (count == most.second) tied += (tied.empty() ? "" : " and ") + value;
   }
-  if (tied == *own) return std::nullopt;
+  if (tied == own) return std::nullopt;
   return fmt::format("siblings differ in {}: {}", what, tied);
 }
 
 }  // namespace
 
-void judge_siblings(const Node& node, const Gpu& gpu, Findings& findings) {
-  findings.about(health_check, {gpu.id()});
+void judge_siblings(const Node& node, Findings& findings) {
   const auto flag = [&](const FindingKind& kind, const char* what, const std::function<Text(const Gpu&)>& fact,
-                        Symptoms explains) {
-    if (auto evidence = odd_one(node, gpu, what, fact))
-      findings.add(kind, Severity::warn, *evidence, std::move(explains));
+                        const Symptoms& explains) {
+    std::map<std::string, std::map<std::string, int>> counts_by_model;
+    for (const auto& gpu : node.gpus) {
+      if (const auto value = fact(gpu); value.known() && gpu.name.known()) ++counts_by_model[*gpu.name][*value];
+    }
+    for (const auto& gpu : node.gpus) {
+      const auto own = fact(gpu);
+      if (!gpu.selected || !own.known() || !gpu.name.known()) continue;
+      if (auto evidence = odd_one(counts_by_model[*gpu.name], *own, what))
+        findings.about(health_check, {gpu.id()}).add(kind, Severity::warn, *evidence, explains);
+    }
   };
-  flag(code.sibling_vbios, "VBIOS", [&](const Gpu& any) { return board_vbios(node, any); }, {});
+  // Each GPU of a card that has several, such as a K80, has a VBIOS of its own, which differs in its last part.
+  std::map<std::string, std::set<int>> gpus_by_serial;
+  for (const auto& gpu : node.gpus) gpus_by_serial[gpu.board.serial.value_or(gpu.id())].insert(gpu.index);
+  const auto board_vbios = [&](const Gpu& gpu) {
+    if (!gpu.board.several_gpus.value_or(gpus_by_serial[gpu.board.serial.value_or(gpu.id())].size() == 2))
+      return gpu.board.vbios;
+    return gpu.board.vbios.map([](const std::string& version) { return version.substr(0, version.rfind('.')); });
+  };
+  flag(code.sibling_vbios, "VBIOS", board_vbios, {});
   // On GDDR, ECC takes some of the memory.
   flag(code.sibling_ecc, "ECC mode",
        [](const Gpu& any) { return any.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }); },

@@ -83,7 +83,9 @@ void judge_unread_gpu(const Report& report, const Gpu& gpu, Findings& findings) 
     findings.add(code.health_unread, Severity::warn,
                  fmt::format("the driver gave an error for its {}", fmt::join(facts.errors, ", ")));
 
-  const auto loaded = [](const Result* result) { return result->ran() && !result->metrics.empty(); };
+  const auto loaded = [](const Result* result) {
+    return result->ran() && !result->metrics.empty() && !policy_of(*result).foreign;
+  };
   if (std::ranges::none_of(results_of(report, gpu), loaded)) return;
   if (!gpu.after_load) findings.not_seen("counters after the load", "they were not read");
   if (!gpu.cuda.known()) findings.not_seen("peak rates", gpu.cuda.why().text());

@@ -11,9 +11,7 @@
 #include "verdict/rules.hpp"
 
 namespace gpuvet::verdict {
-namespace {
 
-/// The variables with which a user holds NCCL back.
 std::string limiting_variables(const Result& result) {
   std::string text;
   for (const auto& [name, value] : result.conditions) {
@@ -26,8 +24,6 @@ std::string limiting_variables(const Result& result) {
   }
   return text;
 }
-
-}  // namespace
 
 bool is_large_all_reduce(const Metric& metric) {
   const auto bytes = metric.params.find("bytes");

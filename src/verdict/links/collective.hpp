@@ -14,4 +14,7 @@ std::optional<std::string> judge_collective_values(Result& result);
 /// Holds the large all-reduces to `expected`. Returns the worst where any is low.
 std::optional<std::pair<Severity, std::string>> judge_collective_speed(Result& result, const Expectation& expected);
 
+/// The variables with which a user holds NCCL back, in words.
+std::string limiting_variables(const Result& result);
+
 }  // namespace gpuvet::verdict

@@ -101,6 +101,17 @@ std::optional<Expectation> expect_peer(const Report& report, const Gpu& from, co
   return Expectation{peak, "PCIe " + link.text() + ", through the CPU", cpu_copy_floor * peak, std::nullopt};
 }
 
+std::optional<Expectation> expect_ring(const Gpu& gpu, std::ptrdiff_t links, std::size_t gpus) {
+  const double peak = static_cast<double>(links) * architecture_of(gpu).nvlink_gb_per_s;
+  if (peak == 0) return std::nullopt;
+  const auto floors = (!has_switched_link(gpu) || gpus < long_ring ? nvlink_collective_floors
+                       : capability_of(gpu) == 90                  ? hopper_collective_floors
+                                                                   : switched_collective_floors)
+                          .of(peak);
+  return Expectation{peak, fmt::format("{} NVLinks", links), floors.warn_below, floors.fail_below,
+                     impossible_collective_share * peak};
+}
+
 std::optional<Expectation> expect_collective(const Report& report, const std::vector<std::string>& gpus) {
   std::optional<Expectation> slowest;
 
@@ -114,15 +125,7 @@ std::optional<Expectation> expect_collective(const Report& report, const std::ve
   if (!known || !slowest) return std::nullopt;
   const Gpu* first = report.node.find_gpu(gpus.front());
   const auto links = first == nullptr ? 0 : ring_links(report.node, gpus);
-  if (const double peak = links == 0 ? 0 : static_cast<double>(links) * architecture_of(*first).nvlink_gb_per_s;
-      peak > 0) {
-    const auto floors = (!has_switched_link(*first) || gpus.size() < long_ring ? nvlink_collective_floors
-                         : capability_of(*first) == 90                         ? hopper_collective_floors
-                                                                               : switched_collective_floors)
-                            .of(peak);
-    return Expectation{peak, fmt::format("{} NVLinks", links), floors.warn_below, floors.fail_below,
-                       impossible_collective_share * peak};
-  }
+  if (auto ring = links == 0 ? std::nullopt : expect_ring(*first, links, gpus.size())) return ring;
   const double peak = slowest->peak;
   return Expectation{peak, slowest->basis, pcie_collective_floor * peak, std::nullopt};
 }

@@ -17,4 +17,8 @@ std::string peer_obstacles(const Node& node, const std::vector<std::string>& gpu
 /// The same, and for two GPUs first "; the path is ...", with every bridge.
 std::string path_evidence(const Node& node, const std::vector<std::string>& gpus);
 
+/// Of a collective on this many GPUs, each of which gives the rings this many NVLinks. Empty where their rate is not
+/// known.
+std::optional<Expectation> expect_ring(const Gpu& gpu, std::ptrdiff_t links, std::size_t gpus);
+
 }  // namespace gpuvet::verdict

@@ -24,6 +24,7 @@ constexpr double same_rate_share = 0.99;
 constexpr int slot_power_w = 75, half_slot_lanes = 8, laptop_lanes = 4;
 
 const Result* host_link_result(const Report& report, const Gpu& gpu) {
+  if (report.dumped_gpus) return nullptr;
   for (const Result* result : results_of(report, gpu)) {
     if (policy_of(*result).peak == Peak::host_link && own_link(*result)) return result;
   }

@@ -1,6 +1,7 @@
 // The host's CPUs, and the limits that a job will meet.
 #include <fmt/format.h>
 #include "base/text.hpp"
+#include "model/topology.hpp"
 #include "verdict/machine/part_findings.hpp"
 #include "verdict/machine/ports.hpp"
 
@@ -60,6 +61,22 @@ void judge_processors(const Node& node, PartFindings& found) {
   judge_throttling(node, found);
 }
 
+/// Those on a GPU's path have a rule of their own. PCs log corrected ones by the thousand, and come to no harm.
+void judge_other_pcie_errors(const Node& node, PartFindings& found) {
+  for (const auto& event : events_of(node, KernelEventKind::pcie_error)) {
+    const auto leads_through_it = [&](const Gpu& gpu) {
+      return gpu.pci.value_or("") == event.pci ||
+             std::ranges::count(path_to_root(node, gpu.pci.value_or("")), event.pci, &PciFunction::address) > 0;
+    };
+    if (event.recent_count >= (event.fatal                                                      ? 1
+                               : node.host.chassis.value_or(Chassis::server) == Chassis::server ? storm_of_log_lines
+                                                                                                : INT64_MAX) &&
+        std::ranges::none_of(node.gpus, leads_through_it))
+      found.add(event.pci, code.link_errors, Severity::warn,
+                fmt::format("the kernel log has, {}: {}", occurrence(event), event.text));
+  }
+}
+
 void judge_limits(const Node& node, PartFindings& found) {
   const auto& limits = node.limits;
   const auto is_under = [](const Count& limit, std::int64_t least) {
@@ -87,6 +104,7 @@ void judge_host(const Node& node, Findings& findings) {
   judge_host_memory(node, found);
   judge_processors(node, found);
   judge_storage(node, found);
+  judge_other_pcie_errors(node, found);
   judge_limits(node, found);
   found.hand_to(findings, host_check);
   if (!node.kernel_log.known()) findings.about(host_check, {}).not_seen("kernel log", node.kernel_log.why().text());

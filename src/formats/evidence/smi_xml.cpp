@@ -1,12 +1,16 @@
-#include "formats/smi_xml.hpp"
+#include "formats/evidence/smi_tree.hpp"
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 #include <pugixml.hpp>
+#include <set>
+#include <span>
 
 #include "base/text.hpp"
+#include "formats/evidence/words.hpp"
 
 namespace gpuvet::formats {
 namespace {
@@ -21,7 +25,7 @@ class Element {
   pugi::xml_node node() const { return node_; }
 
   Text text(Paths paths) const {
-    Unknown why{Absence::not_read, "the dump does not have it"};
+    auto why = not_in_the_files();
     for (const char* path : paths) {
       const std::string value(trim(node_.first_element_by_path(path).child_value()));
       const auto words = lower(value);
@@ -62,7 +66,8 @@ class Element {
   Count sum(Paths paths) const {
     auto total = count({*paths.begin()});
     for (const auto* path = paths.begin() + 1; path != paths.end(); ++path) {
-      if (const auto part = count({*path}); part.known()) total = total.value_or(0) + *part;
+      if (const auto part = count({*path}); part.known() && total.why().kind != Absence::error)
+        total = total.value_or(0) + *part;
     }
     return total;
   }
@@ -105,19 +110,11 @@ Ecc dump_ecc(const Element& gpu) {
 }
 
 Clocks dump_clocks(const Element& gpu) {
-  constexpr std::array names{"gpu_idle",
-                             "applications_clocks_setting",
-                             "sw_power_cap",
-                             "hw_slowdown",
-                             "sync_boost",
-                             "sw_thermal_slowdown",
-                             "hw_thermal_slowdown",
-                             "hw_power_brake_slowdown",
-                             "display_clocks_setting"};
-  Reading<std::vector<ClockEvent>> events;
-  for (std::size_t bit = 0; bit < names.size(); ++bit) {
-    const auto on = gpu.flag({fmt::format("clocks_event_reasons/clocks_event_reason_{}", names[bit]).c_str(),
-                              fmt::format("clocks_throttle_reasons/clocks_throttle_reason_{}", names[bit]).c_str()});
+  Reading<std::vector<ClockEvent>> events = not_in_the_files();
+  for (std::size_t bit = 0; bit < clock_reason_names.size(); ++bit) {
+    const auto on =
+        gpu.flag({fmt::format("clocks_event_reasons/clocks_event_reason_{}", clock_reason_names[bit]).c_str(),
+                  fmt::format("clocks_throttle_reasons/clocks_throttle_reason_{}", clock_reason_names[bit]).c_str()});
     if (!on.known()) continue;
     auto active = events.value_or({});
     if (*on) active.push_back(static_cast<ClockEvent>(bit));
@@ -178,10 +175,11 @@ Text dump_recovery_action(const Element& gpu) {
 }
 
 Gpu dump_gpu(const Element& from, int index) {
-  Gpu gpu{.index = index, .uuid = from.text({"uuid"}), .name = from.text({"product_name"})};
-  // nvidia-smi writes the domain with eight digits.
-  const auto address = lower(from.node().attribute("id").value());
-  if (address.size() >= 12) gpu.pci = address.substr(address.starts_with("0000") && address.size() == 16 ? 4 : 0);
+  Gpu gpu{.index = whole_number(from.text({"index"}).value_or(""), index),
+          .uuid = from.text({"uuid"}),
+          .name = from.text({"product_name"})};
+  if (const auto address = pci_address_in(from.node().attribute("id").value())) gpu.pci = *address;
+  gpu.nvlinks = not_in_the_files();
   gpu.device_minor = from.count({"minor_number"});
   gpu.mig_enabled = from.flag({"mig_mode/current_mig"});
   gpu.c2c_link = from.flag({"c2c_mode"});
@@ -232,20 +230,6 @@ Gpu dump_gpu(const Element& from, int index) {
   return gpu;
 }
 
-void add_gpus(const Element& dump, Node& node) {
-  const auto earlier = node.gpus;
-  for (const auto element : dump.node().children("gpu")) {
-    if (node.gpus.size() == 1024) throw InputError("it has more than 1,024 GPUs");
-    const auto& gpu = node.gpus.emplace_back(dump_gpu(Element(element), static_cast<int>(node.gpus.size())));
-    if (std::ranges::any_of(earlier, [&](const Gpu& other) { return other.pci.value_or("") == gpu.pci.value_or("-"); }))
-      throw InputError(fmt::format(
-          "it holds several dumps of the GPU at {}. Give each dump a file, and use gpuvet compare", *gpu.pci));
-    if (gpu.virtual_gpu.value_or(false) ||
-        Element(element).word({"gpu_virtualization_mode/virtualization_mode"}).value_or("") == "pass-through")
-      node.host.virtualization = std::string("virtual machine");
-  }
-}
-
 /// A sick GPU has an error's name in place of its values.
 std::optional<Incident> dump_trouble(const Gpu& gpu) {
   for (const auto& why : {gpu.name.why(), gpu.thermal.gpu_c.why(), gpu.memory.total_bytes.why(), gpu.power.draw_w.why(),
@@ -256,44 +240,60 @@ std::optional<Incident> dump_trouble(const Gpu& gpu) {
   if (gpu.memory.total_bytes.why().kind == Absence::error || gpu.thermal.gpu_c.why().kind == Absence::error) {
     return Incident{Trouble::gpu_lost, {gpu.id()}, "the dump", "its memory or temperature could not be read"};
   }
-  const bool partial = gpu.ecc.enabled.why().kind == Absence::not_read && !gpu.ecc.enabled.known();
-  if (partial || (!gpu.name.known() && gpu.name.why().kind == Absence::not_read))
-    throw InputError("it lacks a GPU's name or ECC mode. Save all of: nvidia-smi -q -x");
   return std::nullopt;
 }
 
 }  // namespace
 
-Report parse_smi_dump(std::string_view xml) {
-  pugi::xml_document document;
-  const auto parsed = document.load_buffer(xml.data(), xml.size());
-  const Element log(document.child("nvidia_smi_log"));
-  if (log.node().empty())
-    throw InputError("it is neither a gpuvet report in JSON nor the XML that nvidia-smi -q -x prints");
-  if (!parsed)
-    throw InputError(fmt::format("the XML is cut or damaged at byte {}: {}", parsed.offset, parsed.description()));
+void put_element(pugi::xml_node parent, std::string_view path, const std::string& value) {
+  for (const auto& name : split(path, '/'))
+    parent = parent.child(name.c_str()).empty() ? parent.append_child(name.c_str()) : parent.child(name.c_str());
+  if (parent.text().empty()) parent.text().set(value.c_str());
+}
 
-  Report report{.version = GPUVET_VERSION,
-                .started = log.text({"timestamp"}).value_or(""),
-                .request = {.level = Level::passive, .checks = {"health", "software"}}};
-  auto& node = report.node;
-  node.software.driver = log.text({"driver_version"});
-  node.software.cuda_driver = log.text({"cuda_version"});
-  // A loop over `nvidia-smi -i N` leaves several dumps in one file.
-  for (const auto dump : document.children("nvidia_smi_log")) add_gpus(Element(dump), node);
-  tell_apart(node.gpus);
-  for (const auto& gpu : node.gpus) {
-    report.results.push_back({.check = "health", .gpus = {gpu.id()}});
-    if (const auto trouble = dump_trouble(gpu)) report.incidents.push_back(*trouble);
+void read_smi_tree(pugi::xml_node log, Piece& piece) {
+  const Element dump(log);
+  auto& node = piece.node;
+  piece.gpus = Piece::Gpus::lists;
+  piece.made = dump.text({"timestamp"}).value_or("");
+  piece.attached_gpus = std::max(piece.attached_gpus, dump.count({"attached_gpus"}).value_or(0));
+  node.software.driver = dump.text({"driver_version"});
+  node.software.cuda_driver = dump.text({"cuda_version"});
+  for (const auto element : log.children("gpu")) {
+    if (node.gpus.size() == most_gpus) throw InputError("it has more than 1,024 GPUs");
+    const auto& gpu = node.gpus.emplace_back(dump_gpu(Element(element), static_cast<int>(node.gpus.size())));
+    if (gpu.virtual_gpu.value_or(false) ||
+        Element(element).word({"gpu_virtualization_mode/virtualization_mode"}).value_or("") == "pass-through")
+      node.host.virtualization = std::string("virtual machine");
+    if (const auto trouble = dump_trouble(gpu))
+      piece.incidents.emplace_back(*trouble).gpus = {own_gpu(node.gpus.size() - 1)};
   }
-  const Unknown not_dumped{Absence::not_read, "the dump does not have it"};
-  node.kernel_log = not_dumped;
-  node.pci = not_dumped;
-  node.software.kernel_module = not_dumped;
-  for (auto& gpu : node.gpus) gpu.nvlinks = not_dumped;
-  report.results.push_back({.check = "software"});
-  report.dumped_gpus = log.count({"attached_gpus"}).value_or(std::ssize(node.gpus));
-  return report;
+}
+
+Piece read_smi_xml(const Lines& lines) {
+  const auto xml = fmt::format("{}", fmt::join(lines, "\n"));
+  pugi::xml_document document;
+  const auto parsed = document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (!parsed || document.child("nvidia_smi_log").empty())
+    throw InputError(fmt::format("the XML is cut or damaged at byte {}: {}", parsed.offset, parsed.description()));
+  Piece piece{"nvidia-smi -q -x"};
+  // A loop over `nvidia-smi -i N` leaves several dumps in one file.
+  std::set<std::string> earlier;
+  for (const auto dump : document.children("nvidia_smi_log")) {
+    const auto first = std::ssize(piece.node.gpus);
+    read_smi_tree(dump, piece);
+    const std::span added(piece.node.gpus.begin() + first, piece.node.gpus.end());
+    for (const auto& gpu : added) {
+      if (earlier.contains(gpu.pci.value_or("-")))
+        throw InputError(fmt::format(
+            "it holds several dumps of the GPU at {}. Give each dump a file, and use gpuvet compare", *gpu.pci));
+      const auto lacks = [](const auto& fact) { return !fact.known() && fact.why().kind == Absence::not_read; };
+      if ((lacks(gpu.ecc.enabled) || lacks(gpu.name)) && !dump_trouble(gpu))
+        throw InputError("it lacks a GPU's name or ECC mode. Save all of: nvidia-smi -q -x");
+    }
+    for (const auto& gpu : added) earlier.insert(gpu.pci.value_or(""));
+  }
+  return piece;
 }
 
 }  // namespace gpuvet::formats

@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/driver_dumps.hpp"
+#include "cli/inputs.hpp"
+#include "cli/terminal.hpp"
+#include "formats/report_json.hpp"
+#include "formats/tar.hpp"
+#include "os/files.hpp"
+#include "os/text_file.hpp"
+#include "render/answer.hpp"
+#include "render/export/table_formats.hpp"
+#include "render/html/report_page.hpp"
+#include "render/summary.hpp"
+#include "render/text/claim_text.hpp"
+#include "render/text/log_text.hpp"
+#include "verdict/judge.hpp"
+
+namespace gpuvet::cli {
+
+namespace {
+
+/// Another machine's dumps would put the wrong serial numbers on a claim.
+bool is_of_this_machine(const Report& report, const std::string& root) {
+  const auto here = run::take_inventory(machine_options({.sysroot = root})).node;
+  const auto is_here = [&](const Gpu& gpu) { return gpu.uuid.known() && here.find_gpu(*gpu.uuid) != nullptr; };
+  return std::ranges::any_of(report.node.gpus, is_here) ||
+         (here.gpus.empty() && report.node.hostname.known() && *report.node.hostname == here.hostname.value_or(""));
+}
+
+void add_stored_log_lines(const Node& node, BundleFiles& files) {
+  if (files.contents.contains("kernel.log")) return;
+  if (!node.kernel_log.known()) return files.left_out.push_back("kernel.log: " + node.kernel_log.why().text());
+  auto& lines = files.contents["kernel.log"];
+  for (const auto& event : *node.kernel_log) lines += fmt::format("{} {}\n", event.time, event.text);
+}
+
+}  // namespace
+
+int bundle_command(const BundleFlags& flags) {
+  check_destination(flags.archive);
+  if (!flags.archive.ends_with(".tar.gz") && !flags.archive.ends_with(".tgz"))
+    throw InputError(flags.archive +
+                     ": name the archive that is to be written FILE.tar.gz. A report goes after --report");
+  OutputFolder nowhere({});
+  auto report = flags.report
+                    ? verdict::judge(load_report({*flags.report}))
+                    : vet_node(run_options({.level = Level::passive, .machine = {.sysroot = flags.sysroot}}), nowhere);
+  const auto redaction = redaction_for(report);
+  BundleFiles files;
+  if (!flags.report || is_of_this_machine(report, flags.sysroot)) {
+    add_driver_dumps(flags.sysroot, flags.redact ? &redaction : nullptr, files);
+  } else {
+    files.left_out.emplace_back("the driver's own dumps: the report is of another machine");
+  }
+  if (flags.redact) report = redaction.apply(std::move(report));
+  add_stored_log_lines(report.node, files);
+  files.contents.insert({{"report.json", to_json(report)},
+                         {"report.html", render::report_html(report)},
+                         {"gpu.log", render::log_text(report)},
+                         {"serial-numbers.csv", render::table_csv(render::gpu_identities(report.node))}});
+
+  std::vector<std::string> lines(1);
+  for (const auto& [name, content] : files.contents) lines[0] += (lines[0].empty() ? "" : ", ") + name;
+  for (const auto& reason : files.left_out) complain(lines.emplace_back("left out: " + reason));
+  files.contents["claim.txt"] = render::claim_text(report, lines);
+  os::replace_file(flags.archive, os::gzipped(formats::tar_of(files.contents, "gpuvet-bundle")));
+  print(render::answer_line(report));
+  complain(fmt::format("wrote {}; its claim.txt is the page to read first", flags.archive));
+  return 0;
+}
+
+}  // namespace gpuvet::cli

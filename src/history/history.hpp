@@ -1,0 +1,52 @@
+// The runs of any number of machines, in one SQLite file. docs/history.md has its format.
+#pragma once
+
+#include "history/records.hpp"
+#include "history/sqlite.hpp"
+
+namespace gpuvet::history {
+
+/// SQLite's `user_version`.
+constexpr int history_format = 1;
+
+/// All that is done with one is one transaction: nothing is written until commit(). Every failure is a DatabaseError.
+class History {
+ public:
+  enum class Access { read, write, create };
+  enum class Arrival { stored, just_run };
+
+  /// One in memory.
+  History() : History(std::nullopt, Access::create) {}
+  History(const std::optional<std::string>& file, Access access);
+
+  /// A run that it has already, or that has no time, changes nothing. One that has just run is the host's latest,
+  /// whatever its clock says.
+  void add(const Sighting& sighting, const std::string& host, Arrival arrival = Arrival::stored);
+  /// By UUID or its start, by address, by the kernel's name or by the number of a GPU. Returns what it cleared. Throws
+  /// InputError unless that is one part.
+  std::string clear(const std::string& part, const std::optional<std::string>& host, double clock);
+  void commit();
+
+  struct Host {
+    std::string name, latest;
+    std::int64_t runs = 0;
+    Outcome outcome;
+  };
+  std::vector<Host> hosts();
+  Past past_of(const std::string& host);
+
+ private:
+  std::int64_t id_of_text(const std::string& text);
+  double place_in_time(const Sighting& sighting, std::int64_t host, Arrival arrival);
+  void add_readings(const Sighting& sighting, const std::string& host, double time);
+  void add_runs(std::int64_t host, const std::string& name, std::vector<Run>& runs);
+  void add_trends(const Viewpoint& view, std::vector<PartPast>& parts);
+  std::vector<Day> days_of(std::int64_t series, double since, double cleared);
+
+  Database database_;
+  /// By the id of their text.
+  std::map<std::int64_t, Situation> situations_;
+  std::map<std::int64_t, Extent> extents_;
+};
+
+}  // namespace gpuvet::history

@@ -1,0 +1,54 @@
+#include "history/judging.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include "base/text.hpp"
+#include "verdict/rules.hpp"
+
+namespace gpuvet::history {
+
+Past remember(const Report& report, const std::string& file) {
+  const auto sighting = sighting_of(report);
+  if (!sighting.started) return {.trouble = "a drill or a rehearsal is kept out of the history"};
+  const auto host = report.node.hostname.value_or("unknown host");
+  Past past;
+  try {
+    History history(file, History::Access::create);
+    history.add(sighting, host, History::Arrival::just_run);
+    past = history.past_of(host);
+    history.commit();
+  } catch (const DatabaseError& error) {
+    past.trouble = fmt::format("{}: {}", file, error.what());
+  }
+  return past;
+}
+
+HistoryView view_of(History& history, const std::optional<std::string>& only_host) {
+  HistoryView view;
+  for (auto& [name, latest, runs, outcome] : history.hosts()) {
+    if (only_host && lower(*only_host) != lower(name)) continue;
+    auto past = history.past_of(name);
+    verdict::Findings found;
+    verdict::judge_past(past, outcome.findings, found);
+    auto findings = outcome.findings;
+    std::ranges::copy(found.all(), std::back_inserter(findings));
+    for (auto& finding : findings) {
+      finding.hosts = {name};
+      std::vector<std::string> labels;
+      for (const auto& part : past.parts) {
+        if (contains(finding.gpus, part.id) || (!finding.check && contains(finding.parts, part.id)))
+          labels.push_back(part.label);
+      }
+      if (!labels.empty()) finding.message.insert(0, fmt::format("{}: ", fmt::join(labels, ", ")));
+      view.findings.push_back(finding);
+    }
+    for (const auto& unseen : outcome.unchecked) add_unchecked(view.unchecked, unseen);
+    view.hosts.push_back({name, latest, verdict::verdict_of(findings), runs, std::move(past.parts)});
+  }
+  if (view.hosts.empty()) throw InputError(only_host ? "it has no run of " + *only_host : "it holds no run");
+  view.findings = verdict::join_alike(view.findings);
+  view.verdict = verdict::verdict_of(view.findings);
+  view.remedy = verdict::remedy_of(view.findings);
+  return view;
+}
+
+}  // namespace gpuvet::history

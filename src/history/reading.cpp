@@ -1,0 +1,136 @@
+// Reading a history back.
+#include <algorithm>
+#include <cmath>
+#include <list>
+#include <set>
+#include "base/decode.hpp"
+#include "history/episodes.hpp"
+#include "history/history.hpp"
+#include "history/trends.hpp"
+
+namespace gpuvet::history {
+
+namespace {
+
+// A season's drift must still be in view, and a year's warming.
+constexpr int figure_days = 400;
+
+template <class T>
+T stored(const std::string& text) {
+  try {
+    return decoded<T>(parse_tree(text));
+  } catch (const InputError& error) {
+    throw DatabaseError(std::string("it is damaged: ") + error.what());
+  }
+}
+
+template <class T>
+const T* text_by_id(Database& database, std::map<std::int64_t, T>& known, std::int64_t id) {
+  if (const auto found = known.find(id); found != known.end()) return &found->second;
+  auto rows = database.query("SELECT text FROM texts WHERE id = ?", id);
+  return &known.emplace(id, stored<T>(rows.next() ? rows.text(0) : "")).first->second;
+}
+
+}  // namespace
+
+std::vector<History::Host> History::hosts() {
+  std::vector<Host> all;
+  for (auto rows = database_.query("SELECT name, latest - ahead, runs, outcome FROM hosts ORDER BY name"); rows.next();)
+    all.push_back({rows.text(0), time_text(rows.number(1)), rows.whole(2), stored<Outcome>(rows.text(3))});
+  return all;
+}
+
+/// While the situation stays the same, only its last run and each day's first of each extent can tell anything.
+void History::add_runs(std::int64_t host, const std::string& name, std::vector<Run>& runs) {
+  struct Row {
+    double time = 0, uptime = 0;
+    std::int64_t situation = 0, extent = 0;
+  };
+  const auto keep = [&](const Row& row) {
+    runs.push_back({&name, row.time, row.uptime, text_by_id(database_, situations_, row.situation),
+                    text_by_id(database_, extents_, row.extent)});
+  };
+  Row last;
+  bool kept = true;
+  std::set<std::int64_t> extents;
+  for (auto rows =
+           database_.query("SELECT time, uptime, situation, extent FROM runs WHERE host = ? ORDER BY time", host);
+       rows.next();) {
+    const Row row{rows.number(0), rows.number(1), rows.whole(2), rows.whole(3)};
+    if (row.situation != last.situation && !kept) keep(last);
+    if (row.situation != last.situation || std::floor(row.time / day_seconds) != std::floor(last.time / day_seconds))
+      extents.clear();
+    kept = extents.insert(row.extent).second;
+    if (kept) keep(row);
+    last = row;
+  }
+  if (!kept) keep(last);
+}
+
+std::vector<Day> History::days_of(std::int64_t series, double since, double cleared) {
+  std::vector<Day> days;
+
+  for (auto rows = database_.query(
+           "SELECT boot, first_time, first, last_time, last, least, most FROM days WHERE series = ? AND day >= ?",
+           series, std::floor(since / day_seconds));
+       rows.next();) {
+    const double time = rows.number(3);
+    const double last = rows.number(4);
+    if (time <= cleared) continue;
+    days.push_back(rows.number(1) > cleared
+                       ? Day{rows.whole(0), rows.number(1), rows.number(2), time, last, rows.number(5), rows.number(6)}
+                       : Day{rows.whole(0), time, last, time, last, last, last});
+  }
+  std::ranges::sort(days, {}, &Day::last_time);
+  return days;
+}
+
+void History::add_trends(const Viewpoint& view, std::vector<PartPast>& parts) {
+  for (auto rows = database_.query("SELECT DISTINCT part FROM series WHERE host = ?", view.host); rows.next();) {
+    if (std::ranges::count(parts, rows.text(0), &PartPast::id) == 0)
+      parts.push_back({.id = rows.text(0), .label = rows.text(0)});
+  }
+  for (auto& part : parts) {
+    const auto key = key_of(view.host, part.id);
+    for (auto rows = database_.query(
+             "SELECT id, kind, name, unit, least_share, since_boot FROM series WHERE host = ? AND part = ?", key.first,
+             key.second);
+         rows.next();) {
+      const Observed series{.kind = stored<TrendKind>('"' + rows.text(1) + '"'),
+                            .name = rows.text(2),
+                            .unit = rows.text(3),
+                            .least_share = rows.number(4),
+                            .since_boot = rows.whole(5) != 0};
+      const int window = series.is_count() ? trend_days : figure_days;
+      if (auto trend =
+              trend_of(series, days_of(rows.whole(0), view.now - window * day_seconds, view.cleared_at(key)), view))
+        part.trends.push_back(std::move(*trend));
+    }
+  }
+  std::erase_if(parts, [](const PartPast& part) { return part.days.empty() && part.trends.empty(); });
+}
+
+Past History::past_of(const std::string& host) {
+  Viewpoint view{host};
+  std::int64_t id = 0;
+  if (auto rows = database_.query("SELECT id, latest, ahead FROM hosts WHERE name = ?", host); rows.next()) {
+    id = rows.whole(0);
+    view = {host, rows.number(1), rows.number(2)};
+  }
+  for (auto rows = database_.query("SELECT host, part, time FROM cleared WHERE host IN ('', ?)", host); rows.next();)
+    view.cleared[{rows.text(0), rows.text(1)}] = rows.number(2);
+  std::list<std::string> names;
+  std::vector<Run> runs;
+  for (auto rows = database_.query(
+           "SELECT id, name FROM hosts WHERE id = ?1 OR id IN (SELECT other.host FROM parts own JOIN parts other USING "
+           "(part) WHERE own.host = ?1 AND substr(own.part, 1, 4) IN ('GPU-', 'MIG-'))",
+           id);
+       rows.next();)
+    add_runs(rows.whole(0), names.emplace_back(rows.text(1)), runs);
+  std::ranges::stable_sort(runs, {}, &Run::time);
+  Past past{.parts = follow_parts(runs, view)};
+  add_trends(view, past.parts);
+  return past;
+}
+
+}  // namespace gpuvet::history

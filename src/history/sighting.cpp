@@ -1,0 +1,112 @@
+#include "history/sighting.hpp"
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include "base/text.hpp"
+#include "hardware/xids.hpp"
+#include "history/readings.hpp"
+#include "verdict/codes.hpp"
+#include "verdict/retests.hpp"
+
+namespace gpuvet::history {
+
+namespace {
+
+using verdict::code;
+
+bool is_from_log(const Finding& finding) {
+  return contains(
+      {std::string(code.log_xid.code), std::string(code.log_xid_memory.code), std::string(code.log_sxid.code)},
+      finding.code);
+}
+
+/// Programs and settings make no offender. Nor does what was bought, or what a comparison says.
+bool blames_hardware(const Finding& finding) {
+  const auto family = finding.code.substr(0, finding.code.find('.'));
+  const FindingKind* kind = verdict::find_code(finding.code);
+  if (finding.waived || (kind != nullptr && kind->blocks) ||
+      contains({"driver", "order", "baseline", "identity", "sibling", "history"}, family))
+    return false;
+  if (finding.severity == Severity::info) return is_from_log(finding);
+  return finding.remedy >= Remedy::reset_gpu || (is_from_log(finding) && finding.remedy == Remedy::retest);
+}
+
+/// The latest line behind a finding of the kernel log. Of those that are only info, none but a fault's counts.
+const KernelEvent* line_of(const Node& node, const Finding& finding, const std::string& pci) {
+  const KernelEvent* latest = nullptr;
+  for (const auto& event : node.kernel_log.known() ? std::span(*node.kernel_log) : std::span<const KernelEvent>()) {
+    const bool of_switch = event.kind == KernelEventKind::sxid;
+    if (event.pci != pci || (!of_switch && event.kind != KernelEventKind::xid)) continue;
+    const auto meaning = of_switch ? sxid_meaning(event.code, event.fatal) : xid_meaning(event.code, event.fatal);
+    const bool counts =
+        finding.severity != Severity::info || meaning.kind == XidKind::fault || meaning.kind == XidKind::memory_fault;
+    if (counts && xid_title(of_switch ? "SXid" : "Xid", event.code, meaning) == finding.title &&
+        (latest == nullptr || event.age_seconds < latest->age_seconds))
+      latest = &event;
+  }
+  return latest;
+}
+
+void add_faults(const Node& node, const Finding& finding, Sighting& sighting) {
+  const bool of_gpu = !finding.gpus.empty();
+  for (const auto& part : of_gpu                  ? finding.gpus
+                          : finding.parts.empty() ? std::vector<std::string>{whole_machine}
+                                                  : finding.parts) {
+    Fault fault{part, finding.code, finding.title, of_gpu, finding.severity, finding.remedy, finding.check};
+    const Gpu* gpu = node.find_gpu(part);
+    if (const auto* line =
+            is_from_log(finding) ? line_of(node, finding, gpu != nullptr ? gpu->pci.value_or("") : part) : nullptr)
+      fault.logged_at = std::round(sighting.uptime - line->age_seconds);
+    if (finding.severity == Severity::info) fault.remedy = Remedy::reset_gpu;
+    if (finding.severity != Severity::info || fault.logged_at) sighting.situation.faults.push_back(std::move(fault));
+  }
+}
+
+void add_seats(const Node& node, Situation& situation) {
+  auto& seats = situation.seats;
+  for (const auto& gpu : node.gpus)
+    seats.push_back({PartKind::gpu, gpu.id(), node.label(gpu.id()), gpu.pci.value_or("")});
+  const auto functions = node.pci.value_or({});
+  for (const auto& function : functions) {
+    if (function.is_nvidia_gpu() && std::ranges::count(seats, function.address, &Seat::pci) == 0)
+      seats.push_back({PartKind::gpu, function.address, function.address, function.address});
+  }
+  // A sandbox may show a bus that is not the GPUs'.
+  const bool sees_bus = std::ranges::any_of(functions, &PciFunction::is_nvidia_gpu) ||
+                        (node.gpus.empty() && !functions.empty() && !node.host.in_container());
+  situation.has_all_gpus = sees_bus || (!node.gpus.empty() && !node.host.confined.value_or(true));
+  situation.has_all_parts = sees_bus && !node.host.in_container();
+  for (const auto& nic : node.nics) {
+    const auto* function = node.find_function(nic.pci);
+    // Virtual functions come and go with their users.
+    if (!nic.rdma || (function != nullptr && function->virtual_function.value_or(false))) continue;
+    auto& seat = seats.emplace_back(Seat{PartKind::port, nic.name, nic.label(), nic.pci});
+    if (nic.state.known()) seat.up = nic.active();
+    if (nic.counters.contains("link_downed")) seat.downs = nic.counters.at("link_downed");
+  }
+  for (const auto& drive : node.drives) {
+    if (!drive.pci.empty()) seats.push_back({PartKind::drive, drive.name, drive.name, drive.pci});
+  }
+}
+
+}  // namespace
+
+Sighting sighting_of(const Report& report, Figures figures) {
+  const auto& node = report.node;
+  Sighting sighting{.seconds = report.seconds, .extent = verdict::extent_of(report)};
+  if (report.request.plant != Plant::none || report.request.rehearsal > 0) return sighting;
+  sighting.started = parse_time(report.started);
+  sighting.uptime =
+      node.host.uptime_seconds.known() ? static_cast<double>(*node.host.uptime_seconds) : sighting.started.value_or(0);
+  sighting.situation.boot = node.host.boot_id.value_or("");
+  add_seats(node, sighting.situation);
+  for (const auto& finding : report.findings) {
+    if (blames_hardware(finding)) add_faults(node, finding, sighting);
+    if (finding.severity != Severity::info) sighting.outcome.findings.push_back(finding);
+  }
+  sighting.outcome.unchecked = report.unchecked;
+  sighting.readings = readings_of(report, figures);
+  return sighting;
+}
+
+}  // namespace gpuvet::history

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/finding.hpp"
+#include "render/html/markup.hpp"
+
+namespace gpuvet::render {
+
+struct GridNode {
+  std::string host;
+  Verdict verdict = Verdict::pass;
+  std::string cause;
+};
+
+/// A tile for each, in the order of their names, so that a bad rack shows as one.
+Markup node_grid(std::vector<GridNode> nodes);
+
+const char* verdict_sign(Verdict verdict);
+
+}  // namespace gpuvet::render

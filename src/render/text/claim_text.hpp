@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::render {
+
+/// One page for a vendor: which part, what it did, and the command that shows it again.
+/// `files` has a line for each file that goes with it.
+std::string claim_text(const Report& report, const std::vector<std::string>& files);
+
+}  // namespace gpuvet::render

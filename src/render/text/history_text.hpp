@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/report.hpp"
+
+namespace gpuvet::render {
+
+/// A timeline for each part of each host, then the findings and the verdict.
+std::string history_text(const HistoryView& history, bool colour);
+
+/// Its verdict and findings alone.
+Report as_report(const HistoryView& history);
+
+}  // namespace gpuvet::render
