@@ -69,6 +69,12 @@ install_promtool() {
   (cd .deps/promtool && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb . && rm ./*.deb)
 }
 
+install_kubernetes() {
+  [[ -x .deps/kubernetes/bin/helm ]] && return
+  find_conda >/dev/null || { say "the tests of the Helm chart need micromamba, mamba or conda, and will be skipped" && return; }
+  fetch_from_conda .deps/kubernetes kubernetes-helm kubernetes-server kubernetes-client etcd
+}
+
 for part in "$@"; do
   case $part in
     build)
@@ -86,7 +92,8 @@ for part in "$@"; do
       install_venv .deps/python "${python_test_wheels[@]}"
       install_promtool ;;
     slow-test) install_packages git chromium fonts-dejavu-core slurmctld slurmd slurm-client munge
-      install_venv .deps/frameworks "${python_test_wheels[@]}" torch jax ;;
+      install_venv .deps/frameworks "${python_test_wheels[@]}" torch jax
+      install_kubernetes ;;
     coverage) install_packages gcovr ;;
     lint) install_linters ;;
     portable) install_portable_toolchain ;;

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("GPUVET_BUILD", ROOT / "build")).resolve()
-os.environ["PATH"] += f":{ROOT}/.deps/promtool/usr/bin"
+os.environ["PATH"] += f":{ROOT}/.deps/promtool/usr/bin:{ROOT}/.deps/kubernetes/bin"
 
 
 class Gpuvet:

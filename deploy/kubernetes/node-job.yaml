@@ -24,7 +24,7 @@ spec:
       containers:
         - name: gpuvet
           image: gpuvet:local
-          args: [run, --level, standard, --format, json]
+          args: [run, --level, standard, --format, json, --quiet] # a pod's log has standard error too
           resources:
             limits:
               nvidia.com/gpu: "${GPUS}"

@@ -56,7 +56,7 @@ int run_rank(cluster::Mesh& mesh, const RunFlags& flags, const run::RunOptions& 
       // Between nodes it is still required: the cluster's verdict sees to that.
       std::erase(alone.request.required, "collective");
       alone.on_announcement = [&](const std::string& step) { complain(host + ": " + step); };
-      auto report = vet_node(alone, own, flags.history);
+      auto report = vet_node(alone, own, flags);
       saved = own.conclude(0);
       return report;
     });

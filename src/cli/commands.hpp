@@ -46,7 +46,8 @@ struct RunFlags {
   std::vector<std::string> operations, sizes;
   int rehearsal = 0;
   std::optional<std::int64_t> seed;
-  std::optional<std::string> out, history;
+  std::optional<std::string> out, history, hostname;
+  bool quiet = false;
   MachineFlags machine;
   ReportFlags report;
 };
@@ -121,6 +122,6 @@ run::RunOptions machine_options(const MachineFlags& flags);
 run::RunOptions run_options(const RunFlags& flags);
 
 /// Runs the checks, keeps `output` current, and returns the judged report.
-Report vet_node(run::RunOptions options, OutputFolder& output, const std::optional<std::string>& history = {});
+Report vet_node(run::RunOptions options, OutputFolder& output, const RunFlags& flags = {});
 
 }  // namespace gpuvet::cli

@@ -182,6 +182,8 @@ int dispatch(std::vector<std::string> arguments) {
   RunFlags run;
   auto* alone = app.add_subcommand("run", "Vet this machine")->callback([&] { status = run_command(run); });
   add_run_flags(*alone, run);
+  add_optional(*alone, "--hostname", run.hostname, "NAME", "The name in the report, where a container has its own");
+  alone->add_flag("--quiet", run.quiet, "Print no progress, for a log that mixes it into the report");
   alone->add_option("--rehearse", run.rehearsal, "Try link.peer and collective with this many ranks on one GPU")
       ->check(CLI::Range(2, 8));
 

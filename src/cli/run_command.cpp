@@ -8,11 +8,15 @@
 
 namespace gpuvet::cli {
 
-Report vet_node(run::RunOptions options, OutputFolder& output, const std::optional<std::string>& history) {
-  if (output.wanted()) options.on_checkpoint = [&](const Report& report) { output.save(verdict::judge(report)); };
-  auto report = verdict::judge(run::run_checks(checks::specs(), options));
-  if (history) {
-    report.past = history::remember(report, *history);
+Report vet_node(run::RunOptions options, OutputFolder& output, const RunFlags& flags) {
+  const auto judged = [&](Report report) {
+    if (flags.hostname) report.node.hostname = *flags.hostname;
+    return verdict::judge(std::move(report));
+  };
+  if (output.wanted()) options.on_checkpoint = [&](const Report& report) { output.save(judged(report)); };
+  auto report = judged(run::run_checks(checks::specs(), options));
+  if (flags.history) {
+    report.past = history::remember(report, *flags.history);
     report = verdict::judge(std::move(report));
   }
   output.save(report);
@@ -24,6 +28,7 @@ int run_command(const RunFlags& flags) {
   OutputFolder output(flags.out, flags.report.redact);
   Report report;
   {
+    const Silence silence(flags.quiet);
     ProgressLine progress;
     const os::Stopwatch clock;
     options.on_progress = [&](const std::string& step) {
@@ -35,7 +40,7 @@ int run_command(const RunFlags& flags) {
       progress.show("");
       complain(step);
     };
-    report = vet_node(options, output, flags.history);
+    report = vet_node(options, output, flags);
   }
   return output.conclude(show_report(report, flags.report));
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <fcntl.h>
 #include <iostream>
 #include <map>
 
@@ -37,6 +38,14 @@ void ProgressLine::show_or_log(std::string_view text) {
   if (enabled_ || since_logged_.seconds() < 5) return;
   complain(text);
   since_logged_ = {};
+}
+
+Silence::Silence(bool wanted) : kept_(wanted ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) : -1) {
+  if (kept_.get() >= 0) dup2(os::Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
+}
+
+Silence::~Silence() {
+  if (kept_.get() >= 0) dup2(kept_.get(), STDERR_FILENO);
 }
 
 double parse_seconds(const std::string& text, std::string_view flag) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/files.hpp"
 #include "os/stopwatch.hpp"
 
 namespace gpuvet::cli {
@@ -30,6 +31,18 @@ class ProgressLine {
  private:
   bool enabled_;
   os::Stopwatch since_logged_;
+};
+
+/// While it lives, nothing reaches standard error, from this process or from the workers and their libraries.
+class Silence {
+ public:
+  explicit Silence(bool wanted);
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence();
+
+ private:
+  os::Descriptor kept_;
 };
 
 /// "30s", "10m", "1.5h", "500ms" or a number of seconds. Throws InputError, naming `flag`.

@@ -1,6 +1,7 @@
 import pytest
 from machine import Machine
 from recording import Recording
+from slurm_node import Node
 
 
 @pytest.fixture
@@ -29,3 +30,8 @@ def captures(gpuvet):
     if not folder.is_dir():
         pytest.skip("the public captures are not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def node(tmp_path):
+    return Node(tmp_path)

@@ -1,4 +1,4 @@
-"""A real one-node Slurm with its own munge, on loopback and in a temporary folder. Its GPUs are the test NVML's."""
+"""A real Slurm with its own munge, on loopback and in a temporary folder. Its GPUs are the test NVML's."""
 
 import getpass
 import os
@@ -21,18 +21,17 @@ PATH = f"{os.environ['PATH']}:/usr/sbin"
 CONFIGURATION = """\
 ClusterName=gpuvet
 SlurmctldHost={host}({address})
-SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
+SlurmctldPort={port}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser={user}
 SlurmdUser={user}
 AuthInfo=socket={folder}/munge.socket
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/%n.pid
 SlurmctldLogFile={folder}/slurmctld.log
-SlurmdLogFile={folder}/slurmd.log
+SlurmdLogFile={folder}/%n.log
 MailProg=/bin/true
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
@@ -41,14 +40,14 @@ SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName=node-7 NodeHostname={host} NodeAddr={address} CPUs=4 RealMemory=1000 Gres=gpu:4
-PartitionName=gpu Nodes=node-7 Default=YES
+{nodes}
+PartitionName=gpu Nodes=ALL Default=YES
 """
 
 
-def free_ports(address):
-    with socket.create_server((address, 0)) as first, socket.create_server((address, 0)) as second:
-        return first.getsockname()[1], second.getsockname()[1]
+def free_ports(address, count):
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server((address, 0))).getsockname()[1] for _ in range(count)]
 
 
 def stop(daemon):
@@ -63,6 +62,7 @@ def stop(daemon):
 class Slurm:
     def __init__(self, folder, gpuvet, address, cleanup):
         self.folder, self.address, self.cleanup = folder, address, cleanup
+        self.slurmds = {}
         self.machine = Machine(folder, gpuvet, 4)
         # Runs lock a GPU by its UUID, and the other tests may be running.
         for index, gpu in enumerate(self.machine.gpus):
@@ -74,13 +74,19 @@ class Slurm:
         (self.scripts / "logger").chmod(0o755)
         (folder / "syslog").touch()
 
-    def start(self, *settings):
-        """Boots the cluster, with the machine as it now is and these lines added to slurm.conf."""
+    def start(self, *settings, nodes=1):
+        """Boots node-7 and those after it, which all see the machine as it now is. The lines are for slurm.conf."""
         folder, host = self.folder, socket.gethostname().partition(".")[0]
         exports = shlex.join(f"{name}={value}" for name, value in self.env.items())
         flags = shlex.join(map(str, self.machine.flags()))
-        (self.scripts / "gpuvet.conf").write_text(f"export {exports}\nFLAGS=({flags})\n")
-        facts = {"host": host, "address": self.address, "ports": free_ports(self.address), "user": getpass.getuser()}
+        (self.scripts / "gpuvet.conf").write_text(f"export {exports}\nFLAGS=({flags})\nSTATE={folder}/history/$NODE\n")
+        names = [f"node-{7 + number}" for number in range(nodes)]
+        port, *ports = free_ports(self.address, nodes + 1)
+        lines = "\n".join(
+            f"NodeName={name} NodeHostname={host} NodeAddr={self.address} Port={own} CPUs=4 RealMemory=1000 Gres=gpu:4"
+            for name, own in zip(names, ports, strict=True)
+        )
+        facts = {"host": host, "address": self.address, "port": port, "nodes": lines, "user": getpass.getuser()}
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, **facts) + "\n".join([*settings, ""]))
         (folder / "gres.conf").write_text(f"Name=gpu File={folder}/nvidia[0-3]\n")
         for index in range(4):
@@ -95,14 +101,22 @@ class Slurm:
         self.wait((folder / "munge.socket").exists)
         self.daemon("slurmctld", "-D")
         self.wait(lambda: "Running as primary" in self.read("slurmctld.out"))
-        self.daemon("slurmd", "-D", "-N", "node-7")
+        for name in names:
+            (folder / "history" / name).mkdir(parents=True)
+            self.slurmds[name] = self.daemon("slurmd", "-D", "-N", name)
         self.cleanup.callback(self.end_jobs)
-        self.wait(lambda: self.node()[0] in ("idle", "drained"))
+        self.wait(lambda: all(self.node(name)[0] in ("idle", "drained") for name in names))
 
     def daemon(self, name, *arguments):
-        with open(self.folder / f"{name}.out", "w") as log:
+        with open(self.folder / f"{name}.out", "a") as log:
             process = subprocess.Popen([name, *arguments], env=self.env, cwd=self.folder, stdout=log, stderr=log)
         self.cleanup.callback(stop, process)
+        return process
+
+    def boot(self, name):
+        """Its slurmd comes back, and says that the node was rebooted."""
+        stop(self.slurmds[name])
+        self.slurmds[name] = self.daemon("slurmd", "-D", "-b", "-N", name)
 
     def end_jobs(self):
         self("scancel", "--partition=gpu")
@@ -118,9 +132,18 @@ class Slurm:
                 pytest.fail("".join(f"{log.name}:\n{log.read_text()}" for log in self.folder.glob("*.out")))
             time.sleep(0.1)
 
-    def node(self):
+    def node(self, name="node-7"):
         """Its state, and its reason."""
-        return tuple(self("sinfo", "--noheader", "--Node", "--format=%T|%E").stdout.strip().split("|", 1))
+        return tuple(
+            self("sinfo", "--noheader", "--Node", f"--nodes={name}", "--format=%T|%E").stdout.strip().split("|", 1)
+        )
+
+    def script(self, name, node="node-7"):
+        """Starts it as a timer on that node would."""
+        self.machine.flags()
+        return subprocess.Popen(
+            [self.scripts / name], env=self.env | {"SLURMD_NODENAME": node}, stdout=subprocess.PIPE, text=True
+        )
 
     def __call__(self, *command):
         return subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=90)

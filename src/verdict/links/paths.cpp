@@ -32,12 +32,12 @@ constexpr double impossible_collective_share = 6;
 
 template <class Visit>
 void for_each_pair(const Node& node, const std::vector<std::string>& ids, Visit visit) {
-  for (std::size_t first = 0; first < ids.size(); ++first) {
-    for (std::size_t second = 0; second < first; ++second) {
-      const Gpu* one = node.find_gpu(ids[second]);
-      const Gpu* other = node.find_gpu(ids[first]);
-      if (one != nullptr && other != nullptr) visit(*one, *other);
-    }
+  std::vector<const Gpu*> earlier;
+  for (const auto& id : ids) {
+    const Gpu* other = node.find_gpu(id);
+    if (other == nullptr) continue;
+    for (const Gpu* one : earlier) visit(*one, *other);
+    earlier.push_back(other);
   }
 }
 
@@ -131,6 +131,7 @@ std::optional<Expectation> expect_collective(const Report& report, const std::ve
 }
 
 std::string peer_obstacles(const Node& node, const std::vector<std::string>& gpus) {
+  if (!node.pci.known()) return "";
   std::set<std::string> redirecting;
   bool translating = false;
   for_each_pair(node, gpus, [&](const Gpu& one, const Gpu& other) {

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# Draining this node, within the limit on each of its partitions.
+
+OUR_MARK='gpuvet: '
+
+# Prints this node's reason, or nothing. It fails where Slurm cannot be asked.
+node_reason() {
+  local record
+  record=$(scontrol show node "$NODE") || return
+  [[ ! $'\n'$record =~ $'\n'\ *Reason=([^$'\n']*) ]] || echo "${BASH_REMATCH[1]:-unknown}"
+}
+
+has_our_reason() { [[ $(node_reason) == "$OUR_MARK"* ]]; }
+
+# Whether this node can be out beside the others that gpuvet has drained. One node always can.
+# Where the count cannot be read, it can: a broken GPU in service costs more than a node too many.
+has_room() {
+  local nodes
+  nodes=$(timeout 5 sinfo --all --noheader --Node --format='%N|%R|%E' 2>/dev/null) || return 0
+  ! awk -F '|' -v node="$NODE" -v mark="$OUR_MARK" -v percent="$MOST_DRAINED_PERCENT" '
+    { ++size[$2] }
+    $1 == node { ours[$2] = 1 }
+    $1 != node && index($3, mark) == 1 { ++out[$2] }
+    END { for (name in ours) if (out[name] > 0 && 100 * (out[name] + 1) > percent * size[name]) print "full" }
+  ' <<<"$nodes" | grep -q full
+}
+
+# Drains this node, unless it has a reason already or its reason cannot be read. It fails where the limit keeps it in service.
+drain() {
+  local reason attempt
+  reason=$(node_reason) || { log "could not read the state of $NODE" && return 0; }
+  [[ -z $reason ]] || return 0
+  # Nodes that check at the same moment all see the same count. So each counts again once it has drained itself, and
+  # steps back where too many have. The last one to stay has seen all the others that stay.
+  for attempt in 1 2 3 4; do
+    if has_room; then
+      scontrol update "NodeName=$NODE" State=DRAIN "Reason=$OUR_MARK$1" || { log "could not drain $NODE" && return 0; }
+      has_room && return 0
+      has_our_reason || return 0
+      scontrol update "NodeName=$NODE" State=UNDRAIN || return 0
+    fi
+    ((attempt == 4)) || sleep "$((RANDOM % 2)).$((RANDOM % 100))"
+  done
+  log "$NODE stays in service, as gpuvet has drained $MOST_DRAINED_PERCENT% of a partition: $1"
+  return 1
+}

@@ -1,0 +1,61 @@
+"""A node with the Slurm scripts, and no Slurm."""
+
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+FAULT = {"RemappedRows": [0, 0, 0, 1]}
+FINDING = "FAIL: GPU 3: a fault [gpu.lost]"
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+
+
+class Node:
+    """The Slurm scripts as installed, among stand-ins that record their arguments."""
+
+    def __init__(self, folder):
+        self.folder = shutil.copytree(DEPLOY / "slurm", folder / "installed")
+        self.path = f"{self.folder}:/usr/bin:/bin"
+        self.configure(f"PATH={shlex.quote(self.path)}")
+        self.program("scontrol", "echo 'NodeName=n1'; echo '   State=IDLE'")
+        self.program("logger", "")
+        self.program("sinfo", "exit 1")
+        self.configure(f"STATE={shlex.quote(str(folder / 'state'))}")
+
+    def configure(self, line):
+        with open(self.folder / "gpuvet.conf", "a") as file:
+            print(line, file=file)
+
+    def program(self, name, body):
+        file = self.folder / name
+        file.write_text(f'#!/bin/bash\nprintf "%s\\0" "$@" >>"$0.calls"\necho >>"$0.calls"\n{body}\n')
+        file.chmod(0o755)
+
+    def answer(self, line, status):
+        self.program("gpuvet", f"printf '%s\\n' {shlex.quote(line)}; exit {status}")
+
+    def attach(self, machine):
+        exports = "".join(
+            f"{name}={shlex.quote(machine.gpuvet.env[name])} " for name in ("LD_LIBRARY_PATH", "FAKE_NVML")
+        )
+        self.program("gpuvet", f'{exports}exec {shlex.quote(str(machine.gpuvet.build / "bin/gpuvet"))} "$@"')
+        self.configure(f"FLAGS=({shlex.join(map(str, machine.flags()))})")
+
+    def calls(self, name):
+        file = self.folder / f"{name}.calls"
+        return [line.split("\0")[:-1] for line in file.read_text().splitlines()] if file.exists() else []
+
+    def drains(self):
+        return [call[1:] for call in self.calls("scontrol") if call[0] == "update"]
+
+    def flag(self, name):
+        (call,) = self.calls("gpuvet")
+        return call[call.index(name) + 1]
+
+    def __call__(self, script, *arguments, **env):
+        env = {"SLURMD_NODENAME": "n1", "SLURM_JOB_GPUS": "3", "SLURM_JOB_ID": "7"} | env
+        return run(self.folder / script, *arguments, env=env, cwd=self.folder)

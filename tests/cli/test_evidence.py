@@ -1,0 +1,119 @@
+"""Other tools' output. The files of tests/evidence are synthetic, and show one healthy machine with two H100s."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "evidence"
+NAMES = sorted(file.name for file in FOLDER.iterdir())
+SECOND = "GPU-00000001-aaaa-bbbb-cccc-000000000001"
+SAVED = {
+    "gzip": lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "mark": lambda text: text.rstrip("\n").encode("utf-8-sig"),
+    "prompt": lambda text: f"Last login: Monday\n\x1b[32mme@node-7\x1b[0m:~$ command\n{text}me@node-7:~$ ".encode(),
+    "fence": lambda text: f"Here it is:\n\n```\n{text}```\nThanks\n".encode(),
+    "pdsh": lambda text: "".join(f"node-7: {line}" for line in text.splitlines(True)).encode(),
+}
+# The last place where the first text stands gets the second.
+FAULTS = [
+    ("query.txt", "Occurred        : No", "Occurred        : Yes", "memory.remap_failed"),
+    ("table.txt", "                   0 |", "                   3 |", "ecc.uncorrected"),
+    ("query.csv", "MiB, 0", "MiB, 2", "ecc.uncorrected"),
+    ("nvlink-status.txt", "26.562 GB/s", "<inactive>", "nvlink.down"),
+    ("nvlink-errors.txt", "CRC Errors: 0", "CRC Errors: 9000000", "nvlink.errors"),
+    ("dmesg.txt", ": 13,", ": 119,", "log.xid"),
+    ("journal.txt", ": 13,", ": 48,", "log.xid_memory"),
+    ("lspci.txt", "Width x16 (ok)", "Width x4 (downgraded)", "link.width"),
+    ("nvbandwidth.txt", "55.20", "12.10", "link.slow"),
+    ("gpu-burn.txt", "1: OK", "1: FAULTY", "result.wrong"),
+    ("dcgmi.txt", "Pass - All   ", "Fail - GPU: 1", "tool.failed"),
+    ("dcgmi.json", "Pass", "Fail", "tool.failed"),
+]
+
+
+def spoilt(name, old, new):
+    return new.join((FOLDER / name).read_text().rsplit(old, 1))
+
+
+@pytest.fixture
+def judge(gpuvet, tmp_path):
+    def run(*contents):
+        for number, content in enumerate(contents):
+            (tmp_path / str(number)).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return gpuvet.report("report", *(tmp_path / str(number) for number in range(len(contents))))
+
+    return run
+
+
+def test_all_files_together_are_one_healthy_machine(gpuvet):
+    report = gpuvet.report("report", FOLDER, status=0)
+    assert (report["verdict"], len(report["node"]["gpus"])) == ("pass", 2)
+    assert [name for name in NAMES if not any(name in line for line in report["evidence"])] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_way_of_saving_a_file_gives_the_same(judge, name):
+    def essence(report):
+        return report["verdict"], report["findings"], report["results"], report["node"]["gpus"], report["node"]["nics"]
+
+    text = (FOLDER / name).read_text()
+    clean = essence(judge(text))
+    assert [way for way, save in SAVED.items() if essence(judge(save(text))) != clean] == []
+
+
+@pytest.mark.parametrize(("name", "old", "new", "code"), FAULTS)
+def test_a_fault_in_any_file_blames_its_gpu_by_uuid(judge, name, old, new, code):
+    others = [(FOLDER / "query.txt").read_text()] * (name != "query.txt")
+    for files in ([spoilt(name, old, new), *others], [*others, spoilt(name, old, new)]):
+        assert [alarm[1:3] for alarm in judge(*files).alarms()] == [(code, [SECOND])]
+
+
+def test_faults_of_a_port_and_of_a_collective(judge):
+    query = (FOLDER / "query.txt").read_text()
+    down = spoilt("ibstat.txt", "Active\n\t\tPhysical state: LinkUp", "Down\n\t\tPhysical state: Polling")
+    assert [part[1:3] for part in judge(query, down).parts()] == [("network.port_down", ["mlx5_3"])]
+    assert judge(spoilt("nccl-tests.txt", "350.00      0", "350.00     12")).codes() == ["collective.wrong"]
+
+
+@pytest.mark.parametrize("name", ["dmesg.txt", "lspci.txt", "topology.txt", "ibstat.txt"])
+def test_what_shows_no_health_never_passes(gpuvet, name):
+    assert gpuvet.report("report", FOLDER / name, status=3).codes() == ["dump.thin"]
+
+
+def test_several_hosts_go_to_compare(gpuvet, tmp_path):
+    hosts = {"a1": (FOLDER / "query.txt").read_text(), "b2": spoilt(*FAULTS[0][:3]).replace("-aaaa-", "-dddd-")}
+    (file := tmp_path / "all").write_text(
+        "".join(f"{host}: {line}" for host, text in hosts.items() for line in text.splitlines(True))
+    )
+    done = gpuvet("report", file)
+    assert done.returncode == 2 and "compare" in done.stderr
+    assert gpuvet.report("compare", file, status=1).finding("memory.remap_failed")["hosts"] == ["b2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"The H100 is fine, no Xid.\n", "lspci"), (gzip.compress(b"x" * 9999)[:-9], "gzip"), (b"", "nvidia-smi")],
+)
+def test_what_cannot_be_read_is_refused_with_the_cause(gpuvet, tmp_path, content, cause):
+    (tmp_path / "file").write_bytes(content)
+    done = gpuvet("report", FOLDER / "query.txt", tmp_path / "file")
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, captures):
+    alarming = set()
+    for file in captures.glob("*_*.*"):
+        if not file.name.startswith(("exporter", "gcm_learn")):
+            report = gpuvet.report("report", file)
+            alarming |= {file.name} if report["remedy"] not in ("none", "retest", "fix_software") else set()
+    assert alarming == {
+        "azhpc_nvlink-status-8xv100.txt",
+        "azhpc_table-8xv100-460.txt",
+        "gpud_dmesg-xid119.log",
+        "gpud_dmesg-xid48.log",
+        "gpud_ibstat-2-down.txt",
+        "gpud_q-8xh100-535.txt",
+        "thamada_q-4xa100-555.txt",
+    }
