@@ -152,7 +152,8 @@ class Follower {
     if (!fault.logged_at || !last.fault.logged_at)
       return !last.open && fault.severity != Severity::info && (!fault.logged_at || moment > last.run.time);
     // By uptime, which holds still where the clock is set.
-    return *fault.logged_at - last.line > (last.open ? burst_seconds : same_line_seconds);
+    return *fault.logged_at - last.line >
+           (last.open || last.fault.severity == Severity::info ? burst_seconds : same_line_seconds);
   }
 
   static bool outlasts(const PartKey& key, const Spell& spell, const Run& run) {

@@ -40,7 +40,14 @@ class Background {
   /// What the steps that ended in time have made, and whether all did.
   std::pair<T, bool> get(Deadline deadline) const {
     std::unique_lock lock(state_->mutex);
-    state_->changed.wait_until(lock, deadline, [&] { return state_->done; });
+    // A slice that takes far too long was spent suspended, and so were the steps. That time does not count.
+    constexpr std::chrono::milliseconds slice(50);
+    for (auto last = Deadline::clock::now(); !state_->changed.wait_for(lock, slice, [&] { return state_->done; });) {
+      const auto now = Deadline::clock::now();
+      if (now - last > 4 * slice) deadline += now - last;
+      if (now >= deadline) break;
+      last = now;
+    }
     return {state_->value, state_->done};
   }
 

@@ -328,7 +328,7 @@ struct Codes {
   FindingKind dump_limits{"dump.limits", false, Remedy::none, "The verdict rests on other tools' output",
                           "Before paying, ask for a run of gpuvet on the machine."};
   FindingKind dump_thin{"dump.thin", true, Remedy::retest, "The files show too little for a pass",
-                        "Add the output of nvidia-smi -q, or run gpuvet on the machine."};
+                        "Add the whole output of nvidia-smi -q, or run gpuvet on the machine."};
   FindingKind tool_failed{"tool.failed", false, Remedy::reset_gpu, "Another tool's test found a fault in the hardware",
                           "Reset the GPU, and run gpuvet --level standard on it. Replace it if the fault returns."};
   FindingKind tool_setting{"tool.setting", false, Remedy::fix_software,

@@ -157,7 +157,10 @@ void judge_incidents(const Report& report, Findings& findings) {
       return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
     };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
-    const auto [kind, severity] = meaning_of(incident.kind);
+    // Among other tools' output, that is a file which is cut short.
+    const auto [kind, severity] = report.dumped_gpus && incident.kind == Trouble::library_error
+                                      ? std::pair(code.dump_thin, Severity::warn)
+                                      : meaning_of(incident.kind);
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
     findings
         .about(software ? software_check : "", software || incident.kind == Trouble::collective_unavailable

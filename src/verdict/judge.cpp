@@ -58,10 +58,11 @@ void judge_facts(const Report& report, Findings& findings) {
       judge_pcie_errors(report, gpu, findings);
       judge_fabric(report, gpu, findings);
     }
-
-    if (asked(Facts::identity)) judge_identity(report, gpu, findings);
   }
   if (asked(Facts::siblings)) judge_siblings(node, findings);
+  for (const auto& gpu : node.gpus) {
+    if (gpu.selected && asked(Facts::identity)) judge_identity(report, gpu, findings);
+  }
   if (asked(Facts::kernel_log)) judge_kernel_log(node, findings);
   if (asked(Facts::platform)) judge_platform(node, findings);
   if (asked(Facts::host)) judge_host(node, findings);

@@ -81,8 +81,9 @@ def bundle(server, gpuvet, tmp_path):
     server.gpus[5] |= FAULT
     server.log(f"NVRM: GPU at PCI:0000:63:00: {gpu_uuid(5).upper()} in NODE-7")
     (tools := tmp_path / "tools").mkdir()
+    dump = f"Chassis Serial Number : 777123\nNode-7 {gpu_uuid(5)}"
     programs = {
-        "nvidia-smi": f"[ \"$1\" = topo ] && printf 'a\\0b' || echo 'Chassis Serial Number : 777123\nNode-7 {gpu_uuid(5)}'",
+        "nvidia-smi": f"[ \"$1\" = topo ] && printf 'a\\0b' || echo '{dump}'",
         "nvidia-bug-report.sh": "echo node-7 | gzip >nvidia-bug-report.log.gz",
     }
     for name, body in programs.items():

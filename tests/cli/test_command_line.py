@@ -87,12 +87,12 @@ def test_a_report_is_judged_afresh(gpuvet, example):
 @pytest.mark.parametrize(
     ("content", "named"),
     [
-        ("", "not valid JSON"),
+        ("", "none of what gpuvet reads"),
         ('{"schema": 1, "node": {', "not valid JSON"),
-        ("[1]", "not a gpuvet report"),
+        ('{"a": [1]}', "not a gpuvet report"),
         ('{"schema": 2}', "schema 2"),
         ('{"schema": 1, "node": {}, "results": [{"metrics": [{"value": "3"}]}]}', "results[0].metrics[0].value"),
-        ("[" * 100000, "nests deeper"),
+        ('{"a":' + "[" * 100000, "nests deeper"),
     ],
     ids=lambda text: text[:20],
 )
@@ -102,7 +102,7 @@ def test_a_bad_report_is_named(gpuvet, content, named):
 
 
 def test_an_endless_or_empty_report_does_not_pass(gpuvet):
-    assert "limit of 64 MiB" in gpuvet("report", "/dev/zero").stderr
+    assert "more than 16 MiB" in gpuvet("report", "/dev/zero").stderr
     assert gpuvet("report", "-", input='{"schema": 1, "verdict": "pass", "node": {}, "results": []}').returncode == 3
 
 

@@ -79,7 +79,7 @@ def test_a_fault_under_load_stands_until_a_run_as_deep(story, judged):
         def change(report):
             metrics = [
                 {"name": "covered", "value": 99, "unit": "%"},
-                {"name": "errors", "value": errors, "unit": "count"},
+                {"name": "errors", "value": errors, "unit": "count", "better": "lower"},
             ]
             report["results"].append({"check": "memory.integrity", "gpus": [gpu_uuid(0)], "metrics": metrics})
             report["request"]["level"] = "quick"

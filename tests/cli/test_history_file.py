@@ -73,6 +73,6 @@ def test_a_drill_stays_out_and_a_missing_file_is_not_made(lone, database, gpuvet
 def test_the_first_format_still_opens(gpuvet, database):
     """The file is synthetic, and is never written anew."""
     with closing(sqlite3.connect(database)) as connection:
-        connection.executescript((gpuvet.root / "tests/released/history-1.sql").read_text())
+        connection.executescript((gpuvet.root / "tests/released/history/format-1.sql").read_text())
     history = gpuvet.report("history", database, status=1)
     assert history.codes() == ["history.offender", "history.errors_grow"] and history["hosts"][0]["runs"] == 6

@@ -205,7 +205,7 @@ def test_host_and_network_name_the_passive_checks_alone(host):
 
 
 def test_info_and_the_metrics_show_it(host, gpuvet):
-    assert "Drive nvme1" in gpuvet("info", *host.flags()).stdout
+    assert "Drive nvme1" in gpuvet("info", "--all", *host.flags()).stdout
     metrics = gpuvet("run", "--level", "passive", "--format", "prometheus", *host.flags()).stdout
     assert 'gpuvet_host_memory_errors{host="node-7",kind="corrected",part="mc0"} 2' in metrics
     assert 'gpuvet_port_active{host="node-7",part="mlx5_7"} 1' in metrics

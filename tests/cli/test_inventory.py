@@ -48,7 +48,7 @@ def test_every_hop_to_a_gpu(lone):
     own = function(node, gpu_address(0))
     assert (own["parent"], own["driver"], own["detail"]["bar_bytes"]) == ("0000:12:00.0", "nvidia", [2**24])
     assert (own["detail"]["max_payload_bytes"], own["detail"]["max_read_request_bytes"]) == (256, 512)
-    assert "link gen4 x4, capable of gen5 x16" in lone.gpuvet("info", *lone.flags()).stdout
+    assert "link gen4 x4, capable of gen5 x16" in lone.gpuvet("info", "--all", *lone.flags()).stdout
 
 
 def test_pci_names_come_from_the_hosts_list(lone):

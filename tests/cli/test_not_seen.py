@@ -74,8 +74,8 @@ def dump_of(gpuvet, *cards, first=0):
 def test_every_dump_in_a_file_is_judged(gpuvet):
     both = dump_of(gpuvet, {}) + dump_of(gpuvet, {"remapped_row_failure": "Yes"}, first=1)
     assert gpuvet.report("report", "-", input=both, status=1).finding("memory.remap_failed")["gpus"] == [gpu_uuid(1)]
-    again = gpuvet("report", "-", input=2 * dump_of(gpuvet, {}))
-    assert again.returncode == 2 and "several dumps" in again.stderr
+    again = dump_of(gpuvet, {"remapped_row_failure": "Yes"}) + dump_of(gpuvet, {})
+    assert len(gpuvet.report("report", "-", input=again, status=1)["node"]["gpus"]) == 1
 
 
 @pytest.mark.parametrize("uuid", ["GPU-xxxxxxxx", "N/A", ""])

@@ -16,7 +16,7 @@ from machine import (
 
 def test_a_healthy_server_is_a_plain_pass(server):
     report = server.passive("--strict", status=0)
-    assert (report["verdict"], report["findings"], len(report["results"])) == ("pass", [], 9)
+    assert (report["verdict"], report["findings"], len(report["results"])) == ("pass", [], 11)
 
 
 @pytest.mark.parametrize(

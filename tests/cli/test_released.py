@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted((Path(__file__).parent.parent / "released").iterdir())
+RELEASES = sorted((Path(__file__).parent.parent / "released").glob("[0-9]*"))
 JUDGED = {"expected", "status", "findings", "verdict", "version", "schema"}
 
 

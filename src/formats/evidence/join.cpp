@@ -79,7 +79,9 @@ class Joiner {
     const auto before = gpus_.size();
     for (const auto& gpu : piece.node.gpus) places.push_back(place_of(gpu, piece, places.size(), before));
     has_list_ |= piece.gpus == Piece::Gpus::lists && !piece.node.gpus.empty();
-    attached_ = std::max(attached_, piece.attached_gpus);
+    // One dump is of one host, whatever it says is attached.
+    attached_ =
+        std::max({attached_, piece.attached_gpus, before == 0 && piece.attached_gpus > 0 ? std::ssize(gpus_) : 0});
     if (piece.gpus == Piece::Gpus::lists && piece.attached_gpus > 0 && std::ssize(gpus_) > attached_)
       refuse_hosts(fmt::format("there are {} GPUs, and each dump says that {} are attached", gpus_.size(), attached_));
     add_node_facts(piece.node);
@@ -145,9 +147,9 @@ class Joiner {
     };
     if (const auto place = by(gpu.uuid, [](const Gpu& any) -> const Text& { return any.uuid; })) return place;
     if (const auto place = by(gpu.pci, [](const Gpu& any) -> const Text& { return any.pci; })) {
-      if (gpu.uuid.known() && gpus_[*place].uuid.known())
-        refuse_hosts("two GPUs with different UUIDs stand at " + *gpu.pci);
-      return place;
+      if (!gpu.uuid.known() || !gpus_[*place].uuid.known()) return place;
+      if (*place < before) refuse_hosts("two GPUs with different UUIDs stand at " + *gpu.pci);
+      return std::nullopt;
     }
     if (const auto place = gpu.uuid.known() || gpu.pci.known()
                                ? std::nullopt

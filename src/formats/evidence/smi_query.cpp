@@ -132,6 +132,7 @@ class QueryReader {
 }  // namespace
 
 Piece read_smi_query(const Lines& lines) {
+  if (lines.size() == 1) throw InputError("the output of nvidia-smi -q ends after its heading");
   QueryReader reader;
   for (const auto& line : lines) reader.add(line);
   Piece piece{"nvidia-smi -q"};
@@ -139,7 +140,7 @@ Piece read_smi_query(const Lines& lines) {
   // With -d there are no names. A dump that has one has all, and the clocks come near its end.
   for (const auto gpu : reader.log().children("gpu")) {
     const auto has = [&](const char* element) { return !gpu.child(element).empty(); };
-    if (has("product_name") && (!has("ecc_mode") || !has("clocks")) && piece.incidents.empty())
+    if (has("product_name") && (!has("ecc_mode") || (!has("clocks") && !has("processes"))) && piece.incidents.empty())
       piece.incidents.push_back({Trouble::library_error,
                                  {},
                                  "the dump",

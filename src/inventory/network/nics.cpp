@@ -84,7 +84,7 @@ void mark_switch_managers(const Path& root, std::vector<Nic>& ports) {
   } else if (ports.front().is_infiniband() && ports.front().pci != ports.back().pci) {
     // The product data of some of its functions says so. Reading it is slow, and needs root.
     for (const Nic* port : {&ports.front(), &ports.back()}) {
-      if (const auto data = read_bytes(root / "sys/bus/pci/devices" / port->pci / "vpd"); data.known())
+      if (const auto data = read_bytes(root / "sys/class/infiniband" / port->name / "device/vpd"); data.known())
         marked = marked.value_or(false) || contains(*data, "SW_MNG");
     }
   }

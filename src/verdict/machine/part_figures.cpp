@@ -59,7 +59,7 @@ Yardstick other_ports(const Node& node, const Result& result, Metric& metric) {
     }
   }
   // Through a CPU, a card reads a GPU's memory slowly by design.
-  const bool direct = metric.word("memory") == "host" || port->under_gpu_switch;
+  const bool direct = metric.word("memory") != "GPU" || port->under_gpu_switch;
   if (peak > 0 && direct)
     metric.expected = {.peak = peak,
                        .basis = basis,

@@ -25,7 +25,7 @@ TEST(Runner, EightHealthyGpusPassWithACheckpointAfterEachCheck) {
   int checkpoints = 0;
   const auto report = run_scripted("none", "", &checkpoints);
   EXPECT_EQ(report.verdict, Verdict::pass);
-  EXPECT_EQ(report.results.size(), server(8).results.size() + 2);
+  EXPECT_EQ(report.results.size(), server(8).results.size() + 4);
   EXPECT_EQ(checkpoints, 2 + report.request.checks.size() + 7) << "and before each of the seven rounds of pairs";
 }
 
