@@ -45,7 +45,7 @@ def main(build: Path, folder: Path) -> None:
             "MB",
         )
 
-    def seconds(*flags: object) -> float:
+    def seconds(*flags: str | Path) -> float:
         start = time.perf_counter()
         subprocess.run([*run, *flags], env=program.env, stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - start

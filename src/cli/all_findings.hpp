@@ -9,9 +9,9 @@ namespace gpuvet::cli {
 
 /// Those of the verdict, then those of the doctor.
 inline std::vector<FindingKind> all_findings() {
-auto all = kinds_in(verdict::code);
-for (const auto& kind : kinds_in(doctor::code)) all.push_back(kind);
-return all;
+  auto all = kinds_in(verdict::code);
+  for (const auto& kind : kinds_in(doctor::code)) all.push_back(kind);
+  return all;
 }
 
 }  // namespace gpuvet::cli

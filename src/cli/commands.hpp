@@ -88,7 +88,8 @@ struct ToolkitsFlags {
 struct DoctorFlags {
   std::string target, format = "text", sysroot = "/";
   std::optional<std::string> arch, driver;
-  bool strict = false;
+  bool strict = false, run = false;
+  double timeout = 120;
 };
 
 int toolkits_command(const ToolkitsFlags& flags);

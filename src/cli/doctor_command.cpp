@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "doctor/examine.hpp"
-#include "doctor/rules.hpp"
+#include "doctor/rules/rules.hpp"
 #include "doctor/text.hpp"
 #include "verdict/judge.hpp"
 
@@ -27,7 +27,7 @@ int parse_capability(const std::string& given) {
 }  // namespace
 
 int doctor_command(const DoctorFlags& flags) {
-  doctor::DoctorOptions options{flags.target, flags.sysroot, {}, flags.driver};
+  doctor::DoctorOptions options{flags.target, flags.sysroot, {}, flags.driver, flags.run, flags.timeout};
   if (flags.arch) options.capability = parse_capability(*flags.arch);
   if (flags.driver && (flags.driver->find_first_not_of("0123456789.") != std::string::npos ||
                        CudaVersion::of(*flags.driver).major < 9)) {

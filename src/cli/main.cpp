@@ -151,8 +151,13 @@ void add_toolkits_flags(CLI::App& command, ToolkitsFlags& flags) {
 }
 
 void add_doctor_flags(CLI::App& command, DoctorFlags& flags) {
-  command.add_option("TARGET", flags.target,
-                     "A program, a library, a Python environment or a process id; otherwise this shell");
+  command.add_option(
+      "TARGET", flags.target,
+      "A program, a library, a Python environment or a process id; otherwise the active environment, or this shell");
+  command.add_flag("--run", flags.run, "Also import each framework in a child, and run one small kernel");
+  command.add_option("--timeout", flags.timeout, "The longest that each child of --run may take")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber);
   add_optional(command, "--arch", flags.arch, "SM", "Check against this GPU, such as sm_90");
   add_optional(command, "--driver", flags.driver, "VERSION",
                "Check against this driver, such as 550.54, or its CUDA, such as 12.4");

@@ -56,7 +56,8 @@ void find_odd_hosts(std::vector<Machine>& machines) {
             [](double rate) { return fmt::format("{:g} Gb/s of active RDMA ports", rate); });
 
   const auto same_load = [](const Profile& profile) {
-    return fmt::format("{}, {}, {}", kind_of(profile), name_of(profile.sighting.extent.level), profile.sighting.extent.burn_seconds);
+    return fmt::format("{}, {}, {}", kind_of(profile), name_of(profile.sighting.extent.level),
+                       profile.sighting.extent.burn_seconds);
   };
   among_like(machines, &Profile::hottest_c, same_load,
              [](Machine& machine, double own, double usual, double spread, std::size_t count) {

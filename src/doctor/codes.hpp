@@ -29,6 +29,24 @@ struct Codes {
   FindingKind library_empty_path{"library.empty_path", false, Remedy::fix_software,
                                  "The loader would search the current folder",
                                  "Remove the leading, trailing or doubled colon."};
+  FindingKind library_mixed{"library.mixed", false, Remedy::fix_software, "Parts of one library come from two versions",
+                            "Take the folder of one of them off the search path."};
+  FindingKind package_cpu_only{"package.cpu_only", false, Remedy::fix_software,
+                               "A framework is installed for the CPU alone, on a machine with a GPU",
+                               "Install its build for CUDA."};
+  FindingKind package_mismatch{"package.mismatch", false, Remedy::fix_software,
+                               "A package was built for another version of something that it loads",
+                               "Install the versions that go together."};
+  FindingKind package_overwritten{"package.overwritten", false, Remedy::fix_software,
+                                  "One package has overwritten the files of another",
+                                  "Uninstall the one that you do not need, and reinstall the other."};
+  FindingKind package_preload{"package.preload", false, Remedy::none,
+                              "A package finds CUDA only if the program asks it to look",
+                              "Make that call before the first use of the GPU."};
+  FindingKind trial_failed{"trial.failed", false, Remedy::fix_software, "A framework did not run a small kernel",
+                           "Act on its error. If it names the GPU or the driver, run gpuvet."};
+  FindingKind trial_differs{"trial.differs", false, Remedy::none, "A framework loaded another copy than was predicted",
+                            "Nothing."};
   FindingKind toolkit_too_new{"toolkit.too_new", false, Remedy::fix_software,
                               "A toolkit is of a newer major version than the driver runs",
                               "Upgrade the driver, or use a build for an older CUDA."};

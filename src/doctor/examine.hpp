@@ -9,6 +9,9 @@ struct DoctorOptions {
   /// In place of this machine's. The driver is its version, such as 550.54, or its CUDA's, such as 12.4.
   std::optional<int> capability;
   std::optional<std::string> driver;
+  /// Import each framework in a child, which may take this long.
+  bool run = false;
+  double trial_seconds = 0;
 };
 
 /// The facts, not yet judged. Throws InputError.

@@ -39,20 +39,16 @@ void replace_token(std::string& text, const std::string& token, const std::strin
   }
 }
 
-std::string variable(const Variables& variables, const char* name) {
-  return variables.contains(name) ? variables.at(name) : "";
-}
-
 }  // namespace
 
 SearchPaths::SearchPaths(const Path& root, const Variables& variables, Path current)
     : root_(root),
       current_(std::move(current)),
-      library_path_(variable(variables, "LD_LIBRARY_PATH")),
+      library_path_(value_of(variables, "LD_LIBRARY_PATH")),
       cache_(parse_loader_cache(inventory::read_bytes(root / "etc/ld.so.cache").value_or(""))) {
   std::ranges::replace(library_path_, ';', ':');
   has_empty_element = !library_path_.empty() && contains(":" + library_path_ + ":", "::");
-  auto listed = variable(variables, "LD_PRELOAD") + ":" + inventory::read_text(root / "etc/ld.so.preload").value_or("");
+  auto listed = value_of(variables, "LD_PRELOAD") + ":" + inventory::read_text(root / "etc/ld.so.preload").value_or("");
   std::ranges::replace_if(listed, [](char letter) { return letter == ' ' || letter == '\n'; }, ':');
   preloads = split(listed, ':');
 }
@@ -126,7 +122,7 @@ std::vector<Candidate> SearchPaths::candidates(const std::string& name, const Lo
   }
   search(expand(library_path_, first == nullptr ? current_ : first->path.parent_path()), Route::ld_library_path);
   if (asker != nullptr) search(expand(asker->elf->runpath.value_or(""), asker->path.parent_path()), Route::runpath);
-  search(wheel_folders, Route::wheel);
+
   for (const auto& [key, file] : cache_) {
     if (key == name) consider(root_ / Path(file).relative_path(), Route::cache);
   }
@@ -153,7 +149,10 @@ const Loaded* Image::find(const std::string& name) const {
 
 const Loaded* Image::load(const std::string& name, const Loaded* asker) {
   if (const Loaded* known = find(name)) return known;
-  const auto found = paths_.candidates(name, asker);
+  auto found = paths_.candidates(name, asker);
+  if (found.empty() && last_resorts.contains(name)) {
+    if (const auto file = paths_.candidate(last_resorts.at(name), Route::wheel)) found.push_back(*file);
+  }
   if (found.empty()) return nullptr;
   const auto same = std::ranges::find(objects, found[0].elf, &Loaded::elf);
   return same != objects.end() ? &*same : &objects.emplace_back(Loaded{found[0], name, asker});
@@ -172,14 +171,29 @@ const Loaded* Image::open(const std::string& name, Route via) {
     load(preload, opened);
     mark(next, Route::preload);
   }
-  // A running process has what it needs already. Otherwise it is breadth first.
-  for (; via != Route::mapped && followed_ < objects.size(); ++followed_) {
+  // A running process has what it needs already.
+  if (via != Route::mapped) follow();
+  return opened;
+}
+
+const Loaded* Image::open_from(const Loaded& asker, const std::vector<std::string>& names) {
+  for (const auto& name : names) {
+    if (const Loaded* opened = load(name, &asker)) {
+      follow();
+      return opened;
+    }
+  }
+  missing.emplace_back(names.back(), &asker);
+  return nullptr;
+}
+
+void Image::follow() {
+  for (; followed_ < objects.size(); ++followed_) {
     const Loaded& object = objects[followed_];
     for (const auto& needed : object.elf->needed) {
       if (load(needed, &object) == nullptr) missing.emplace_back(needed, &object);
     }
   }
-  return opened;
 }
 
 }  // namespace gpuvet::doctor

@@ -14,6 +14,11 @@ using toolkits::ElfFile;
 using toolkits::Path;
 using Variables = std::map<std::string, std::string>;
 
+/// Empty where it is not set.
+inline std::string value_of(const Variables& variables, const char* name) {
+  return variables.contains(name) ? variables.at(name) : "";
+}
+
 struct Candidate {
   /// As the loader would open it, which is what $ORIGIN follows.
   Path path;
@@ -27,6 +32,11 @@ struct Loaded : Candidate {
   std::string name;
   /// What asked for it first; null for the first object.
   const Loaded* parent;
+
+  /// The name by which others would ask for it.
+  std::string soname() const {
+    return name.find('/') == std::string::npos ? name : elf->soname.value_or(path.filename());
+  }
 };
 
 /// What is the same for every process: the variables, the cache, and each file once it is read.
@@ -48,8 +58,7 @@ class SearchPaths {
   std::vector<std::string> names() const;
 
   std::vector<std::string> preloads;
-  /// Where a Python framework finds libraries by itself, before the loader comes to its cache.
-  std::vector<Path> wheel_folders;
+
   bool has_empty_element = false;
 
  private:
@@ -62,7 +71,7 @@ class SearchPaths {
   std::map<Path, ElfFile> damaged_;
 };
 
-/// The objects of one process, in the order of loading.
+/// The objects of one process, in the order of loading. A copy points into its original, and may not outlive it.
 class Image {
  public:
   explicit Image(SearchPaths& paths) : paths_(paths) {}
@@ -71,7 +80,13 @@ class Image {
   /// found.
   const Loaded* open(const std::string& name, Route via = Route::path);
 
+  /// As a dlopen in `asker` does. It is missing where none of `names` is found, and then known by the last.
+  const Loaded* open_from(const Loaded& asker, const std::vector<std::string>& names);
+
   const Loaded* find(const std::string& name) const;
+
+  /// By their names, files that a Python package would open by path where the loader finds nothing.
+  std::map<std::string, Path> last_resorts;
 
   std::deque<Loaded> objects;
   /// Names that were not found, and who asked for each.
@@ -79,6 +94,8 @@ class Image {
 
  private:
   const Loaded* load(const std::string& name, const Loaded* asker);
+  /// Loads what the new objects need, breadth first.
+  void follow();
 
   SearchPaths& paths_;
   std::size_t followed_ = 0;

@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "hardware/gpus.hpp"
 #include "inventory/sysfs.hpp"
 #include "os/mapped_file.hpp"
 #include "toolkits/components.hpp"
-#include "hardware/gpus.hpp"
 
 namespace gpuvet::doctor {
 namespace {

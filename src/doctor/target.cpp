@@ -39,48 +39,13 @@ Target process_target(const std::string& pid) {
   return target;
 }
 
-/// In the order of sys.path.
-std::vector<Path> package_folders(Target& target, const Path& prefix) {
-  std::vector<Path> folders;
-  const auto add = [&](const std::vector<Path>& more) { folders.insert(folders.end(), more.begin(), more.end()); };
-  std::ranges::copy(split(target.variables["PYTHONPATH"], ':'), std::back_inserter(folders));
-  const auto shares = inventory::read_keyed(prefix / "pyvenv.cfg", "include-system-site-packages");
-  if (shares.known()) add(toolkits::site_packages_of(prefix));
-  if (shares.known() && !contains(*shares, "true")) return folders;
-  if (target.program) {
-    const auto packages = "lib/" + target.program->filename().string() + "/*-packages";
-    const auto base = target.program->parent_path().parent_path();
-    if (target.variables["PYTHONNOUSERSITE"].empty())
-      add(matching(Path(target.variables["HOME"]) / ".local", packages));
-    add(matching(base / "local", packages));
-    if (shares.known()) add(toolkits::site_packages_of(base));
+/// The environment that a library lies in, or else the active one.
+std::optional<Interpreter> interpreter_of_library(const Path& library, const Variables& variables) {
+  for (auto folder = library.parent_path(); folder != folder.parent_path(); folder = folder.parent_path()) {
+    if (folder.filename().string().ends_with("-packages"))
+      return interpreter_in(resolved(folder.parent_path().parent_path().parent_path()), variables);
   }
-  if (!shares.known()) add(toolkits::site_packages_of(prefix));
-  return folders;
-}
-
-void add_python(Target& target, const Path& prefix) {
-  target.kind = TargetKind::python;
-  if (const auto python = resolved(prefix / "bin/python3"); !target.program && !python.empty()) target.program = python;
-  target.sites = toolkits::sites_in(prefix);
-  for (const auto& packages : package_folders(target, prefix)) {
-    std::ranges::copy(matching(packages, "nvidia/*/lib"), std::back_inserter(target.wheel_folders));
-    for (const char* pattern : {"torch/lib/libtorch_global_deps.so", "torch/lib/libtorch_cuda.so",
-                                "jax_plugins/*/xla_cuda_plugin.so", "nvidia/*/lib/lib*.so*"}) {
-      std::ranges::copy(matching(packages, pattern), std::back_inserter(target.opened));
-    }
-  }
-  for (const auto& file : matching(prefix, "lib/lib*.so.*")) {
-    if (!matching(prefix, "conda-meta").empty() && toolkits::is_cuda_name(file.filename().string()))
-      target.opened.push_back(file);
-  }
-}
-
-Path on_path(const std::string& command) {
-  for (const Path folder : toolkits::folders_in("PATH")) {
-    if (access((folder / command).c_str(), X_OK) == 0) return folder / command;
-  }
-  return command;
+  return active_interpreter(variables);
 }
 
 }  // namespace
@@ -88,25 +53,37 @@ Path on_path(const std::string& command) {
 Target find_target(const std::string& argument) {
   Target target{.name = argument, .current = std::filesystem::current_path()};
   for (char** entry = environ; *entry != nullptr; ++entry) add_variable(target.variables, *entry);
-  if (argument.empty()) return target;
+  if (argument.empty()) {
+    target.python = active_interpreter(target.variables);
+    return target;
+  }
   const bool is_here = !resolved(argument).empty();
   if (!is_here && argument.find_first_not_of("0123456789") == std::string::npos) return process_target(argument);
 
-  const auto path = std::filesystem::absolute(is_here || contains(argument, "/") ? Path(argument) : on_path(argument));
+  const auto commands = is_here || contains(argument, "/") ? std::vector<Path>{} : on_path(argument, target.variables);
+  const auto path = commands.empty() ? std::filesystem::absolute(argument) : commands[0];
   if (resolved(path).empty()) throw InputError(argument + ": there is no such file, command or process");
   const std::string file = path.filename();
   if (std::filesystem::is_directory(path)) {
     if (toolkits::site_packages_of(resolved(path)).empty() && matching(path, "conda-meta").empty())
       throw InputError(argument + " is a folder, and no Python or conda environment");
-    add_python(target, resolved(path));
+    target.kind = TargetKind::python;
+    target.python = interpreter_in(resolved(path), target.variables);
   } else if (toolkits::is_library_name(file)) {
     target.kind = TargetKind::library;
     target.opened = {path};
+    target.python = interpreter_of_library(path, target.variables);
+  } else if (file.starts_with("python")) {
+    target.kind = TargetKind::python;
+    target.python = interpreter_at(path, target.variables);
+    if (!target.python)
+      throw InputError(
+          argument +
+          " is a script, and only running it would tell which Python it starts; name the environment's folder");
   } else {
-    // A program's $ORIGIN has its links followed. A virtual environment is found from the link itself.
+    // A program's $ORIGIN has its links followed.
     target.kind = TargetKind::program;
     target.program = resolved(path);
-    if (file.starts_with("python")) add_python(target, path.parent_path().parent_path());
   }
   return target;
 }

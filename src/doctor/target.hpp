@@ -1,7 +1,7 @@
 // What the doctor is asked about, and where its processes would start.
 #pragma once
 
-#include "doctor/loader.hpp"
+#include "doctor/python/interpreter.hpp"
 
 namespace gpuvet::doctor {
 
@@ -12,11 +12,11 @@ struct Target {
   Path current;
   /// The program, which may be unknown. Its RPATH serves what it opens.
   std::optional<Path> program;
-  /// Libraries that it opens, each of which may be the first; of a process, all that it has mapped.
+  /// The library that was named; of a process, all that it has mapped.
   std::vector<std::string> opened;
-  std::vector<Path> wheel_folders;
   std::vector<std::string> replaced;
-  std::vector<toolkits::Site> sites;
+  /// The Python that was named, that the library belongs to, or that the shell would start.
+  std::optional<Interpreter> python;
 };
 
 /// Empty for this shell; or a path, a command on PATH, or a process's id. Throws InputError.

@@ -2,15 +2,58 @@
 
 #include <fmt/format.h>
 
+#include "doctor/rules/causes.hpp"
 #include "render/layout.hpp"
 #include "render/text/report_text.hpp"
 
 namespace gpuvet::doctor {
 namespace {
 
-render::Row copy_row(const std::string& name, const char* fate, const LibraryCopy& copy) {
+render::Row copy_row(const std::string& name, const char* fate, const LibraryCopy& copy,
+                     const Environment& environment) {
+  // Within the environment, which is named above, the path starts at the package.
+  constexpr std::string_view site = "-packages/";
+  const auto at =
+      environment.prefix && copy.path.starts_with(*environment.prefix) ? copy.path.find(site) : std::string::npos;
   return {name, fate, copy.stub ? "stub" : copy.version.value_or(""),
-          fmt::format("{} ({})", copy.path, route_text(copy.via))};
+          fmt::format("{} ({})", at == std::string::npos ? copy.path : copy.path.substr(at + site.size()),
+                      route_text(copy.via))};
+}
+
+/// A command stays on one line, so that it can be copied.
+std::string finding_text(Finding finding, bool colour) {
+  const auto mark = std::min(finding.action.size(), finding.action.find(command_mark));
+  const auto command = finding.action.substr(std::min(finding.action.size(), mark + command_mark.size()));
+  finding.action.resize(mark);
+  return render::findings_text({.findings = {finding}}, colour) +
+         (command.empty() || finding.severity == Severity::info ? ""
+                                                                : "            " + render::printable(command) + "\n");
+}
+
+std::string outlook_text(const UsedPackage& package) {
+  const bool ran = package.trial && package.trial->passed;
+  const auto see = fmt::format("[{}]", package.reason.value_or(""));
+  switch (package.outlook) {
+    case Outlook::runs:
+      return ran ? "ran a kernel on " + package.trial->outcome
+                 : "will run on this GPU and driver" + (package.first_call ? ", after " + *package.first_call : "");
+    case Outlook::at_risk: return (ran ? "ran a kernel, and may fail in other uses " : "may fail on this GPU ") + see;
+    case Outlook::cpu_only: return "will not use a GPU";
+    case Outlook::fails: return "will not run on this GPU and driver " + see;
+    case Outlook::unknown: break;
+  }
+  return "loads, and there is no GPU and driver to check it against";
+}
+
+std::string framework_lines(const Environment& environment) {
+  std::string text;
+  for (const auto& package : environment.packages) {
+    if (!package.framework) continue;
+    text += render::printable(fmt::format("{} {}, built for {}: {}", package.name, package.version,
+                                          package.cuda ? "CUDA " + *package.cuda : "the CPU", outlook_text(package))) +
+            "\n";
+  }
+  return text.empty() ? "" : "\n" + text;
 }
 
 }  // namespace
@@ -37,13 +80,13 @@ std::string doctor_text(const Environment& environment, bool colour) {
         {rows.empty() ? "nvcc" : "", rows.empty() ? "used" : "loses", compiler.version.value_or(""), compiler.path});
   }
   for (const auto& library : environment.libraries) {
-    rows.push_back(library.used ? copy_row(library.name, "used", *library.used)
+    rows.push_back(library.used ? copy_row(library.name, "used", *library.used, environment)
                                 : render::Row{library.name, {"missing", render::Tone::bad}});
-    for (const auto& other : library.others) rows.push_back(copy_row("", "loses", other));
+    for (const auto& other : library.others) rows.push_back(copy_row("", "loses", other, environment));
   }
-  return text + "\n" + render::table(rows, 4, colour) + "\n" +
-         render::findings_text({.findings = environment.findings}, colour) + "Verdict  " +
-         render::verdict_word(environment.verdict, colour) + "\n";
+  text += "\n" + render::table(rows, 4, colour) + "\n";
+  for (const auto& finding : environment.findings) text += finding_text(finding, colour);
+  return text + "Verdict  " + render::verdict_word(environment.verdict, colour) + "\n" + framework_lines(environment);
 }
 
 }  // namespace gpuvet::doctor

@@ -16,8 +16,6 @@ constexpr auto driver_branches = std::to_array<std::pair<int, CudaVersion>>(
      {535, {12, 2}}, {545, {12, 3}}, {550, {12, 4}}, {555, {12, 5}}, {560, {12, 6}}, {565, {12, 7}}, {570, {12, 8}},
      {575, {12, 9}}, {580, {13, 0}}, {590, {13, 1}}, {595, {13, 2}}, {610, {13, 3}}, {615, {13, 4}}, {620, {13, 5}}});
 
-
-
 }  // namespace
 
 std::vector<int> version_numbers(std::string_view version) {
@@ -25,6 +23,14 @@ std::vector<int> version_numbers(std::string_view version) {
   for (const auto& part : split(version, '.'))
     std::from_chars(part.data(), part.data() + part.size(), numbers.emplace_back());
   return numbers;
+}
+
+std::strong_ordering compare_versions(std::string_view one, std::string_view other) {
+  auto first = version_numbers(one);
+  auto second = version_numbers(other);
+  first.resize(std::min(first.size(), second.size()));
+  second.resize(first.size());
+  return first <=> second;
 }
 
 CudaVersion CudaVersion::of(std::string_view version) {
@@ -65,8 +71,6 @@ std::optional<CudaVersion> toolkit_that_drops(int capability) {
   if (capability >= 75 && capability != 101) return std::nullopt;
   return CudaVersion{capability < 35 ? 11 : capability < 50 ? 12 : 13, 0};
 }
-
-
 
 bool CodeImage::runs_on(int capability) const {
   if (suffix == "a") return capability == arch;

@@ -14,6 +14,9 @@ namespace gpuvet {
 /// The numbers of "12.4.131", to compare as numbers.
 std::vector<int> version_numbers(std::string_view version);
 
+/// By as many numbers as both have, so that 9.1.0 is 9.1.0.70.
+std::strong_ordering compare_versions(std::string_view one, std::string_view other);
+
 /// A CUDA release, such as 12.4.
 struct CudaVersion {
   int major = 0, minor = 0;
@@ -35,8 +38,6 @@ CudaVersion cuda_of_ptx(int isa);
 /// The first toolkit that compiles for a compute capability, and the first that no longer does.
 CudaVersion first_toolkit_for(int capability);
 std::optional<CudaVersion> toolkit_that_drops(int capability);
-
-
 
 struct CodeImage {
   bool ptx = false;

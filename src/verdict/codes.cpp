@@ -5,9 +5,9 @@
 namespace gpuvet::verdict {
 
 const FindingKind* find_code(std::string_view name) {
-static const auto all = kinds_in(code);
-const auto found = std::ranges::find(all, name, &FindingKind::code);
-return found == all.end() ? nullptr : &*found;
+  static const auto all = kinds_in(code);
+  const auto found = std::ranges::find(all, name, &FindingKind::code);
+  return found == all.end() ? nullptr : &*found;
 }
 
 }  // namespace gpuvet::verdict

@@ -95,8 +95,7 @@ std::optional<std::pair<FindingKind, std::string>> meaning_of(const Trend& trend
       return said(code.history_flaps, rise >= many_drops,
                   fmt::format("it went down {:.0f} times in the worst day", rise));
     case TrendKind::corrected_errors:
-      return said(code.history_errors_grow, rise >= much_growth,
-                  fmt::format("{} errors were corrected", figure(rise)));
+      return said(code.history_errors_grow, rise >= much_growth, fmt::format("{} errors were corrected", figure(rise)));
     case TrendKind::remapped_rows:
       return said(code.history_errors_grow, rise >= many_rows && trend.steps > 1,
                   fmt::format("{:.0f} more rows or pages were replaced, on {} occasions", rise, trend.steps));

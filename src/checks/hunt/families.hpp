@@ -11,18 +11,32 @@
 namespace gpuvet::checks {
 
 // Each is a struct in this folder, with the name that a finding gives it.
-#define GPUVET_FAMILIES(FAMILY)                                                                                \
-  FAMILY(Fp32, "FP32")                                                                                         \
-  FAMILY(Fp64, "FP64") FAMILY(Integers, "integer") FAMILY(Bits, "bit operations") FAMILY(Division, "division") \
-      FAMILY(Rounding, "rounding") FAMILY(Halves, "FP16 and BF16") FAMILY(Conversions, "conversions")          \
-          FAMILY(SpecialFunctions, "special functions") FAMILY(Branches, "comparisons and branches")           \
-              FAMILY(WarpOperations, "shuffles and votes") FAMILY(Uniform, "uniform datapath")                 \
-                  FAMILY(Registers, "register file") FAMILY(Atomics, "atomics")                                \
-                      FAMILY(LoadsAndStores, "loads and stores") FAMILY(AsyncCopies, "asynchronous copies")    \
-                          FAMILY(BulkCopies, "bulk copies") FAMILY(ClusterCopies, "cluster copies")            \
-                              FAMILY(WarpProducts, "tensor cores") FAMILY(GroupProducts, "wgmma")              \
-                                  FAMILY(Attention, "attention") FAMILY(Normalisation, "normalisation")        \
-                                      FAMILY(Routing, "routing")
+// clang-format off
+#define GPUVET_FAMILIES(FAMILY) \
+  FAMILY(Fp32, "FP32") \
+  FAMILY(Fp64, "FP64") \
+  FAMILY(Integers, "integer") \
+  FAMILY(Bits, "bit operations") \
+  FAMILY(Division, "division") \
+  FAMILY(Rounding, "rounding") \
+  FAMILY(Halves, "FP16 and BF16") \
+  FAMILY(Conversions, "conversions") \
+  FAMILY(SpecialFunctions, "special functions") \
+  FAMILY(Branches, "comparisons and branches") \
+  FAMILY(WarpOperations, "shuffles and votes") \
+  FAMILY(Uniform, "uniform datapath") \
+  FAMILY(Registers, "register file") \
+  FAMILY(Atomics, "atomics") \
+  FAMILY(LoadsAndStores, "loads and stores") \
+  FAMILY(AsyncCopies, "asynchronous copies") \
+  FAMILY(BulkCopies, "bulk copies") \
+  FAMILY(ClusterCopies, "cluster copies") \
+  FAMILY(WarpProducts, "tensor cores") \
+  FAMILY(GroupProducts, "wgmma") \
+  FAMILY(Attention, "attention") \
+  FAMILY(Normalisation, "normalisation") \
+  FAMILY(Routing, "routing")
+// clang-format on
 
 #define GPUVET_FAMILY_NAME(Family, name) name,
 inline constexpr std::array family_names{GPUVET_FAMILIES(GPUVET_FAMILY_NAME)};

@@ -6,18 +6,18 @@
 namespace gpuvet::render {
 
 std::string Markup::escaped(std::string_view text) {
-std::string safe;
-for (const char letter : printable(text)) {
-switch (letter) {
-case '&': safe += "&amp;"; break;
-case '<': safe += "&lt;"; break;
-case '>': safe += "&gt;"; break;
-case '"': safe += "&quot;"; break;
-case '\'': safe += "&apos;"; break;
-default: safe += letter;
-}
-}
-return safe;
+  std::string safe;
+  for (const char letter : printable(text)) {
+    switch (letter) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      case '\'': safe += "&apos;"; break;
+      default: safe += letter;
+    }
+  }
+  return safe;
 }
 
 std::string html_page(std::string_view title, const Markup& body) {

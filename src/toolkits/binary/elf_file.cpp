@@ -55,6 +55,13 @@ class ElfReader {
     return found;
   }
 
+  const Section* first(unsigned type) const {
+    const auto found = std::ranges::find(sections, type, [](const Section& any) { return any.header.sh_type; });
+    return found == sections.end() ? nullptr : &*found;
+  }
+
+  bool is_fatbin(const Section& section) { return text(header.e_shstrndx, section.header.sh_name) == ".nv_fatbin"; }
+
   GElf_Ehdr header{};
   std::vector<Section> sections;
 
@@ -142,19 +149,30 @@ void read_symbols(ElfReader& reader, const ElfReader::Section& section, ElfFile&
   std::ranges::sort(file.undefined);
 }
 
+ElfFile read_links(ElfReader& reader) {
+  ElfFile file{.abi = reader.header.e_ident[EI_CLASS] << 16 | reader.header.e_machine};
+  if (const auto* dynamic = reader.first(SHT_DYNAMIC)) read_dynamic(reader, *dynamic, file);
+  return file;
+}
+
 }  // namespace
 
 bool ElfFile::defines(const std::string& symbol) const { return std::ranges::binary_search(defined, symbol); }
 
+ElfFile read_elf_links(std::string_view bytes) {
+  ElfReader reader(bytes);
+  auto file = read_links(reader);
+  file.has_fatbin = std::ranges::any_of(reader.sections, [&](const auto& any) { return reader.is_fatbin(any); });
+  return file;
+}
+
 ElfFile read_elf(std::string_view bytes) {
   ElfReader reader(bytes);
-  ElfFile file{.abi = reader.header.e_ident[EI_CLASS] << 16 | reader.header.e_machine};
-  for (const auto& [type, read] : {std::pair<unsigned, decltype(&read_dynamic)>{SHT_DYNAMIC, read_dynamic},
-                                   {SHT_GNU_verdef, read_versions},
+  auto file = read_links(reader);
+  for (const auto& [type, read] : {std::pair<unsigned, decltype(&read_versions)>{SHT_GNU_verdef, read_versions},
                                    {SHT_GNU_verneed, read_versions},
                                    {SHT_DYNSYM, read_symbols}}) {
-    const auto section = std::ranges::find(reader.sections, type, [](const auto& any) { return any.header.sh_type; });
-    if (section != reader.sections.end()) read(reader, *section, file);
+    if (const auto* section = reader.first(type)) read(reader, *section, file);
   }
   constexpr std::size_t largest_stub_bytes = 4U << 20U;
   file.stub = file.stub || (bytes.size() < largest_stub_bytes && file.soname && contains(bytes, "stub version of"));
@@ -171,8 +189,7 @@ DeviceCode read_device_code(std::string_view bytes) {
     const auto content = reader.content(section);
     seen += content.size();
     if (seen > bytes.size()) damaged();
-    (reader.text(reader.header.e_shstrndx, section.header.sh_name) == ".nv_fatbin" ? read_fatbins : find_fatbins)(
-        content, code);
+    (reader.is_fatbin(section) ? read_fatbins : find_fatbins)(content, code);
   }
   return code;
 }

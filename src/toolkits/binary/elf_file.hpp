@@ -20,6 +20,8 @@ struct ElfFile {
   std::vector<std::pair<std::string, std::string>> needed_versions;
   /// For the linker alone: its functions do nothing.
   bool stub = false;
+  /// It has the section in which nvcc puts device code. Only read_elf_links() looks.
+  bool has_fatbin = false;
 
   bool defines(const std::string& symbol) const;
 };
@@ -28,6 +30,8 @@ inline bool is_elf(std::string_view bytes) { return bytes.starts_with("\177ELF")
 
 /// These throw InputError for a file that is cut or damaged.
 ElfFile read_elf(std::string_view bytes);
+/// Quicker, as it leaves out the symbols and their versions.
+ElfFile read_elf_links(std::string_view bytes);
 DeviceCode read_device_code(std::string_view bytes);
 
 }  // namespace gpuvet::toolkits

@@ -50,7 +50,6 @@ double event_share(const Report& report, const Gpu& gpu, ClockEvent event) {
 
 void judge_clock_events(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto lasts = [&](ClockEvent event) {
-    
     const auto marred_burn = [&](const Result* result) {
       return policy_of(*result).sustained && result->telemetry &&
              result->telemetry->share(event) * result->seconds >= burn_event_seconds;
@@ -79,7 +78,9 @@ void judge_margins(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto& heat = gpu.thermal;
   const auto hottest =
       std::max(heat.gpu_c.value_or(0), static_cast<std::int64_t>(highest_seen(report, gpu, &Telemetry::temperature_c)));
-  const auto limit = [](const Count& celsius) { return celsius.value_or(0) > lowest_real_limit_c ? *celsius : no_limit_c; };
+  const auto limit = [](const Count& celsius) {
+    return celsius.value_or(0) > lowest_real_limit_c ? *celsius : no_limit_c;
+  };
   const auto margin = std::min(heat.margin_c.value_or(no_limit_c), limit(heat.slowdown_c) - hottest);
   if (margin <= least_margin_c) {
     findings.add(code.thermal_margin, Severity::warn,
@@ -95,7 +96,7 @@ void judge_margins(const Report& report, const Gpu& gpu, Findings& findings) {
 double clock_share(const Report& report, const Gpu& gpu, Peak work) {
   for (const Result* result : results_of(report, gpu)) {
     const auto& policy = policy_of(*result);
-const Metric* metric = policy.peak == work ? result->find(policy.clock_metric) : nullptr;
+    const Metric* metric = policy.peak == work ? result->find(policy.clock_metric) : nullptr;
     const auto clock = metric == nullptr || !metric->value.known() ? std::nullopt : clock_under_load(*result, *metric);
     if (clock && highest_clock(gpu) > 0) return *clock / highest_clock(gpu);
   }
@@ -110,7 +111,7 @@ void judge_power(const Report& report, const Gpu& gpu, Findings& findings) {
                              *gpu.power.default_limit_w),
                  capping ? lost_speed() : Symptoms{});
   }
-  
+
   const double most = highest_seen(report, gpu, &Telemetry::power_w);
   const auto long_capped = [](const Result* result) {
     return policy_of(*result).sustained && result->telemetry && result->telemetry->samples >= settled_samples &&

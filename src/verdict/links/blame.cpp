@@ -19,7 +19,6 @@ std::map<std::string, int> partner_counts(const std::set<NamePair>& pairs) {
   return counts;
 }
 
-
 std::optional<std::string> likeliest(const std::set<NamePair>& measured, const std::set<NamePair>& faulty) {
   auto partners = partner_counts(measured);
   std::optional<std::string> worst;

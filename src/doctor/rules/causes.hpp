@@ -1,0 +1,56 @@
+// Gathers symptoms, and gives one finding for each cause.
+#pragma once
+
+#include "doctor/environment.hpp"
+
+namespace gpuvet::doctor {
+
+/// What to do, and the line to type for it. Both empty: the usual action of the finding's kind.
+struct Advice {
+  std::string text, command = {};
+};
+
+/// In a finding's action, what stands before its command.
+constexpr std::string_view command_mark = "\n";
+
+struct Symptom {
+  FindingKind kind;
+  Severity severity;
+  std::string message;
+  /// Symptoms of one kind with the same cause are one finding. Empty: it is its own cause.
+  std::string cause = {};
+  /// How it is listed after the first of its cause.
+  std::string subject = {};
+  std::vector<std::string> packages = {};
+  Advice advice = {};
+  std::string title = {};
+};
+
+class Causes {
+ public:
+  explicit Causes(const Environment& facts) : facts_(facts) {}
+
+  void add(Symptom symptom);
+  /// Whether a warning or a failure of this kind names the package.
+  bool blames(const FindingKind& kind, const std::string& package) const;
+  /// The severity of a library that cannot work. One that a shell can reach may never be used.
+  Severity broken() const { return facts_.kind == TargetKind::shell ? Severity::warn : Severity::fail; }
+
+  /// Their `parts` are the packages.
+  std::vector<Finding> findings() const;
+
+ private:
+  struct Cause {
+    Symptom first;
+    std::vector<std::string> others;
+  };
+  Severity most_for(const std::string& package) const;
+
+  const Environment& facts_;
+  std::vector<Cause> causes_;
+};
+
+/// "/x/libcudnn.so.9 (9.1.0, by RUNPATH)".
+std::string copy_text(const LibraryCopy& copy);
+
+}  // namespace gpuvet::doctor

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "doctor/rules/causes.hpp"
+
+namespace gpuvet::doctor {
+
+/// Fills in the findings, the verdict, and each package's outlook.
+Environment judge(Environment environment);
+
+// The groups of rules, in the order in which they run. A later one leaves out what an earlier one explains.
+void judge_driver(const Environment& facts, Causes& causes);
+void judge_packages(const Environment& facts, Causes& causes);
+void judge_libraries(const Environment& facts, Causes& causes);
+void judge_device_code(const Environment& facts, Causes& causes);
+void judge_compilers(const Environment& facts, Causes& causes);
+
+/// Whether a file is one that another package has overwritten.
+bool is_overwritten(const Environment& facts, const std::string& path);
+
+}  // namespace gpuvet::doctor
