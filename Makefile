@@ -29,12 +29,12 @@ test: all
 	ctest --preset $(PRESET) -j 2
 
 # The installed wheel with PyTorch and JAX, the pages in a browser, deploy/ on a real Slurm, API server and Prometheus,
-# and the last commit's axisflip through FetchContent.
+# the doctor on real wheels, and the last commit's axisflip through FetchContent.
 test-slow: test coverage
 	@scripts/setup.sh slow-test
 	.deps/frameworks/bin/pip install --quiet --force-reinstall --no-deps .
 	.deps/frameworks/bin/pytest -q -p no:cacheprovider axisflip/python/tests
-	cd tests && GPUVET_BUILD=../$(BUILD) /usr/bin/python3 -B -m pytest -q -p no:cacheprovider browser slurm kubernetes
+	cd tests && GPUVET_BUILD=../$(BUILD) /usr/bin/python3 -B -m pytest -q -p no:cacheprovider browser slurm kubernetes wheels
 	rm -rf $(BUILD)/fetched
 	cmake -G Ninja -S axisflip/tests/consumer -B $(BUILD)/fetched -DAXISFLIP_REPOSITORY="file://$(CURDIR)" -DAXISFLIP_CUDA=OFF
 	cmake --build $(BUILD)/fetched

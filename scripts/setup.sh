@@ -92,7 +92,7 @@ for part in "$@"; do
       install_venv .deps/python "${python_test_wheels[@]}"
       install_promtool ;;
     slow-test) install_packages git chromium fonts-dejavu-core slurmctld slurmd slurm-client munge
-      install_venv .deps/frameworks "${python_test_wheels[@]}" torch jax
+      install_venv .deps/frameworks "${python_test_wheels[@]}" torch torchvision jax
       install_kubernetes ;;
     coverage) install_packages gcovr ;;
     lint) install_linters ;;

@@ -9,6 +9,7 @@ namespace gpuvet {
 namespace {
 
 /// Passes the parser's events on to a tree. It limits the depth, and converts numbers exactly.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls its handler as a template
 class TreeBuilder : public rapidjson::BaseReaderHandler<> {
  public:
   explicit TreeBuilder(rapidjson::Document& tree) : tree_(tree) {}
@@ -30,6 +31,8 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<> {
   bool StartArray() { return descend() && tree_.StartArray(); }
   bool EndObject(unsigned members) { return depth_-- > 0 && tree_.EndObject(members); }
   bool EndArray(unsigned items) { return depth_-- > 0 && tree_.EndArray(items); }
+
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool descend() {

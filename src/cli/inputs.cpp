@@ -96,7 +96,7 @@ AnyReport load_any_report(const std::vector<std::string>& paths) {
     for (auto& host : hosts)
       files.push_back({names.size() > 1 ? std::filesystem::path(name).filename() : "", std::move(host)});
   }
-  return formats::join_evidence(std::move(files), std::move(run));
+  return formats::join_evidence(std::move(files), run);
 }
 
 Report load_report(const std::vector<std::string>& paths) {

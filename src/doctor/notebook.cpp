@@ -138,6 +138,8 @@ UsedLibrary& Notebook::note_object(const Loaded& object, const std::string& name
 }
 
 void Notebook::note_absent(const std::string& name, const Loaded& asker, const std::string& package) {
+  // Whether there is a driver is a fact of the machine.
+  if (!package.empty() && name.starts_with("libcuda.")) return;
   const Package* lost = packages_.lost(name);
   const bool named = facts_.kind == TargetKind::program || facts_.kind == TargetKind::library;
   if (!is_cuda_name(name) && !is_torch_library(name) && lost == nullptr && !named) return;

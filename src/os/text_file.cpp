@@ -55,7 +55,8 @@ void TextFile::read_piece() {
   if (error == Z_ERRNO) throw_errno(path_);
   if (error != Z_OK) throw std::runtime_error(path_.string() + ": its gzip data is cut or damaged");
   piece_.resize(count);
-  if ((read_bytes_ += count) > max_bytes_) throw too_large(path_, max_bytes_);
+  read_bytes_ += count;
+  if (read_bytes_ > max_bytes_) throw too_large(path_, max_bytes_);
 }
 
 std::string_view TextFile::next() {

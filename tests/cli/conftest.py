@@ -35,3 +35,20 @@ def captures(gpuvet):
 @pytest.fixture
 def node(tmp_path):
     return Node(tmp_path)
+
+
+@pytest.fixture
+def doctor(gpuvet, tmp_path):
+    """On a machine with nothing but the C library."""
+    root = tmp_path / "root"
+    (root / "usr/lib").mkdir(parents=True)
+    for folder in ("lib", "lib64"):
+        (root / folder).symlink_to(f"/{folder}")
+    gpuvet.env = {"PATH": ""}
+
+    def run(*arguments, status=None, **variables):
+        gpuvet.env |= {name: str(value) for name, value in variables.items()}
+        return gpuvet.report("doctor", *arguments, "--sysroot", root, status=status)
+
+    run.root = root
+    return run

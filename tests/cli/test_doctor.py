@@ -3,33 +3,10 @@ import os
 import subprocess
 
 import pytest
+from environments import driver, driver_library
 from toolchain import build, fatbin, library, nvcc, write
 
 JITLINK = "libnvJitLink.so.12"
-
-
-@pytest.fixture
-def doctor(gpuvet, tmp_path):
-    """On a machine with nothing but the C library."""
-    root = tmp_path / "root"
-    (root / "usr/lib").mkdir(parents=True)
-    for folder in ("lib", "lib64"):
-        (root / folder).symlink_to(f"/{folder}")
-    gpuvet.env = {"PATH": ""}
-
-    def run(*arguments, status=None, **variables):
-        gpuvet.env |= {name: str(value) for name, value in variables.items()}
-        return gpuvet.report("doctor", *arguments, "--sysroot", root, status=status)
-
-    run.root = root
-    return run
-
-
-def driver(doctor, module, model="NVIDIA H100", device=0x2330):
-    write(doctor.root / "proc/driver/nvidia/version", f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {module}  Sun")
-    write(doctor.root / "proc/driver/nvidia/gpus/0000:01:00.0/information", f"Model: \t {model}")
-    for name, value in {"vendor": 0x10DE, "class": 0x30200, "device": device}.items():
-        write(doctor.root / "sys/bus/pci/devices/0000:01:00.0" / name, hex(value))
 
 
 def used(report, name):
@@ -77,6 +54,7 @@ def test_a_running_process_is_read_from_its_maps(doctor, tmp_path):
 
 def test_nvidia_smi_and_nvcc_differ_which_is_no_fault_but_the_gpu_needs_a_newer_nvcc(doctor, tmp_path):
     driver(doctor, "550.54.14")
+    driver_library(doctor.root / "usr/lib", "550.54.14")
     assert doctor("--strict", PATH=nvcc(tmp_path / "a", "12.0"), status=0).codes("info") == ["nvcc.version"]
     driver(doctor, "550.54.14", "NVIDIA GeForce RTX 4090", 0x2684)
     assert (
@@ -174,8 +152,7 @@ def test_a_stray_cubin_does_not_prove_support(doctor, tmp_path):
 def test_a_containers_compat_driver_is_first_in_the_cache(doctor, module, model, words):
     driver(doctor, module, model)
     for folder, version in (("usr/local/cuda/compat", "570.86.10"), ("host", module)):
-        build(doctor.root / folder / f"libcuda.so.{version}", "int cuInit;", "-shared", "-Wl,-soname,libcuda.so.1")
-        (doctor.root / folder / "libcuda.so.1").symlink_to(f"libcuda.so.{version}")
+        driver_library(doctor.root / folder, version)
     conf = write(doctor.root / "etc/ld.so.conf", f"{doctor.root}/usr/local/cuda/compat\n{doctor.root}/host")
     subprocess.run(
         ["/sbin/ldconfig", "-i", "-X", "-f", conf, "-C", doctor.root / "etc/ld.so.cache"],
@@ -191,8 +168,7 @@ def test_a_containers_compat_driver_is_first_in_the_cache(doctor, module, model,
 
 def test_the_driver_was_upgraded_and_not_reloaded(doctor):
     driver(doctor, "550.54.14")
-    real = build(doctor.root / "usr/lib/libcuda.so.550.90.07", "int cuInit;", "-shared", "-Wl,-soname,libcuda.so.1")
-    (real.parent / "libcuda.so.1").symlink_to(real.name)
+    driver_library(doctor.root / "usr/lib", "550.90.07")
     assert (
         "550.54.14, and the driver's libraries are 550.90.07" in doctor(status=1).finding("driver.mismatch")["message"]
     )
@@ -262,3 +238,35 @@ def test_a_process_holds_a_deleted_library(doctor, tmp_path):
         process.stdout.readline()
         gone.unlink()
         assert str(gone) in doctor(process.pid).finding("library.replaced")["message"]
+
+
+def test_cublaslt_serves_a_gpu_for_which_it_has_few_kernels(doctor, tmp_path):
+    cublas = library(tmp_path / "libcublasLt.so.12", [], code=fatbin("75") + fatbin("90", "100") * 40)
+    assert doctor(cublas, "--arch", "75").codes() == []
+    assert doctor(cublas, "--arch", "61").codes() == ["code.no_image"]
+
+
+def test_a_gpu_with_no_driver_library_fails_once(doctor, tmp_path):
+    driver(doctor, "580.65.06")
+    stub = build(
+        tmp_path / "stubs/libcuda.so", "int cuInit(void) { return 34; }", "-shared", "-Wl,-soname,libcuda.so.1"
+    )
+    report = doctor(LD_LIBRARY_PATH=stub.parent, status=1)
+    assert report.codes() == ["library.missing"] and "only a stub" in report["findings"][0]["message"]
+    assert doctor("--driver", "580.65", LD_LIBRARY_PATH="", status=0).codes() == []
+
+
+def test_forward_compatibility_is_known_by_the_hosts_copy_that_loses(doctor, tmp_path):
+    driver(doctor, "535.104.05")
+    driver_library(doctor.root / "usr/lib", "535.104.05")
+    driver_library(tmp_path / "newer", "580.65.06")
+    report = doctor(LD_LIBRARY_PATH=tmp_path / "newer", status=0)
+    assert report.codes("info") == ["driver.compat"] and report["software"]["cuda_driver"] == "13.0"
+
+
+def test_a_back_end_that_is_opened_at_run_time_is_examined(doctor, tmp_path):
+    core = library(tmp_path / "libggml.so", ["ggml"])
+    library(tmp_path / "libggml-cuda.so", [], code=fatbin("86", ("80", 84)))
+    server = build(tmp_path / "server", "int main(void) {}", core, "-Wl,-rpath,$ORIGIN")
+    assert doctor(server, "--arch", "80", "--driver", "535.104").codes() == ["code.ptx_too_new"]
+    assert doctor(server, "--arch", "86", "--driver", "535.104").codes() == []

@@ -98,7 +98,8 @@ class NodeCopy {
   void end_step() {
     if (std::exchange(copying_, !copying_)) {
       best_seconds_ = std::min(best_seconds_, step_.seconds());
-      done_ = ++rounds_ == most_rounds || (rounds_ >= least_rounds && whole_.seconds() > seconds_per_node);
+      ++rounds_;
+      done_ = rounds_ == most_rounds || (rounds_ >= least_rounds && whole_.seconds() > seconds_per_node);
     }
     step_ = {};
   }

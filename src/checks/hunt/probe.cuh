@@ -32,7 +32,7 @@ namespace gpuvet::checks {
 template <class To, class From>
 GPUVET_ANYWHERE To same_bits(From from) {
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
   return to;
 }
 

@@ -295,6 +295,7 @@ void Imports::play(const Subject& subject) {
   if (const auto absent = image->missing.size(); on_request && absent > 0) {
     import(image, true);
     if (image->missing.size() < absent) used.first_call = framework->preload_call;
+    if (!used.first_call) import(image, false);
   }
   notebook_.note_image(*image, &base, used.name);
 

@@ -131,6 +131,17 @@ Advice Adviser::other_build(const UsedPackage& package) const {
           rebuild(package)};
 }
 
+Advice Adviser::code_for(const UsedPackage& package, const UsedLibrary& library, int capability) const {
+  // cuDNN's release notes: 9.11 no longer supports GPUs before Turing, which CUDA 12 does.
+  if (library.name.starts_with("libcudnn") && toolkit_that_drops(capability) && package.installer != Installer::conda)
+    return {"Install the last cuDNN for this GPU:",
+            command(package.installer, "install", {fmt::format("nvidia-cudnn-cu{}<9.11", cuda_of(package).major)})};
+  auto advice = other_build(package);
+  if (package.framework && !advice.command.empty())
+    advice.text = "Only a build from source helps if the newest release lacks the code too. " + advice.text;
+  return advice;
+}
+
 Advice Adviser::match_torch(const UsedPackage& package) const {
   if (torch() == nullptr)
     return {"Install PyTorch:", command(package.installer, "install",

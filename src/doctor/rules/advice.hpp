@@ -11,6 +11,8 @@ class Adviser {
 
   /// For a package that has no code which this GPU and driver can run.
   Advice other_build(const UsedPackage& package) const;
+  /// The same, where one library that it loads lacks the code.
+  Advice code_for(const UsedPackage& package, const UsedLibrary& library, int capability) const;
   /// For an extension that does not fit the PyTorch that is installed.
   Advice match_torch(const UsedPackage& package) const;
   /// For the libraries that a package misses.

@@ -99,7 +99,8 @@ class CodeRules {
     const int driver = driver_for({cuda.major, 0});
     auto advice = other_build(packages);
     if (!advice.command.empty())
-      advice.text = fmt::format("Upgrade the driver to {} or later, or keep it. {}", driver, advice.text);
+      advice.text = fmt::format("Upgrade the driver to {} or later. Or keep the driver, and change the package. {}",
+                                driver, advice.text);
     causes_.add({code.toolkit_too_new, causes_.broken(),
                  fmt::format("{} CUDA {}, which needs driver {}. This driver runs CUDA {}, and gives error 35", what,
                              cuda_text, driver, driver_->text()),
@@ -140,10 +141,14 @@ class CodeRules {
     if (compiled.empty() || serves(compiled, capability, [](const CodeImage& image) { return !image.ptx; })) return;
     const auto& file = library.used->path;
     const bool spare = library.optional && has_sibling_for(library, capability);
+    const bool special =
+        serves_few_gpus(library.name) && (facts_.kind != TargetKind::library || !library.packages.empty());
     const auto add = [&](const FindingKind& kind, Severity severity, const std::string& message) {
       causes_.add({kind, severity, message, fmt::format("{} {}", cause_of(kind, library.packages), capability),
                    library.name, library.packages,
-                   severity == Severity::info ? Advice{} : other_build(library.packages)});
+                   severity == Severity::info || library.packages.empty()
+                       ? Advice{}
+                       : adviser_.code_for(*facts_.package(library.packages[0]), library, capability)});
     };
     const auto has = [&](bool cubin_only) {
       return containers_with(compiled, [&](const CodeImage& image) {
@@ -151,7 +156,8 @@ class CodeRules {
              }) > 0;
     };
     if (!serves(compiled, capability)) {
-      if (spare || (serves_few_gpus(library.name) && facts_.kind != TargetKind::library)) return;
+      // cuBLASLt has ten times the kernels for new GPUs as for old ones, and serves both.
+      if (spare || special || (has(false) && library.name.starts_with("libcublasLt"))) return;
       add(code.code_no_image, has(false) ? Severity::warn : causes_.broken(),
           fmt::format("{} has {} code for sm_{} (cubins: {}; PTX: {}), which gives error 209; {}", file,
                       has(false) ? "next to no" : "no", capability, fmt::join(library.cubins, " "),
@@ -159,7 +165,7 @@ class CodeRules {
     } else if (driver_ && !serves(compiled, capability, [&](const CodeImage& image) {
                  return !image.ptx || cuda_of_ptx(image.isa) <= *driver_;
                })) {
-      if (serves_few_gpus(library.name) && facts_.kind != TargetKind::library) return;
+      if (special) return;
       const int isa = oldest_ptx_for(compiled, capability);
       add(code.code_ptx_too_new, spare ? Severity::warn : causes_.broken(),
           fmt::format("for sm_{} {} has only PTX {}.{}, which needs driver {}. This driver runs CUDA {}, and "

@@ -75,9 +75,7 @@ class LibraryRules {
   void judge_missing(const UsedLibrary& library) {
     const bool is_driver = library.name.starts_with("libcuda.");
     const auto packages = unexplained(library.packages);
-    if ((is_driver && (facts_.no_driver_library || !library.packages.empty())) ||
-        (packages.empty() && !library.packages.empty()))
-      return;
+    if ((is_driver && facts_.no_driver_library) || (packages.empty() && !library.packages.empty())) return;
     const auto real = std::ranges::find_if(library.others, &LibraryCopy::is_sound);
     const auto elsewhere = real == library.others.end()
                                ? ""
@@ -95,8 +93,7 @@ class LibraryRules {
       const UsedPackage& package = *facts_.package(packages[0]);
       std::vector<const UsedLibrary*> all;
       for (const auto& other : facts_.libraries) {
-        if (!other.used && !other.name.starts_with("libcuda.") && contains(other.packages, package.name))
-          all.push_back(&other);
+        if (!other.used && contains(other.packages, package.name)) all.push_back(&other);
       }
       symptom.cause = package.name;
       symptom.advice = adviser_.supply(package, all);

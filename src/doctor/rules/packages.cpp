@@ -52,8 +52,7 @@ void judge_extension(const UsedPackage& package, const Environment& facts, Cause
   const bool other_cuda =
       package.cuda && CudaVersion::of(*package.cuda).major != CudaVersion::of(torch->cuda.value_or("")).major;
   const auto missing = std::ranges::find_if(facts.libraries, [&](const UsedLibrary& library) {
-    return !library.used && !library.lost_from && !library.name.starts_with("libcuda.") &&
-           contains(library.packages, package.name);
+    return !library.used && !library.lost_from && contains(library.packages, package.name);
   });
   if (other_cuda && (ships_with_torch(package.name) || missing != facts.libraries.end())) {
     mismatch(Severity::fail,

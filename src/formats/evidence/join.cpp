@@ -261,7 +261,7 @@ void add_passive_results(Report& report) {
 
 }  // namespace
 
-Report join_evidence(std::vector<EvidenceFile> files, std::optional<Report> run) {
+Report join_evidence(std::vector<EvidenceFile> files, const std::optional<Report>& run) {
   const auto host = one_host_of(files);
   std::optional<double> clock;
   for (const auto& file : files) {

@@ -12,6 +12,6 @@ struct EvidenceFile {
 
 /// One machine's files as a report, which is not yet judged. `run` is a report of gpuvet's own, where they came with
 /// one. Throws InputError where they are of several machines.
-Report join_evidence(std::vector<EvidenceFile> files, std::optional<Report> run = {});
+Report join_evidence(std::vector<EvidenceFile> files, const std::optional<Report>& run = {});
 
 }  // namespace gpuvet::formats

@@ -57,7 +57,7 @@ void take_sender(std::string_view& line, LogLine& parsed, bool always_there) {
   auto rest = line;
   const auto host = take_word(rest);
   const auto sender = host == "kernel:" ? host : take_word(rest);
-  parsed.from_kernel = sender == "kernel:" || (!always_there && !(sender.ends_with("]:") && !host.ends_with(':')));
+  parsed.from_kernel = sender == "kernel:" || (!always_there && (!sender.ends_with("]:") || host.ends_with(':')));
   if (sender != "kernel:") return;
   if (host != sender) parsed.host = host;
   line = rest;

@@ -232,8 +232,8 @@ void Sorter::add_to(Stream& stream, std::string_view line, std::string_view text
   if (starts_like(text, "aaa aaa _9 99:99:99")) stream.last_date = text;
   if (stream.format == nullptr || (started == nullptr && !stream.format->wants(text))) return;
   stream.lines.emplace_back(line);
-  if ((kept_bytes_ += line.size() + sizeof(std::string)) > most_kept_bytes)
-    throw InputError("beside any kernel log, it has more than 64 MiB of output");
+  kept_bytes_ += line.size() + sizeof(std::string);
+  if (kept_bytes_ > most_kept_bytes) throw InputError("beside any kernel log, it has more than 64 MiB of output");
 }
 
 void Sorter::close_section(Stream& stream) {

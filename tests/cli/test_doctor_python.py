@@ -1,0 +1,236 @@
+"""The doctor on Python environments. Each fault is shown beside the same environment without it."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from environments import EVERY_GPU, Environment, driver, driver_library
+from toolchain import fatbin, library, write
+
+
+@pytest.fixture
+def env(doctor, tmp_path):
+    """On an H100 whose driver runs CUDA 13."""
+    driver(doctor, "580.65.06")
+    driver_library(doctor.root / "usr/lib", "580.65.06")
+    return Environment(tmp_path / "it's a venv")
+
+
+def only(report, code):
+    assert report.codes() == [code]
+    return report["findings"][0]
+
+
+def command(finding):
+    """The words of its last command."""
+    words = shlex.split(finding["action"].splitlines()[-1])
+    return words[words.index("&&") + 1 :] if "&&" in words else words
+
+
+def outlooks(report):
+    return {package["name"]: package["outlook"] for package in report["packages"]}
+
+
+@pytest.mark.parametrize("arch", ["75", "86", "90"])
+def test_a_healthy_pytorch_and_its_extension_pass(doctor, env, arch):
+    extension = env.torch().extension("ops")
+    report = doctor(env.prefix, "--arch", arch, "--strict", status=0)
+    assert outlooks(report) == {"torch": "runs", "ops": "runs"}
+    doctor(extension, "--arch", arch, "--strict", status=0)
+
+
+def test_pytorch_for_the_cpu_is_one_finding_and_only_where_there_is_a_gpu(doctor, env, gpuvet, tmp_path):
+    env.torch(cuda=None)
+    assert gpuvet.report("doctor", env.prefix, "--sysroot", tmp_path).codes() == []
+    env.extension("torchvision")
+    words = command(only(doctor(env.prefix), "package.cpu_only"))
+    assert words[:4] == [f"{env.prefix}/bin/python3", "-m", "pip", "install"]
+    assert "torchvision" in words and words[-1].endswith("/cu130")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cuda", "code", "index"),
+    [
+        (["--driver", "550.54"], "13.0", "toolkit.too_new", "cu126"),
+        (["--arch", "70"], "13.0", "code.no_image", "cu126"),
+        (["--arch", "120", "--driver", "570.86"], "12.6", "code.no_image", "cu128"),
+        (["--driver", "470.57"], "12.6", "toolkit.too_new", "cu118"),
+    ],
+)
+def test_one_cause_is_one_finding_with_the_build_that_fits(doctor, tmp_path, flags, cuda, code, index):
+    driver(doctor, "580.65.06")
+    driver_library(doctor.root / "usr/lib", "580.65.06")
+    env = Environment(tmp_path / "env", "uv = 0.9.5").torch(cuda=cuda)
+    env.extension("ops", major=int(cuda[:2]))
+    report = doctor(env.prefix, *flags, status=1)
+    words = command(only(report, code))
+    assert words[:3] == ["uv", "pip", "install"] and words[-2:] == ["--torch-backend", index]
+    assert outlooks(report) == {"torch": "fails", "ops": "fails"}
+
+
+def test_conda_mends_what_conda_installed(doctor, env):
+    write(env.site / "torch/version.py", "cuda = None")
+    record = {"name": "pytorch", "version": "2.5.1", "files": ["lib/python3.11/site-packages/torch/version.py"]}
+    write(env.prefix / "conda-meta/pytorch-2.5.1-cpu_0.json", json.dumps(record))
+    write(env.prefix / "conda-meta/cut-1-0.json", '{"files": ["site-packages/')
+    words = command(only(doctor(env.prefix), "package.cpu_only"))
+    assert words[:2] == ["conda", "install"] and words[-2:] == ["pytorch-gpu", "cuda-version=13"]
+
+
+def test_an_extension_for_another_pytorch_or_another_cuda(doctor, env):
+    env.torch().extension("ops", symbol="_ZN3c105ErrorC2ESs", requires=["torch (==2.5.1)"])
+    finding = only(doctor(env.prefix, status=1), "package.mismatch")
+    assert "_ZN3c105ErrorC2ESs" in finding["message"] and "torch==2.5.1" in command(finding)
+    env.uninstall("ops")
+    env.extension("vllm", major=13)
+    report = doctor(env.prefix, status=1)
+    assert "libcudart.so.13" in only(report, "package.mismatch")["message"]
+    assert outlooks(report) == {"torch": "runs", "vllm": "fails"}
+
+
+def test_a_package_with_a_build_for_each_cuda_takes_the_one_that_loads(doctor, env):
+    env.torch()
+    builds = [
+        env.library(f"bits/libbits_cuda{n}.so", needs=[f"libcudart.so.{n}"], code=EVERY_GPU) for n in (11, 12, 13)
+    ]
+    media = env.library("bits/_sox.so", needs=["libtorch_cpu.so", "libsox.so"])
+    narrow = env.library("bits/_blackwell.so", needs=["libcudart.so.12"], code=fatbin("100a"))
+    env.record("bits", "1.0", *builds, media, narrow, requires=["torch"])
+    assert doctor(env.prefix).codes() == []
+    builds[1].unlink()
+    assert doctor(env.prefix).codes() == ["code.no_image"]
+
+
+def test_ptx_in_a_wheel_that_the_driver_cannot_compile(doctor, env):
+    env.torch().extension("attention", code=fatbin("80", ("80", 87)))
+    assert doctor(env.prefix, "--driver", "570.86").codes() == []
+    assert only(doctor(env.prefix, "--driver", "550.54"), "code.ptx_too_new")["parts"] == ["attention"]
+
+
+@pytest.mark.parametrize(("version", "codes"), [("2.5.1", ["library.symbol_missing"]), ("2.6.0", [])])
+def test_pytorch_preloads_nvjitlink_from_2_6_on(doctor, env, tmp_path, version, codes):
+    old = library(tmp_path / "old/libnvJitLink.so.12.1.105", ["__nvJitLinkOld"])
+    assert doctor(env.torch(version).prefix, LD_LIBRARY_PATH=old.parent).codes() == codes
+
+
+@pytest.mark.parametrize(("version", "codes"), [("9.5.1", []), ("9.10.2", ["library.mixed"])])
+def test_cudnn_takes_its_parts_from_the_search_path(doctor, env, tmp_path, version, codes):
+    part = library(tmp_path / f"cudnn/libcudnn_ops.so.{version}", [])
+    assert doctor(env.torch().prefix, LD_LIBRARY_PATH=part.parent).codes() == codes
+
+
+def test_a_wheel_for_another_cuda_overwrote_cudnn_and_its_removal_leaves_a_hole(doctor, env):
+    env.torch().cudnn("9.19.0.56", major=13)
+    finding = only(doctor(env.prefix), "package.overwritten")
+    assert "uninstall --yes nvidia-cudnn-cu13" in finding["action"]
+    assert command(finding)[-1] == "nvidia-cudnn-cu12==9.5.1.17"
+    env.uninstall("nvidia-cudnn-cu13")
+    assert command(only(doctor(env.prefix, status=1), "library.missing"))[-1] == "nvidia-cudnn-cu12==9.5.1.17"
+
+
+@pytest.mark.parametrize(("version", "looks_in_wheels"), [("13.6.0", False), ("14.0.0", True)])
+def test_cupy_opens_nvrtc_by_name(doctor, env, version, looks_in_wheels):
+    env.record("cupy-cuda12x", version, env.library("cupy_backends/cuda/libs/nvrtc.abi3.so"))
+    assert command(only(doctor(env.prefix, status=1), "library.missing"))[-1] == "cupy-cuda12x[ctk]"
+    env.nvidia("cuda_nvrtc", "libnvrtc.so.12")
+    report = doctor(env.prefix, status=int(not looks_in_wheels))
+    if not looks_in_wheels:
+        line = report["findings"][0]["action"].splitlines()[-1] + '; printf %s "$LD_LIBRARY_PATH"'
+        doctor(env.prefix, LD_LIBRARY_PATH=subprocess.check_output(["sh", "-c", line], env={}, text=True), status=0)
+
+
+def test_onnxruntime_looks_in_wheels_only_on_request(doctor, env):
+    provider = "onnxruntime/capi/libonnxruntime_providers_{}.so".format
+    files = (
+        env.library(provider("cuda"), needs=["libcudart.so.12"]),
+        env.library(provider("tensorrt"), needs=["libcublas.so.12"]),
+    )
+    env.record("onnxruntime-gpu", "1.22.0", *files)
+    assert "libcudart.so.12" in only(doctor(env.prefix), "library.missing")["message"]
+    env.nvidia("cuda_runtime", "libcudart.so.12")
+    assert doctor(env.prefix, status=0).codes("info", "warn") == ["package.preload"]
+
+
+def test_jax_needs_its_plugin_in_its_own_version_and_the_cudnn_that_it_declares(doctor, env):
+    for name in ("jax", "jaxlib"):
+        env.record(name, "0.7.0")
+    assert command(only(doctor(env.prefix), "package.cpu_only"))[-1] == "jax[cuda13]"
+    plugin = env.library("jax_plugins/xla_cuda12/xla_cuda_plugin.so")
+    env.record("jax-cuda12-pjrt", "0.7.0", plugin, requires=['nvidia-cudnn-cu12<10.0,>=9.8; extra == "with-cuda"'])
+    only(doctor(env.prefix, status=1), "library.missing")
+    for stem, major in {"cudart": 12, "cublas": 12, "cupti": 12, "cusparse": 12, "cufft": 11, "cusolver": 11}.items():
+        env.nvidia(stem, f"lib{stem}.so.{major}")
+    env.cudnn("9.1.0.70")
+    assert command(only(doctor(env.prefix), "package.mismatch"))[-1] == "nvidia-cudnn-cu12<10.0,>=9.8"
+    env.uninstall("nvidia-cudnn-cu12")
+    env.cudnn("9.8.0.87")
+    assert doctor(env.prefix).codes() == []
+    env.record("jax-cuda12-plugin", "0.6.2")
+    assert command(only(doctor(env.prefix), "package.mismatch"))[-1] == "jax-cuda12-plugin==0.7.0"
+
+
+def test_with_no_argument_it_finds_the_python_that_the_shell_would_start(doctor, env, gpuvet, tmp_path, monkeypatch):
+    def found(**variables):
+        gpuvet.env = {name: str(value) for name, value in variables.items()}
+        return [package["version"] for package in doctor()["packages"]]
+
+    env.torch("2.7.0")
+    root = tmp_path / "pyenv"
+    for python, torch in {"3.11.9": "2.1.0", "3.11.13": "2.2.0"}.items():
+        Environment(root / "versions" / python, config=None).torch(torch)
+    write(root / "shims/python", f"#!/bin/sh\nexport PYENV_ROOT={root}\nexit 1\n").chmod(0o755)
+    write(root / "version", "3.11.9\r\n")
+    (tmp_path / "local").mkdir()
+    (tmp_path / "local/python3").symlink_to(root / "versions/3.11.13/bin/python3.11")
+    assert found(PATH="") == []
+    assert found(VIRTUAL_ENV=env.prefix) == found(CONDA_PREFIX=env.prefix) == ["2.7.0"]
+    assert found(PATH=tmp_path / "local") == found(PATH=root / "shims", PYENV_VERSION="3.11") == ["2.2.0"]
+    assert found(PATH=root / "shims") == ["2.1.0"]
+    monkeypatch.chdir(write(tmp_path / "project/.python-version", "# ours\nsystem\n").parent)
+    assert found(PATH=f"{root}/shims:{env.prefix}/bin") == ["2.7.0"]
+
+
+def test_the_text_ends_with_a_line_for_each_framework_and_keeps_a_command_whole(doctor, env, gpuvet):
+    env.torch(cuda="13.0")
+    lines = gpuvet("doctor", env.prefix, "--sysroot", doctor.root, "--driver", "550.54").stdout.splitlines()
+    assert lines[-1] == "torch 2.7.0, built for CUDA 13.0: will not run on this GPU and driver [toolkit.too_new]"
+    assert any("pip install" in line and line.endswith("cu126") for line in lines)
+
+
+FAKE_CUPY = """import ctypes, os, time, types
+ctypes.CDLL(os.path.dirname(__file__) + '/../nvidia/cuda_nvrtc/lib/libnvrtc.so.12')
+open(os.environ['MARK'], 'w')
+exec(os.environ['FAULT'])
+class Array(int):
+    def __mul__(self, other): return self
+    def sum(self): return int(os.environ.get('SUM', 4095 * 4096))
+def arange(count): return Array()
+cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(getDeviceProperties=lambda n: {'name': b'a GPU'}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome"),
+    [
+        ("", "a GPU"),
+        ("os.environ['SUM'] = '1'", "a wrong result"),
+        ("raise OSError('no device')", "OSError: no device"),
+        ("os.abort()", "status 134"),
+        ("time.sleep(60)", "did not end in 3 s"),
+    ],
+)
+def test_only_run_executes_a_framework(doctor, env, tmp_path, fault, outcome):
+    site = tmp_path / "real/lib" / f"python3.{sys.version_info.minor}/site-packages"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "real"], check=True)
+    env.site = site
+    env.nvidia("cuda_nvrtc", "libnvrtc.so.12")
+    env.record("cupy-cuda12x", "14.0.0", env.library("cupy_backends/cuda/libs/nvrtc.abi3.so"))
+    write(site / "cupy/__init__.py", FAKE_CUPY)
+    doctor(tmp_path / "real", MARK=tmp_path / "mark", FAULT=fault, status=0)
+    assert not (tmp_path / "mark").exists()
+    report = doctor(tmp_path / "real", "--run", "--timeout", 3, status=int(bool(fault)))
+    trial = report["packages"][0]["trial"]
+    assert outcome in trial["outcome"] and report.codes() == ["trial.failed"] * bool(fault)
+    assert fault or trial["mapped"] == [str(site / "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")]
