@@ -1,22 +1,31 @@
 #!/usr/bin/env bash
-# `make package`: leaves a tarball and a .deb in build/packages. PORTABLE=0 uses this machine's own compilers.
+# `make package`: leaves wheels, tarballs, .debs, .rpms and their checksums in build/packages.
+# ARCHS names the architectures. PORTABLE=0 gives a tarball and a .deb from this machine's own compilers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-# shellcheck source=scripts/setup_cuda.sh
-source scripts/setup_cuda.sh
+readonly out=build/packages
 
-scripts/setup.sh build mpi
-preset=package
-if [[ ${PORTABLE:-1} != 0 ]]; then
-  if find_conda >/dev/null; then
-    scripts/setup.sh portable
-    preset=portable
-  else
-    echo "package: the portable toolchain needs micromamba, mamba or conda. With none of them, these packages" \
-      "need this machine's CUDA version and $(getconf GNU_LIBC_VERSION)." >&2
-  fi
+if [[ ${PORTABLE:-1} == 0 ]]; then
+  scripts/setup.sh build mpi
+  cmake --preset package
+  cmake --build build-package
+  cpack --config build-package/CPackConfig.cmake -G 'TGZ;DEB' -B "$out"
+else
+  read -ra architectures <<<"${ARCHS:-$([[ $(uname -m) == x86_64 ]] && echo x86_64) aarch64}"
+  # The program for this machine writes the manual of the one for Arm.
+  [[ ${architectures[0]} == "$(uname -m)" ]] || { echo "package: ARCHS must start with $(uname -m)" >&2 && exit 2; }
+  scripts/setup.sh packaging "${architectures[@]}"
+  unset PYTHONPATH
+  PATH=$PWD/.deps/toolchain/bin:$PATH:$PWD/.deps/rpm/bin
+  mkdir -p "$out"
+  for arch in "${architectures[@]}"; do
+    cmake --preset portable -B "build-portable-$arch" "-DGPUVET_PACKAGE_ARCH=$arch"
+    cmake --build "build-portable-$arch" --parallel "$(nproc)" --target "${ONLY:-all}"
+    for wheel in "build-portable-$arch"/wheels/${ONLY:+gpuvet-}*; do python3 -m wheel pack --dest-dir "$out" "$wheel"; done
+    [[ -n ${ONLY:-} ]] || cpack --config "build-portable-$arch/CPackConfig.cmake" -B "$out"
+  done
 fi
-cmake --preset "$preset"
-cmake --build "build-$preset"
-cpack --config "build-$preset/CPackConfig.cmake" -B build/packages
-rm -rf build/packages/_CPack_Packages
+cd "$out"
+rm -rf _CPack_Packages
+shopt -s nullglob
+sha256sum -- gpuvet* axisflip* >SHA256SUMS

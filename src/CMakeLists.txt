@@ -33,7 +33,11 @@ target_link_libraries(gpuvet_gpu PUBLIC CUDA::cudart_static)
 # Only code for sm_90a has wgmma, and every Hopper runs it. The hunt's host reference must round each operation by itself.
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90(-real)?$" "90a-real" OUTPUT_VARIABLE architectures)
 set_target_properties(gpuvet_checks PROPERTIES CUDA_ARCHITECTURES "${architectures}")
-set_source_files_properties(checks/hunt/families.cu PROPERTIES COMPILE_OPTIONS "--fmad=false;-Xcompiler=-ffp-contract=off")
+set_source_files_properties(checks/hunt/families.cu PROPERTIES COMPILE_OPTIONS "--fmad=false")
+# Some checks time the host's own loops, so they are optimised even where the rest is built in haste.
+if(NOT GPUVET_COVERAGE AND NOT GPUVET_SANITIZE)
+  target_compile_options(gpuvet_checks PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
+endif()
 if(GPUVET_COVERAGE)
   foreach(folder checks run)
     target_compile_options(gpuvet_${folder} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:--coverage;-fprofile-update=atomic>")
@@ -45,9 +49,7 @@ target_compile_definitions(gpuvet_base PUBLIC GPUVET_VERSION="${PROJECT_VERSION}
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT GPUVET_SANITIZE)
   target_compile_definitions(gpuvet_base PRIVATE RAPIDJSON_SSE2)
 endif()
-# A cuBLASLt that scripts/setup.sh fetched need not lie among the toolkit's own libraries.
-set(libraries ${CUDAToolkit_LIBRARY_DIR}:${PROJECT_SOURCE_DIR}/.deps/cuda/lib)
-target_compile_definitions(gpuvet_checks PRIVATE GPUVET_TOOLKIT_LIBRARIES="$<$<NOT:$<BOOL:${GPUVET_PACKAGE}>>:${libraries}>")
+target_compile_definitions(gpuvet_checks PRIVATE GPUVET_TOOLKIT_LIBRARIES="$<$<NOT:$<BOOL:${GPUVET_PACKAGE}>>:${CUDAToolkit_LIBRARY_DIR}>")
 
 include(${PROJECT_SOURCE_DIR}/cmake/version.cmake)
 add_library(gpuvet_main OBJECT cli/main.cpp ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
@@ -60,15 +62,17 @@ set_target_properties(gpuvet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 install(TARGETS gpuvet)
 
 # The program writes its own manual and completions, so they never lag its flags.
-add_custom_command(TARGET gpuvet POST_BUILD COMMAND gpuvet generate man > gpuvet.1
-                   COMMAND gpuvet generate bash > gpuvet.bash COMMAND gpuvet generate zsh > _gpuvet)
+set(writer $<TARGET_FILE:gpuvet>)
+if(CMAKE_CROSSCOMPILING)
+  set(writer ${PROJECT_SOURCE_DIR}/build-portable-${CMAKE_HOST_SYSTEM_PROCESSOR}/bin/gpuvet)
+endif()
+add_custom_command(TARGET gpuvet POST_BUILD COMMAND ${writer} generate man > gpuvet.1
+                   COMMAND ${writer} generate bash > gpuvet.bash COMMAND ${writer} generate zsh > _gpuvet)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpuvet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpuvet.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME gpuvet)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_gpuvet DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/$<IF:$<BOOL:${GPUVET_PACKAGE}>,vendor-completions,site-functions>)
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI COMPONENTS CXX)
-if(MPI_CXX_FOUND)
+if(TARGET MPI::MPI_CXX)
   add_executable(gpuvet-mpi mpi/main.cpp)
   target_link_libraries(gpuvet-mpi PRIVATE gpuvet_os MPI::MPI_CXX)
   target_link_options(gpuvet-mpi PRIVATE -static-libstdc++ -static-libgcc)

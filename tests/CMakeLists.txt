@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-# The distribution's Python, which has the pytest that scripts/setup.sh installs.
-find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+# scripts/setup.sh installs pytest there.
+find_program(TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/python/bin REQUIRED)
 # Tests spend their time compiling, not running.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 

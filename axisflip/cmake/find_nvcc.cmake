@@ -1,8 +1,8 @@
-# Chooses nvcc as scripts/setup.sh does: CUDACXX, then a fetched toolkit, then the machine's own.
+# Chooses nvcc: CUDACXX, then the one on PATH, then the usual toolkit's.
 if(NOT CMAKE_CUDA_COMPILER AND DEFINED ENV{CUDACXX})
   find_program(CMAKE_CUDA_COMPILER $ENV{CUDACXX} REQUIRED)
 endif()
-find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${CMAKE_CURRENT_LIST_DIR}/../../.deps/cuda/bin PATHS /usr/local/cuda/bin)
+find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
 
 if(CMAKE_CUDA_COMPILER AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)

@@ -56,28 +56,23 @@ def test_setup_picks_a_cuda_that_the_machine_runs(gpuvet, tmp_path, module, mode
         (tmp_path / "gpus/0").mkdir(parents=True)
         (tmp_path / "gpus/0/information").write_text(f"Model: \t\t {model}\n")
         (tmp_path / "version").write_text(f"NVRM version: NVIDIA UNIX {module}\nGCC version:  gcc version 12.2.0\n")
-    command = ["bash", "-c", "source scripts/setup_cuda.sh; NVIDIA_PROC=$0 newest_cuda", tmp_path]
-    assert (int(subprocess.check_output(command, cwd=gpuvet.root)) >= 13) == runs_13
+    command = ["bash", "-c", 'source scripts/toolchain.sh; runs_cuda_13 "$0"', tmp_path]
+    assert (subprocess.run(command, cwd=gpuvet.root).returncode == 0) == runs_13
 
 
-@pytest.mark.parametrize(
-    "stand_in",
-    [
-        'find_conda() { false; }; curl() { echo wrong >"${@: -2:1}"; }',
-        'find_conda() { false; }; curl() { touch "${@: -2:1}"; false; }',
-        'find_conda() { echo conda; }; conda() { mkdir -p "$5/bin"; false; }',
-        'find_conda() { echo conda; }; conda() { mkdir -p "$5/bin"; kill -INT $$; }',
-    ],
-    ids=["wrong checksum", "broken download", "conda fails", "conda is interrupted"],
-)
-def test_a_broken_fetch_leaves_no_toolkit_and_no_stale_build(gpuvet, tmp_path, stand_in):
-    (tmp_path / "build").mkdir()
-    (tmp_path / "build/build.ninja").touch()
-    script = f'source "$0"; say() {{ :; }}; install_packages() {{ :; }}; {stand_in}; fetch_compiler 12'
-    # A background job inherits an ignored SIGINT, which bash could not trap.
-    command = ["env", "--default-signal=INT", "bash", "-ec", script, gpuvet.root / "scripts/setup_cuda.sh"]
-    assert subprocess.run(command, cwd=tmp_path).returncode in (1, 130)
-    assert sorted(path.name for path in tmp_path.rglob("*")) == [".deps", "build"]
+@pytest.mark.parametrize("ending", ["exit 1", "exit 0"], ids=["it fails", "it is interrupted, and says nothing"])
+def test_a_broken_fetch_names_what_it_wanted_and_is_tried_again(gpuvet, tmp_path, ending):
+    def fetch(body):
+        (tmp_path / "micromamba").write_text(f'#!/bin/sh\nmkdir -p "$5/conda-meta"; {body}\n')
+        (tmp_path / "micromamba").chmod(0o755)
+        script = 'PATH=$PWD:$PATH; source "$0"; fetch_from_conda tools linux-64 ninja=1'
+        command = ["bash", "-ec", script, gpuvet.root / "scripts/fetch.sh"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    broken = fetch(ending)
+    assert broken.returncode == 1 and "ninja=1" in broken.stderr and "With no network" in broken.stderr
+    assert fetch('touch "$5/conda-meta/ninja.json"').returncode == 0
+    assert fetch("exit 1").stderr == ""
 
 
 def test_a_build_too_new_for_the_driver_names_the_package_and_blames_no_gpu(lone):

@@ -1,7 +1,10 @@
 """Small real libraries, programs and toolkits, built with the C compiler. Their device code is synthetic."""
 
+import shutil
 import struct
 import subprocess
+
+import pytest
 
 
 def fatbin(*images):
@@ -72,6 +75,8 @@ def installer_tree(folder, version="10.3.2.106", functions=("curandA", "curandB"
 
 
 def makeself(tree, path, *flags):
+    if not shutil.which("makeself"):
+        pytest.skip("makeself is not installed")
     subprocess.run(
         ["makeself", "--quiet", *flags, tree, path, "label", f"touch {path}.ran"], check=True, capture_output=True
     )

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# The tools that depend on no distribution: g++ 14 for glibc 2.28, CUDA 12.9, and the libraries, all under .deps.
+
+readonly toolchain=.deps/toolchain
+case $(uname -m) in
+  aarch64) readonly platform=linux-aarch64 ;;
+  *) readonly platform=linux-64 ;;
+esac
+readonly toolchain_packages=("gxx_$platform=14" "sysroot_$platform=2.28" binutils cmake=3.31 ninja=1 make pkg-config
+  cuda-nvcc-impl=12.9 cuda-cudart-static=12.9 libcublas-dev=12.9 nccl=2.29 python=3.12 pip wheel xz cli11=2.5 fmt=11
+  nlohmann_json=3.12 rapidjson=1.1.0.post20250205 tomlplusplus=3.3 libhwy=1.3 libhwloc=2.12 pugixml=1.15 libsqlite=3 zlib=1.3
+  elfutils libarchive=3 libcurl=8 openssl=3 rdma-core opencl-headers)
+
+# Given the driver's folder in /proc. CUDA 13 needs driver 580, and has dropped Volta.
+runs_cuda_13() {
+  { [[ ! -r $1/version ]] || grep -qE 'NVRM.* (5[89][0-9]|[6-9][0-9]{2})\.[0-9]+' "$1/version"; } &&
+    ! grep -qsE '^Model:.*(V100|TITAN V)' "$1"/gpus/*/information
+}
+
+# conda-forge's g++ would write its own folder into every program that it links.
+forget_rpath() { sed -i 's/%{!static:-rpath [^}]*}//' "$1"/lib/gcc/*/*/specs; }
+
+install_toolchain() {
+  fetch_from_conda "$toolchain" "$platform" "${toolchain_packages[@]}"
+  [[ -e $toolchain/bin/cc ]] && return
+  forget_rpath "$toolchain"
+  # Only its headers are wanted: the machine's own library knows the machine's cards.
+  rm -f "$toolchain"/lib/libibverbs.so*
+  local name
+  for name in g++ c++ gcc cc; do ln -sf "$(uname -m)-conda-linux-gnu-$name" "$toolchain/bin/$name"; done
+}
+
+# hwloc, pugixml and SQLite for one architecture, as conda-forge has them only as shared libraries.
+build_static_libraries() (
+  local arch=$1 prefix=$PWD/.deps/static/$1 sources=$PWD/.deps/sources
+  has "$prefix" && exit
+  say "building hwloc, pugixml and SQLite for $arch"
+  rm -rf "$prefix" && mkdir -p "$prefix"/{lib,include,work} && cd "$prefix/work" || exit 1
+  local tool=$arch-conda-linux-gnu
+  trap 'tail -20 log >&2' ERR
+  {
+    [[ -f $sources/sqlite3/sqlite3.c ]] || (cd "$sources/sqlite3" && ./configure && make sqlite3.c)
+    "$tool-gcc" -Os -fPIC -DSQLITE_OMIT_LOAD_EXTENSION -c "$sources/sqlite3/sqlite3.c" &
+    "$sources/hwloc/configure" --host "$tool" --prefix "$prefix" --libdir "$prefix/lib" --with-pic --enable-static \
+      --disable-{shared,plugins,io,libxml2,cairo,libudev} CFLAGS=-O2
+    make -C hwloc install && make -C include install
+    "$tool-g++" -O2 -fPIC -c "$sources/pugixml/src/pugixml.cpp"
+    wait "$!"
+  } >log 2>&1
+  "$tool-ar" rcs ../lib/libsqlite3.a sqlite3.o && "$tool-ar" rcs ../lib/libpugixml.a pugixml.o
+  cp "$sources"/sqlite3/sqlite3.h "$sources"/pugixml/src/*.hpp ../include
+  cd .. && rm -rf work && touch installed
+)
+
+# nvcc looks for a target's files by the host compiler's architecture. They are x86-64's, with NVIDIA's Arm runtime.
+install_cross_compiler() {
+  fetch_from_conda .deps/cross linux-64 gxx_linux-aarch64=14 sysroot_linux-aarch64=2.28
+  forget_rpath .deps/cross
+  fetch_wheels .deps/arm-cuda --platform manylinux2014_aarch64 nvidia-cuda-runtime-cu12==12.9.79
+  local target=$toolchain/targets/sbsa-linux
+  mkdir -p "$target/lib"
+  ln -sf ../x86_64-linux/{bin,include,nvvm} "$target"
+  cp -u .deps/arm-cuda/nvidia/cuda_runtime/lib/lib* "$target/lib"
+  ln -sf libcudart.so.12 "$target/lib/libcudart.so"
+}
+
+# gpuvet-mpi runs with the site's own Open MPI. To link it, the names in this machine's library are enough.
+link_time_mpi() {
+  nm --dynamic --defined-only .deps/mpi-interface/lib/libmpi.so |
+    awk '$3 ~ /^MPI_/ && $2 ~ /[TW]/ { print "void " $3 "(void) {}" } $3 ~ /^ompi_(mpi|request)_/ && $2 ~ /[BD]/ { print "char " $3 "[512];" }' |
+    "$1-conda-linux-gnu-gcc" -shared -fPIC -xc - -Wl,-soname,libmpi.so.40 -o ".deps/target/$1/lib/libmpi.so"
+}
+
+# For each architecture that is named.
+install_packaging() {
+  [[ $platform == linux-64 || $* == aarch64 ]] || { say "packages for x86-64 are built on x86-64" && exit 1; }
+  install_toolchain
+  PATH=$PWD/$toolchain/bin:$PWD/.deps/cross/bin:$PATH
+  local arch source
+  for source in hwloc pugixml sqlite3; do fetch_source "$source"; done
+  fetch_from_conda .deps/mpi-interface "$platform" --no-deps 'openmpi 4.1.* h*'
+  for arch; do
+    [[ $arch == "$(uname -m)" ]] || install_cross_compiler
+    fetch_from_conda ".deps/target/$arch" "linux-${arch/x86_/}" --no-deps zlib=1.3
+    link_time_mpi "$arch"
+    build_static_libraries "$arch"
+  done
+  for source in 3.10 3.11; do fetch_from_conda ".deps/python-$source" "$platform" "python=$source"; done
+  fetch_wheels .deps/nanobind 'nanobind==3.1.*'
+  fetch_from_conda .deps/rpm "$platform" rpm-tools=4.20
+}
