@@ -26,6 +26,8 @@ install_toolchain() {
   forget_rpath "$toolchain"
   # Only its headers are wanted: the machine's own library knows the machine's cards.
   rm -f "$toolchain"/lib/libibverbs.so*
+  # It would hide the C library's.
+  rm -f "$toolchain/include/iconv.h"
   local name
   for name in g++ c++ gcc cc; do ln -sf "$(uname -m)-conda-linux-gnu-$name" "$toolchain/bin/$name"; done
 }

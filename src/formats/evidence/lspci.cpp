@@ -94,7 +94,7 @@ class LspciReader {
   void add_gpu(const PciFunction& function, Piece& piece) const {
     const auto& link = function.detail->link;
     const auto* above = piece.node.find_function(function.parent);
-    const auto& model = gpu_model({.pci_id = function.id});
+    const auto model = gpu_model({.pci_id = function.id});
     auto& gpu = piece.node.gpus.emplace_back(Gpu{.pci = function.address,
                                                  .name = model.known() ? std::string(model.name) : function.description,
                                                  .pcie = link,

@@ -67,7 +67,7 @@ Flag is_fabric_manager_running(const Path& root, const Node& node) {
   // From Blackwell on, a board's switches are not on the PCI bus.
   const auto may_need_it = [&](const PciFunction& function) {
     if (!function.is_nvidia_gpu()) return function.is_nvswitch();
-    const auto& model = gpu_model({.pci_id = function.id});
+    const auto model = gpu_model({.pci_id = function.id});
     return node.host.bare_metal() && model.form == Form::sxm && model.capability >= 100;
   };
   if (std::ranges::none_of(node.pci.value_or({}), may_need_it))
