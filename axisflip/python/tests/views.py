@@ -21,7 +21,7 @@ def small_numbers(shape, dtype, seed=0):
 
 
 def same_bits(left, right):
-    return (left.shape, left.dtype) == (right.shape, right.dtype) and left.tobytes() == right.tobytes()
+    return (left.shape, left.dtype) == (right.shape, right.dtype) and left.ravel().tobytes() == right.ravel().tobytes()
 
 
 @dataclass
