@@ -75,6 +75,7 @@ def test_faults_of_a_port_and_of_a_collective(judge):
     down = spoilt("ibstat.txt", "Active\n\t\tPhysical state: LinkUp", "Down\n\t\tPhysical state: Polling")
     assert [part[1:3] for part in judge(query, down).parts()] == [("network.port_down", ["mlx5_3"])]
     assert judge(spoilt("nccl-tests.txt", "350.00      0", "350.00     12")).codes() == ["collective.wrong"]
+    assert judge(spoilt("nccl-tests.txt", "busbw #wrong\n", "busbw #wrong NCCL INFO\n")).codes() == []
 
 
 @pytest.mark.parametrize("name", ["dmesg.txt", "lspci.txt", "topology.txt", "ibstat.txt"])
@@ -117,3 +118,9 @@ def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, capt
         "gpud_q-8xh100-535.txt",
         "thamada_q-4xa100-555.txt",
     }
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_spreadsheet_may_change_the_separator(judge, separator):
+    text = spoilt("query.csv", "MiB, 0", "MiB, 2").replace(", ", separator)
+    assert judge(text).codes() == ["ecc.uncorrected"]

@@ -59,7 +59,11 @@ class NcclTestsReader {
     if (words.empty()) return;
     if (contains(line, "validation:")) validated_ = whole_number(value_after(line, "validation:", " ")) > 0;
     if (contains(line, "Collective test starting:")) operation_ = value_after(line, "starting:", " ");
-    if (words[0] == "size") columns_ = words;
+    if (words[0] == "size") {
+      // Another rank's message may have run into the line.
+      const auto is_last = [](const std::string& word) { return word == "#wrong" || word == "error"; };
+      columns_.assign(words.begin(), std::find_if(words.rbegin(), words.rend(), is_last).base());
+    }
     if (contains(line, "Out of bounds values")) {
       ended_ = true;
       if (contains(line, "FAILED")) wrong_ = std::max(wrong_, 1.0);
@@ -79,6 +83,8 @@ class NcclTestsReader {
     if (figures < 8 || std::ssize(words) < figures + 3 || words.size() > columns_.size() || !leading_number(words[0]) ||
         !leading_number(words[1]))
       return;
+    const auto is_figure = [](const std::string& cell) { return cell == "N/A" || leading_number(cell); };
+    if (!std::all_of(words.end() - figures, words.end(), is_figure)) return;
     for (auto column = first; column != columns_.end(); ++column) {
       const auto cell = words.end() - (columns_.end() - column);
       const auto value = leading_number(*cell).value_or(0);

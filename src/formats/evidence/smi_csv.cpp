@@ -10,11 +10,13 @@ namespace gpuvet::formats {
 
 namespace {
 
-/// Empty cells stay. A spreadsheet adds quotes, and nvidia-smi puts what is no value in brackets.
+/// Empty cells stay. A spreadsheet may add quotes or change the separator, and nvidia-smi puts what is no value in
+/// brackets.
 std::vector<std::string> cells_of(std::string_view line) {
   std::vector<std::string> cells;
+  const char separator = contains(line, ";") ? ';' : contains(line, "\t") ? '\t' : ',';
   for (std::size_t start = 0; start <= line.size();) {
-    const auto end = std::min(line.find(',', start), line.size());
+    const auto end = std::min(line.find(separator, start), line.size());
     auto cell = trim(line.substr(start, end - start));
     for (const char opening : {'"', '['}) {
       if (cell.size() > 1 && cell.front() == opening) cell = cell.substr(1, cell.size() - 2);
