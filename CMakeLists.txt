@@ -8,6 +8,7 @@ project(gpuvet VERSION 0.1.0 LANGUAGES CXX CUDA)
 
 option(GPUVET_TESTS "Build the tests" OFF)
 option(GPUVET_WERROR "Warnings are errors" OFF)
+option(GPUVET_HASTY "Build quickly, for this machine alone: precompile headers, and share fmt and libstdc++" OFF)
 option(GPUVET_PACKAGE "Build for other machines: keep no path of this one" OFF)
 option(GPUVET_COVERAGE "Count the lines that run, in the checks and the runner" OFF)
 option(GPUVET_SANITIZE "Build host code with ASan and UBSan" OFF)

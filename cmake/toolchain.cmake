@@ -17,7 +17,7 @@ set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
 string(REPLACE aarch64 sbsa cuda_target ${arch})
 set(CUDAToolkit_ROOT ${deps}/toolchain/targets/${cuda_target}-linux)
 set(CMAKE_LIBRARY_PATH ${compilers}/${arch}-conda-linux-gnu/sysroot/usr/lib64)
-set(CMAKE_PREFIX_PATH ${deps}/toolchain ${deps}/testing)
+list(APPEND CMAKE_PREFIX_PATH ${deps}/toolchain ${deps}/testing)
 # The machine's own libraries may be for a newer C library, and so may a site's MPI.
 set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
 set(link_flags -Wl,--allow-shlib-undefined,--as-needed,--enable-new-dtags)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 # scripts/setup.sh installs pytest there.
-find_program(TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/python/bin REQUIRED)
+find_program(TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/python/bin NO_CMAKE_PATH REQUIRED)
 # Tests spend their time compiling, not running.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
@@ -32,6 +32,10 @@ add_subdirectory(simulation)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
+# With the fetched tools, two folders have hwloc, and cmake/toolchain.cmake has named both in order.
+if(CMAKE_TOOLCHAIN_FILE)
+  set_target_properties(unit_tests PROPERTIES SKIP_BUILD_RPATH ON)
+endif()
 target_link_libraries(unit_tests PRIVATE test_support gpuvet_cli GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
                            HOST_CHECK_WORKER="$<TARGET_FILE:host_check_worker>" TEST_LIBRARY="$<TARGET_FILE:fake_cuda>")
