@@ -16,13 +16,13 @@ find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 find_library(HWLOC_LIBRARY NAMES libhwloc.a hwloc REQUIRED)
 
 # A toolkit's own nvml.h may be older than the calls that the health check makes, so a fetched one comes first.
-find_path(NVML_FOLDER nvml.h HINTS ${CMAKE_SOURCE_DIR}/.deps/nvml/nvidia/cu13/include ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+find_path(nvml_folder nvml.h HINTS ${CMAKE_SOURCE_DIR}/.deps/nvml/nvidia/cu13/include ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
 foreach(header cublasLt nccl)
   find_path(${header}_FOLDER ${header}.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
 endforeach()
 
 add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${NVML_FOLDER} ${CUDAToolkit_INCLUDE_DIRS} ${cublasLt_FOLDER} ${nccl_FOLDER})
+target_include_directories(cuda_headers SYSTEM INTERFACE ${nvml_folder} ${CUDAToolkit_INCLUDE_DIRS} ${cublasLt_FOLDER} ${nccl_FOLDER})
 
 if(GPUVET_MPI_LIBRARY)
   add_library(MPI::MPI_CXX SHARED IMPORTED)

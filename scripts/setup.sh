@@ -107,7 +107,8 @@ install_venv() {
 # Unpacked and not installed, as the package would start a server.
 install_promtool() {
   command -v promtool >/dev/null || [[ -x .deps/promtool/usr/bin/promtool ]] && return
-  command -v apt-get >/dev/null || return 0
+    command -v apt-get >/dev/null || return 0
+
   say "unpacking promtool from the package prometheus into .deps/promtool"
   mkdir -p .deps/promtool
   (cd .deps/promtool && apt-get download -qq prometheus && dpkg-deb --extract ./*.deb . && rm ./*.deb)
@@ -115,7 +116,7 @@ install_promtool() {
 
 install_test_tools() {
   if [[ $tools == own ]]; then
-    fetch_from_conda .deps/testing "$platform" gtest=1.15 gmock=1.15 ocl-icd=2.3 pocl-cpu=7.1 prometheus=2.34
+    fetch_from_conda .deps/testing "$platform" gtest=1.15 gmock=1.15 ocl-icd=2.3 pocl-cpu=7.1 
   else
     install_packages libgtest-dev libgmock-dev ocl-icd-libopencl1 pocl-opencl-icd pkg-config makeself xz-utils openssl
     install_promtool

@@ -61,14 +61,12 @@ class Examination {
   void play_imports() {
     const auto& python = *target_.python;
     const bool is_extension = target_.kind == TargetKind::library;
-    if (is_extension && (is_torch_library(Path(target_.opened[0]).filename().string()) ||
-                         std::ranges::none_of(paths_.read(target_.opened[0])->needed, is_torch_library)))
-      return;
+
     if (python.program && links_of(*python.program)) target_.program = python.program;
     const auto interpreter = start();
     Imports imports(interpreter, packages_, python.sites, notebook_, facts_);
     is_extension ? imports.play_extension(target_.opened[0]) : imports.play_all();
-    if (target_.kind == TargetKind::shell && facts_.packages.empty()) return target_.program.reset();
+    if (target_.kind != TargetKind::python && facts_.packages.empty()) return target_.program.reset();
     facts_.prefix = python.prefix;
     if (target_.kind != TargetKind::shell) return;
     facts_.kind = TargetKind::python;

@@ -13,7 +13,7 @@ LOOPBACK += ["--mca", "oob_tcp_if_include", "lo", "--allow-run-as-root", "--over
 
 
 def mpirun(gpuvet, *arguments):
-    command = ["mpirun", *LOOPBACK, *map(str, arguments)]
+    command = ["mpirun", "--mca", "plm", "isolated", *LOOPBACK, *map(str, arguments)]
     return subprocess.run(command, env=gpuvet.env, capture_output=True, text=True, timeout=60)
 
 

@@ -42,11 +42,11 @@ def test_predictions_equal_the_real_loader(doctor, tmp_path):
 
 def test_a_running_process_is_read_from_its_maps(doctor, tmp_path):
     loaded = library(tmp_path / "a/libcudart.so.12.1.105", ["cudaA"])
-    source = "#include <dlfcn.h>\nint main(int n, char** v) { char c;"
+    source = "#include <dlfcn.h>\n#include <unistd.h>\nint main(int n, char** v) { char c;"
     source += ' dlopen(v[1], RTLD_NOW); write(1, "\\n", 1); read(0, &c, 1); }'
     library(tmp_path / "b/libcudart.so.12.8.90", ["cudaA"])
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": {"LD_LIBRARY_PATH": str(tmp_path / "b")}}
-    with subprocess.Popen([build(tmp_path / "app", source), loaded], **pipes) as process:
+    with subprocess.Popen([build(tmp_path / "app", source, "-ldl"), loaded], **pipes) as process:
         process.stdout.readline()
         cudart = used(doctor(process.pid), "libcudart.so.12")
     assert (cudart["used"]["version"], cudart["others"][0]["version"]) == ("12.1.105", "12.8.90")
@@ -232,7 +232,9 @@ def test_an_empty_or_cut_library_matters_only_where_it_wins(doctor, tmp_path, ke
 
 def test_a_process_holds_a_deleted_library(doctor, tmp_path):
     gone = library(tmp_path / "libcudart.so.12", ["cudaA"])
-    program = build(tmp_path / "app", 'int main() { char c; write(1, "\\n", 1); read(0, &c, 1); }', gone)
+    program = build(
+        tmp_path / "app", '#include <unistd.h>\nint main() { char c; write(1, "\\n", 1); read(0, &c, 1); }', gone
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": {"LD_LIBRARY_PATH": str(tmp_path)}}
     with subprocess.Popen([program], **pipes) as process:
         process.stdout.readline()

@@ -141,6 +141,26 @@ def test_cupy_opens_nvrtc_by_name(doctor, env, version, looks_in_wheels):
         doctor(env.prefix, LD_LIBRARY_PATH=subprocess.check_output(["sh", "-c", line], env={}, text=True), status=0)
 
 
+def test_ctranslate2_does_not_get_cudnns_parts_from_pytorch(doctor, env):
+    env.torch().nvidia("cublas", "libcublas.so.12")
+    front = env.library("ctranslate2.libs/libcudnn-74a4.so.9.1.0", source='char a[] = "libcudnn_ops.so";')
+    links = {"needs": [front.name], "rpath": "$ORIGIN", "source": 'char a[] = "libcublas.so.12";'}
+    env.record("ctranslate2", "4.5.0", front, env.library("ctranslate2.libs/libctranslate2-bc.so.4.5.0", **links))
+    assert "libcudnn_ops.so.9" in only(doctor(env.prefix), "library.missing")["message"]
+    doctor(
+        env.prefix, "--strict", LD_LIBRARY_PATH=f"{env.site}/nvidia/cudnn/lib:{env.site}/nvidia/cublas/lib", status=0
+    )
+
+
+def test_a_library_that_is_named_has_what_its_package_loads_first(doctor, env):
+    env.record("libcuml-cu12", "25.10", env.library("libcuml/lib64/libcuml++.so", code=EVERY_GPU))
+    module = env.library("cuml/dbscan.abi3.so", needs=["libcuml++.so"])
+    env.record("cuml-cu12", "25.10", module, requires=["libcuml-cu12==25.10.*"])
+    assert doctor(module).codes() == []
+    env.uninstall("libcuml-cu12")
+    assert doctor(module).codes() == ["library.missing"]
+
+
 def test_onnxruntime_looks_in_wheels_only_on_request(doctor, env):
     provider = "onnxruntime/capi/libonnxruntime_providers_{}.so".format
     files = (

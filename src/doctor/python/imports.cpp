@@ -104,10 +104,28 @@ void Imports::play_all() {
 }
 
 void Imports::play_extension(const Path& file) {
-  if (const auto torch = find(pytorch())) play(*torch);
   const auto owners = packages_.owners(file);
+  const auto elf = links_of(file);
+  if (!elf ||
+      (owners.empty() ? !links_torch(*elf) || is_torch_library(file.filename().string()) : owners[0]->is_nvidias()))
+    return;
   const Package alone{.name = file.filename()};
-  play({{owners.empty() ? &alone : owners[0]}, nullptr, {{file, *links_of(file)}}});
+  Subject subject{{owners.empty() ? &alone : owners[0]}};
+  for (const auto& framework : frameworks()) {
+    if (name_matches(subject.members[0]->name, framework.packages)) subject = find(framework).value_or(subject);
+  }
+  subject.named = file;
+  if (subject.framework == nullptr || subject.framework->loads.empty()) subject.libraries = {{file, *elf}};
+  if (const auto torch = find(pytorch()); torch && subject.framework != &pytorch() && comes_after_torch(subject))
+    play(*torch);
+  play(subject);
+}
+
+bool Imports::comes_after_torch(const Subject& subject) {
+  if (subject.framework != nullptr) return subject.framework->imports_torch;
+  const auto* declared = subject.members[0]->requirement("torch");
+  return (declared != nullptr && !declared->extra) ||
+         std::ranges::any_of(subject.libraries, [](const auto& any) { return links_torch(any.second); });
 }
 
 std::optional<Imports::Subject> Imports::find(const Framework& framework) {
@@ -238,7 +256,7 @@ void Imports::load_what_can_be(Image& image, const Subject& subject) const {
     for (const auto& [name, asker] : std::span(attempt.missing).subspan(image.missing.size())) {
       if (is_toolkit_library(name) || is_torch_library(name)) {
         lacks_cuda = true;
-      } else if (!toolkits::is_cuda_name(name) && facts_.kind != TargetKind::library) {
+      } else if (!toolkits::is_cuda_name(name)) {
         lacks_other = true;
       }
     }
@@ -275,11 +293,7 @@ void Imports::play(const Subject& subject) {
     used.torch_pin = pin->bound("==");
 
   const int major = CudaVersion::of(used.cuda.value_or("")).major;
-  const bool after_torch =
-      torch_ && (framework != nullptr ? framework->imports_torch
-                                      : used.extends_torch || (first.requirement("torch") != nullptr &&
-                                                               !first.requirement("torch")->extra));
-  const Image& base = after_torch ? *torch_ : python_;
+  const Image& base = torch_ && comes_after_torch(subject) ? *torch_ : python_;
   const auto import = [&](std::optional<Image>& image, bool with_preloads) {
     image.emplace(base);
     image->last_resorts = last_resorts(subject, major);
@@ -297,17 +311,20 @@ void Imports::play(const Subject& subject) {
     if (image->missing.size() < absent) used.first_call = framework->preload_call;
     if (!used.first_call) import(image, false);
   }
-  notebook_.note_image(*image, &base, used.name);
+  // What a library opens only as it is used, such as cuDNN's parts, is not yet there for the packages that follow.
+  auto in_use = *image;
+  if (subject.named) in_use.open(*subject.named);
+  notebook_.note_image(in_use, &base, used.name);
 
   const auto required = framework == nullptr ? std::vector<Path>{} : files(framework->loads);
-  for (const auto& object : image->objects) {
+  for (const auto& object : in_use.objects) {
     const bool is_own =
         std::ranges::count(subject.libraries, object.path, [](const auto& any) { return any.first; }) > 0;
-    if (is_own && !is_torch && std::ranges::count(required, object.path) == 0)
+    if (is_own && !is_torch && object.path != subject.named && std::ranges::count(required, object.path) == 0)
       notebook_.note_object(object, object.soname()).optional = true;
   }
-  note_overwrites(*image, base, subject, used);
-  if (framework != nullptr && framework->checks_versions) note_unmet(*image, subject, used);
+  note_overwrites(in_use, base, subject, used);
+  if (framework != nullptr && framework->checks_versions) note_unmet(in_use, subject, used);
   facts_.packages.push_back(std::move(used));
 }
 

@@ -14,7 +14,7 @@ class Imports {
 
   /// Each framework, and then each other package.
   void play_all();
-  /// One extension of PyTorch's, which is named by its file.
+  /// One library of a package, or one extension of PyTorch's, which is named by its file. Any other is left alone.
   void play_extension(const Path& file);
 
  private:
@@ -24,9 +24,12 @@ class Imports {
     const Framework* framework = nullptr;
     /// Its libraries that link CUDA or PyTorch, or hold device code.
     std::vector<std::pair<Path, ElfFile>> libraries = {};
+    /// The library that the doctor was asked about.
+    std::optional<Path> named = {};
   };
 
   std::optional<Subject> find(const Framework& framework);
+  static bool comes_after_torch(const Subject& subject);
   void play(const Subject& subject);
   std::vector<Path> files(std::string_view patterns) const;
   std::optional<std::string> cuda_of(const Subject& subject) const;

@@ -66,7 +66,7 @@ const std::vector<Sorter::Format>& formats() {
          return starts_with_any(line, {"# nThread", "# Collective test starting", "# nccl-tests version"});
        },
        [](Line line) {
-         return !contains(line, "NCCL INFO") || starts_like(line, "9") ||
+         return !contains(line, "NCCL INFO") || starts_like(line, "9") || line.starts_with('#') ||
                 mentions_any(line, {"NCCL version", "set by environment"});
        },
        read_nccl_tests, true},
