@@ -125,6 +125,9 @@ struct UsedPackage {
   std::optional<std::string> reason;   // judged
   GPUVET_FIELDS(name, version, installer, framework, cuda, extends_torch, torch_pin, gpu_optional, first_call,
                 overwritten, unmet, trial, outlook, reason)
+
+  /// Its own files are now another package's, which explains whatever else they lack.
+  bool is_replaced() const { return std::ranges::count(overwritten, name, &Overwrite::wanted) > 0; }
 };
 
 struct Compiler {

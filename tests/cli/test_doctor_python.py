@@ -141,6 +141,13 @@ def test_cupy_opens_nvrtc_by_name(doctor, env, version, looks_in_wheels):
         doctor(env.prefix, LD_LIBRARY_PATH=subprocess.check_output(["sh", "-c", line], env={}, text=True), status=0)
 
 
+def test_two_builds_of_one_framework_are_one_cause(doctor, env):
+    for major in (12, 13):
+        module = env.library("cupy_backends/cuda/libs/nvrtc.abi3.so", source=f'char a[{major}999] = "a";')
+        env.record(f"cupy-cuda{major}x", "13.6.0", module)
+    assert "uninstall --yes cupy-cuda13x" in only(doctor(env.prefix, status=1), "package.overwritten")["action"]
+
+
 def test_ctranslate2_does_not_get_cudnns_parts_from_pytorch(doctor, env):
     env.torch().nvidia("cublas", "libcublas.so.12")
     front = env.library("ctranslate2.libs/libcudnn-74a4.so.9.1.0", source='char a[] = "libcudnn_ops.so";')

@@ -75,7 +75,8 @@ class CodeRules {
     return !packages.empty() && std::ranges::all_of(packages, [&](const std::string& name) {
       const bool no_cuda =
           facts_.package(name)->extends_torch && causes_.blames(code.package_cpu_only, facts_.packages[0].name);
-      return no_cuda || (facts_.package(name)->extends_torch && causes_.blames(code.package_mismatch, name)) ||
+      return no_cuda || facts_.package(name)->is_replaced() ||
+             (facts_.package(name)->extends_torch && causes_.blames(code.package_mismatch, name)) ||
              causes_.blames(code.toolkit_too_new, name) || causes_.blames(code.library_missing, name) ||
              contains(dropped_, name);
     });

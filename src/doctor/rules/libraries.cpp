@@ -22,9 +22,10 @@ class LibraryRules {
   }
 
  private:
-  /// Less those that were built for another PyTorch, or whose PyTorch has no CUDA.
+  /// Less those that were overwritten or built for another PyTorch, or whose PyTorch has no CUDA.
   std::vector<std::string> unexplained(std::vector<std::string> packages) const {
     std::erase_if(packages, [&](const std::string& name) {
+      if (facts_.package(name)->is_replaced()) return true;
       return facts_.package(name)->extends_torch && adviser_.torch() != nullptr &&
              (causes_.blames(code.package_mismatch, name) ||
               causes_.blames(code.package_cpu_only, adviser_.torch()->name));

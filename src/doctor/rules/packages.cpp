@@ -18,7 +18,7 @@ void judge_overwrites(const UsedPackage& package, const Environment& facts, Caus
     const bool breaks = lacking != facts.missing_symbols.end();
     causes.add(
         {code.package_overwritten,
-         breaks ? Severity::fail : Severity::warn,
+         breaks || package.is_replaced() ? Severity::fail : Severity::warn,
          fmt::format("{} and {} both install {}, and it is now {}'s{}", overwrite.wanted, overwrite.by, overwrite.path,
                      overwrite.by, breaks ? fmt::format(", which lacks {}", lacking->symbol) : ""),
          overwrite.by,
