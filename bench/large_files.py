@@ -28,7 +28,9 @@ def dump(gpus: int) -> Iterator[str]:
 def bug_report(megabytes: int) -> Iterator[str]:
     """Nearly all of it is a kernel log."""
     yield (TOP / "tests/evidence/query.txt").read_text()
-    block = "[ 1234.567890] eth0: a line of the kernel's log that has nothing to do with any GPU at all ........\n" * 10_000
+    block = (
+        "[ 1234.567890] eth0: a line of the kernel's log that has nothing to do with any GPU at all ........\n" * 10_000
+    )
     yield from [block] * megabytes
 
 

@@ -18,10 +18,12 @@ using Folders = std::vector<std::filesystem::path>;
 
 using os::variable;
 
-/// The environment that gpuvet is installed in, the active ones, those of every Python on PATH, and the user's and the system's own.
+/// The environment that gpuvet is installed in, the active ones, those of every Python on PATH, and the user's and the
+/// system's own.
 Folders python_prefixes() {
   std::error_code ignored;
-Folders prefixes{std::filesystem::canonical("/proc/self/exe", ignored).parent_path().parent_path(), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")};
+  Folders prefixes{std::filesystem::canonical("/proc/self/exe", ignored).parent_path().parent_path(),
+                   variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")};
   for (const std::filesystem::path folder : split(variable("PATH"), ':')) {
     if (access((folder / "python3").c_str(), X_OK) == 0) prefixes.push_back((folder / "..").lexically_normal());
   }
