@@ -52,8 +52,8 @@ fetch_source() {
   say "fetching the source of $1 into $folder"
   rm -rf "$apt/download"
   mkdir -p "$apt"/{lists/partial,parts,download/tree} .deps/sources
-  cat /etc/apt/sources.list /etc/apt/sources.list.d/*.list 2>/dev/null | sed -n 's/^deb /deb-src /p' >"$apt/sources.list" || true
-  sed -s 's/^Types:.*/Types: deb-src/;$G' /etc/apt/sources.list.d/*.sources >"$apt/parts/all.sources" 2>/dev/null || true
+  sed -n 's/^deb /deb-src /p' /etc/apt/sources.list /etc/apt/sources.list.d/*.list >"$apt/sources.list" 2>/dev/null || true
+  sed -s -e 's/^Types:.*/Types: deb-src/' -e '$ G' /etc/apt/sources.list.d/*.sources >"$apt/parts/all.sources" 2>/dev/null || true
   local get=(apt-get -qq -o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
     -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o APT::Sandbox::User=root)
   "${get[@]}" update 2>/dev/null || true # a third party's archive may have no sources

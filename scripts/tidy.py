@@ -23,8 +23,8 @@ def clang_flags(command: str, source: str) -> list[str]:
     # The sanitizers' headers are g++'s, and RapidJSON 1.1.0 has a template that is never used and does not compile.
     flags += [f"-idirafter{GCC_HEADERS}", "-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"]
     if source.endswith(".cu"):
-        # clang lacks two of nvcc's loads and stores, and has others with the same signatures.
-        flags += ["-D__ldca=__ldcg", "-D__stcg=__stwt"]
+        flags += ["-include", "scripts/tidy_cuda.h"]
+
         toolkit = next(path.parent for word in flags if (path := Path(word[8:])).joinpath("cuda.h").exists())
         flags += ["-xcuda", "--cuda-host-only", "--cuda-gpu-arch=sm_90", "-nocudalib", "-Wno-unknown-cuda-version"]
         flags += [f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"]

@@ -76,7 +76,7 @@ std::optional<Path> behind_pyenv(const Path& shim, const Variables& variables) {
     std::ranges::sort(installed, {}, [](const Path& folder) { return version_numbers(folder.filename().string()); });
     if (inventory::present(root / "versions" / version)) installed.push_back(root / "versions" / version);
     if (installed.empty()) return std::nullopt;
-    if (const auto python = installed.back() / "bin" / shim.filename(); inventory::present(python)) return python;
+    if (auto python = installed.back() / "bin" / shim.filename(); inventory::present(python)) return python;
   }
   for (const auto& python : on_path(shim.filename(), variables)) {
     if (python.parent_path().filename() != "shims") return python;

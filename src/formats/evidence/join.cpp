@@ -77,6 +77,7 @@ class Joiner {
     blank_shared_names(piece.node.gpus);
     std::vector<std::optional<std::size_t>> places;
     const auto before = gpus_.size();
+    places.reserve(piece.node.gpus.size());
     for (const auto& gpu : piece.node.gpus) places.push_back(place_of(gpu, piece, places.size(), before));
     has_list_ |= piece.gpus == Piece::Gpus::lists && !piece.node.gpus.empty();
     // One dump is of one host, whatever it says is attached.
@@ -251,6 +252,7 @@ std::optional<std::string> one_host_of(const std::vector<EvidenceFile>& files) {
 void add_passive_results(Report& report) {
   const auto& node = report.node;
   std::vector<Result> results;
+  results.reserve(node.gpus.size());
   for (const auto& gpu : node.gpus) results.push_back({.check = "health", .gpus = {gpu.id()}});
   if (node.gpus.empty()) results.push_back({.check = "health"});
   results.push_back({.check = "software"});
