@@ -21,7 +21,7 @@ else
   for arch in "${architectures[@]}"; do
     cmake --preset portable -B "build-portable-$arch" "-DGPUVET_PACKAGE_ARCH=$arch"
     cmake --build "build-portable-$arch" --parallel "$(nproc)" --target "${ONLY:-all}"
-    for wheel in "build-portable-$arch"/wheels/"${ONLY:+gpuvet-}"*; do python3 -m wheel pack --dest-dir "$out" "$wheel"; done
+    for wheel in "build-portable-$arch/wheels/${ONLY:+gpuvet-}"*; do python3 -m wheel pack --dest-dir "$out" "$wheel"; done
     [[ -n ${ONLY:-} ]] || cpack --config "build-portable-$arch/CPackConfig.cmake" -B "$out"
   done
 fi
