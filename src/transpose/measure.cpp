@@ -39,6 +39,20 @@ double wall_seconds(const Work& work) {
   return clock.seconds();
 }
 
+/// The median of three rounds, each of as many calls as it takes for the clock's own time not to matter.
+double typical_seconds(const Work& work) {
+  constexpr double least_seconds = 1e-3;
+  int calls = 1;
+  const auto round = [&] {
+    return wall_seconds([&] {
+      for (int call = 0; call < calls; ++call) work();
+    });
+  };
+  double first = round();
+  for (; first < least_seconds; first = round()) calls *= 4;
+  return median({first, round(), round()}) / calls;
+}
+
 /// A short spin holds the stream while the host queues, so that the host's time is not counted.
 double queued_seconds(const gpu::Stream& stream, const Work& work) {
   constexpr int calls = 5;
@@ -84,8 +98,10 @@ Measured measure_on_gpu(const gpu::Permutation& reference, const axisflip::Layou
 
 void copy_on_all_cpus(const std::vector<unsigned char>& input, std::vector<unsigned char>& output) {
   constexpr std::size_t bytes_worth_a_thread = 512U << 10U;
-  const auto parts =
-      std::clamp<std::size_t>(input.size() / bytes_worth_a_thread, 1, std::thread::hardware_concurrency());
+  // Asking reads a file, which takes longer than a small copy.
+  static const std::size_t cpus = std::max(1U, std::thread::hardware_concurrency());
+  const auto parts = std::min(input.size() / bytes_worth_a_thread, cpus);
+  if (parts <= 1) return static_cast<void>(std::ranges::copy(input, output.begin()));
   os::for_each_parallel(parts, parts, [&](std::size_t part) {
     const auto first = input.size() * part / parts;
     std::copy_n(input.data() + first, input.size() * (part + 1) / parts - first, output.data() + first);
@@ -103,15 +119,12 @@ Measured measure_on_host(const gpu::Permutation& reference, const axisflip::Layo
     axisflip::check(axisflip_permute_host(layout.problem().rank, layout.shape.data(), layout.axes.data(),
                                           layout.element_bytes, input.data(), output.data(), 0));
   };
-  const auto typical = [](const Work& work) {
-    return median({wall_seconds(work), wall_seconds(work), wall_seconds(work)});
-  };
   Measured measured;
   reference.fill_on_host(input.data());
   measured.first_call_seconds = wall_seconds(permute);
-  measured.copy_seconds = typical([&] { copy_on_all_cpus(input, output); });
+  measured.copy_seconds = typical_seconds([&] { copy_on_all_cpus(input, output); });
   std::ranges::fill(output, 0xff);
-  measured.seconds = typical(permute);
+  measured.seconds = typical_seconds(permute);
   if (plant_wrong && bytes > 0) output[bytes / 2] ^= 1U;
   measured.wrong = reference.count_wrong_on_host(output.data());
   return measured;

@@ -26,6 +26,12 @@ def test_every_type_and_line_end(gpuvet, kind, text):
     ]
 
 
+def test_a_tiny_case_is_compared_with_a_copy_and_not_with_the_clock(gpuvet):
+    """Planning alone outlasts a copy of 24 bytes many times over, on any machine."""
+    (case,) = json.loads(transpose(gpuvet, "2 2 3 1 0", "--format", "json").stdout)["cases"]
+    assert 0 < case["copy_share"] < 1
+
+
 def test_ttlg_columns_and_a_planted_bit(gpuvet):
     done = transpose(gpuvet, "3 50 60 70 2 0 1", "--format", "ttlg", "--plant-wrong")
     extents, permutation, seconds, wrong, rate, size = done.stdout.rstrip("\n").split("\t")
