@@ -21,7 +21,8 @@ include(cmake/compile_options.cmake)
 
 # gpuvet and the Python module link this, so that each stays one file.
 add_library(axisflip_static STATIC
-  src/api.cpp src/cost_model.cpp src/planner.cpp src/problem.cpp src/tile_layout.cpp src/tile_shape.cpp src/tile_space.cpp
+  src/api.cpp src/batch.cpp src/cost_model.cpp src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp
+  src/tile_layout.cpp src/tile_shape.cpp src/tile_space.cpp
   src/host/box.cpp src/host/execute.cpp src/host/mover.cpp src/host/plain_kernels.cpp src/host/tiling.cpp)
 target_include_directories(axisflip_static PUBLIC include PRIVATE src)
 target_link_libraries(axisflip_static PUBLIC Threads::Threads)

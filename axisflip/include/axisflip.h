@@ -36,7 +36,18 @@ enum axisflip_type {
   AXISFLIP_F32,
   AXISFLIP_F64,
   AXISFLIP_C64,
-  AXISFLIP_C128
+  AXISFLIP_C128,
+  AXISFLIP_BOOL,
+  AXISFLIP_I8,
+  AXISFLIP_U8,
+  AXISFLIP_I16,
+  AXISFLIP_U16,
+  AXISFLIP_I32,
+  AXISFLIP_U32,
+  AXISFLIP_I64,
+  AXISFLIP_U64,
+  AXISFLIP_F8_E4M3, /* no infinity: PyTorch's float8_e4m3fn */
+  AXISFLIP_F8_E5M2
 };
 
 /* The message of this thread's last failed call. It lasts until the next one. */
@@ -74,6 +85,43 @@ AXISFLIP_API int axisflip_execute(const struct axisflip_problem* problem, const 
 AXISFLIP_API int axisflip_execute_host(const struct axisflip_problem* problem, const struct axisflip_scalar* alpha,
                                        const void* input, const struct axisflip_scalar* beta, void* output,
                                        int threads);
+
+enum axisflip_flag {
+  AXISFLIP_CONJUGATE = 1, /* takes the input's complex conjugate */
+  AXISFLIP_SATURATE = 2   /* what is too large for AXISFLIP_F8_E4M3 becomes 448 or -448, and not NaN */
+};
+
+/* What else the same pass can do. All zero is a plain transposition. */
+struct axisflip_options {
+  /* AXISFLIP_BITS for the input's type. Any real type converts to any other, as in PyTorch. The problem's output
+   * strides count elements of this type. */
+  int output_type;
+  int flags;     /* axisflip_flag values, or-ed */
+  uint64_t flip; /* bit i reverses axis i of the input */
+  /* The arithmetic is in double where either type has doubles, and otherwise in float. One type must be floating. */
+  const struct axisflip_scalar *alpha, *beta;
+  /* Null, or one value that multiplies alpha. It lies where the tensors do, outside the output, and is read when the
+   * work runs. */
+  const void* scale;
+  int scale_type; /* a real axisflip_type */
+};
+
+/* axisflip_execute with options, which may be null. */
+AXISFLIP_API int axisflip_transform(const struct axisflip_problem* problem, const struct axisflip_options* options,
+                                    const void* input, void* output, void* stream);
+AXISFLIP_API int axisflip_transform_host(const struct axisflip_problem* problem, const struct axisflip_options* options,
+                                         const void* input, void* output, int threads);
+
+struct axisflip_item {
+  struct axisflip_problem problem;
+  const void* input;
+  void* output;
+};
+
+/* Moves several tensors bit for bit, in no set order: no output may share a byte with another item's tensors. On a GPU
+ * the small ones share a launch. Every item is checked before the first is written. */
+AXISFLIP_API int axisflip_execute_many(size_t count, const struct axisflip_item* items, void* stream);
+AXISFLIP_API int axisflip_execute_many_host(size_t count, const struct axisflip_item* items, int threads);
 
 /* The vector instructions that host calls use: "AVX-512", "AVX2", "SSSE3", or "plain" for none. */
 AXISFLIP_API const char* axisflip_host_target(void);

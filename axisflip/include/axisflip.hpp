@@ -93,4 +93,24 @@ void permute_host(const std::vector<int64_t>& shape, const std::vector<int>& axe
                               threads));
 }
 
+inline void transform(const Layout& layout, const axisflip_options& options, const void* input, void* output,
+                      void* stream = nullptr) {
+  const auto problem = layout.problem();
+  check(axisflip_transform(&problem, &options, input, output, stream));
+}
+
+inline void transform_host(const Layout& layout, const axisflip_options& options, const void* input, void* output,
+                           int threads = 0) {
+  const auto problem = layout.problem();
+  check(axisflip_transform_host(&problem, &options, input, output, threads));
+}
+
+inline void execute_many(const std::vector<axisflip_item>& items, void* stream = nullptr) {
+  check(axisflip_execute_many(items.size(), items.data(), stream));
+}
+
+inline void execute_many_host(const std::vector<axisflip_item>& items, int threads = 0) {
+  check(axisflip_execute_many_host(items.size(), items.data(), threads));
+}
+
 }  // namespace axisflip

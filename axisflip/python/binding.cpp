@@ -1,4 +1,4 @@
-// axisflip._core: one call of the library between two DLPack tensors. Python allocates, and picks device and stream.
+// axisflip._core: calls of the library between DLPack tensors. Python allocates, and picks device and stream.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/complex.h>
@@ -10,16 +10,20 @@
 #include <tuple>
 
 #include "axisflip.hpp"
+#include "types.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
+using axisflip::detail::facts_of;
+using axisflip::detail::type_facts;
 
 namespace {
 
 using Input = nb::ndarray<nb::ro>;
 using Output = nb::ndarray<>;
-/// The type, alpha and beta.
-using Scaling = std::tuple<int, std::complex<double>, std::complex<double>>;
+/// As axisflip._checks.Options.
+using Options =
+    std::tuple<int, int, std::complex<double>, std::complex<double>, int, uint64_t, std::optional<Input>, int>;
 
 template <class Array>
 bool on_gpu(const Array& array) {
@@ -48,9 +52,18 @@ std::vector<int64_t> strides_of(const Array& array) {
   return strides;
 }
 
-axisflip::Layout layout_of(const Input& input, const Output& output, std::vector<int> axes, int type) {
+template <class Array>
+void check_device(const Input& input, const Array& other, const char* message) {
+  if (on_gpu(input) != on_gpu(other) || (on_gpu(input) && input.device_id() != other.device_id()))
+    throw nb::value_error(message);
+}
+
+axisflip::Layout layout_of(const Input& input, const Output& output, std::vector<int> axes, int type, int output_type) {
+  check_device(input, output, "out must be on the input's device");
   const size_t rank = input.ndim();
-  bool fits = axes.size() == rank && output.ndim() == rank && element_bytes(input) == element_bytes(output);
+  bool fits =
+      axes.size() == rank && output.ndim() == rank &&
+      element_bytes(output) == (output_type == AXISFLIP_BITS ? element_bytes(input) : facts_of(output_type).bytes);
   for (size_t place = 0; fits && place < rank; ++place) {
     fits = static_cast<size_t>(axes[place]) < rank && output.shape(place) == input.shape(axes[place]);
   }
@@ -59,23 +72,41 @@ axisflip::Layout layout_of(const Input& input, const Output& output, std::vector
           static_cast<size_t>(element_bytes(input)),     strides_of(input), strides_of(output)};
 }
 
-void execute(const Input& input, const Output& output, std::vector<int> axes, std::optional<Scaling> scaling,
+// NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as numbers
+void* as_stream(uintptr_t number) { return reinterpret_cast<void*>(number); }
+
+void execute(const Input& input, const Output& output, std::vector<int> axes, const std::optional<Options>& given,
              uintptr_t stream, int threads) {
-  const auto [type, alpha, beta] = scaling.value_or(Scaling{AXISFLIP_BITS, 1, 0});
-  const bool gpu = on_gpu(input);
-  if (gpu != on_gpu(output) || (gpu && input.device_id() != output.device_id())) {
-    throw nb::value_error("out must be on the input's device");
-  }
-  const auto layout = layout_of(input, output, std::move(axes), type);
+  const auto [type, output_type, alpha, beta, flags, flip, scale, scale_type] =
+      given.value_or(Options{AXISFLIP_BITS, AXISFLIP_BITS, 1, 0, 0, 0, std::nullopt, AXISFLIP_BITS});
+  if (scale) check_device(input, *scale, "alpha must be on the input's device");
+  const auto layout = layout_of(input, output, std::move(axes), type, output_type);
+  const axisflip_scalar scalars[] = {{alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}};
+  const axisflip_options options{output_type, flags, flip, &scalars[0], &scalars[1], scale ? scale->data() : nullptr,
+                                 scale_type};
 
   const nb::gil_scoped_release released;
-  const auto problem = layout.problem();
-  const axisflip_scalar scalars[] = {{alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as numbers
-  auto* queue = reinterpret_cast<void*>(stream);
-  axisflip::check(
-      gpu ? axisflip_execute(&problem, &scalars[0], input.data(), &scalars[1], output.data(), queue)
-          : axisflip_execute_host(&problem, &scalars[0], input.data(), &scalars[1], output.data(), threads));
+  if (on_gpu(input)) return axisflip::transform(layout, options, input.data(), output.data(), as_stream(stream));
+  axisflip::transform_host(layout, options, input.data(), output.data(), threads);
+}
+
+void execute_many(const std::vector<std::tuple<Input, Output, std::vector<int>>>& moves, uintptr_t stream,
+                  int threads) {
+  if (moves.empty()) return;
+  const auto& first = std::get<Input>(moves.front());
+  std::vector<axisflip::Layout> layouts;
+  std::vector<axisflip_item> items;
+  layouts.reserve(moves.size());
+  items.reserve(moves.size());
+  for (const auto& [input, output, axes] : moves) {
+    check_device(first, input, "the arrays must be on one device");
+    layouts.push_back(layout_of(input, output, axes, AXISFLIP_BITS, AXISFLIP_BITS));
+    items.push_back({layouts.back().problem(), input.data(), output.data()});
+  }
+
+  const nb::gil_scoped_release released;
+  if (on_gpu(first)) return axisflip::execute_many(items, as_stream(stream));
+  axisflip::execute_many_host(items, threads);
 }
 
 void translate(const std::exception_ptr& thrown, void* overlap_error) {
@@ -99,15 +130,13 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate, overlap_error);
 
   nb::dict types;
-  types["float16"] = int{AXISFLIP_F16};
-  types["bfloat16"] = int{AXISFLIP_BF16};
-  types["float32"] = int{AXISFLIP_F32};
-  types["float64"] = int{AXISFLIP_F64};
-  types["complex64"] = int{AXISFLIP_C64};
-  types["complex128"] = int{AXISFLIP_C128};
+  for (int type = AXISFLIP_BITS + 1; type < std::ssize(type_facts); ++type) types[type_facts[type].name] = type;
   module.attr("NUMERIC_TYPES") = types;
+  module.attr("CONJUGATE") = int{AXISFLIP_CONJUGATE};
+  module.attr("SATURATE") = int{AXISFLIP_SATURATE};
   module.attr("HAS_CUDA") = AXISFLIP_HAS_CUDA != 0;
 
-  module.def("execute", execute, "input"_a, "output"_a, "axes"_a, "scaling"_a.none(), "stream"_a, "threads"_a);
+  module.def("execute", execute, "input"_a, "output"_a, "axes"_a, "options"_a.none(), "stream"_a, "threads"_a);
+  module.def("execute_many", execute_many, "moves"_a, "stream"_a, "threads"_a);
   module.def("host_target", axisflip_host_target, "The name of the vector instructions that the CPU path uses.");
 }

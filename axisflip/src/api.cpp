@@ -6,7 +6,7 @@
 #include "cost_model.hpp"
 #include "host/execute.hpp"
 #include "launch.hpp"
-#include "recent_plans.hpp"
+#include "queue.hpp"
 
 using namespace axisflip::detail;
 
@@ -40,59 +40,34 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
-void check_scaling(const Scaling& scaling) {
-  if (scaling.moves_bits()) return;
-  if (scaling.type == AXISFLIP_BITS)
-    throw Failure(AXISFLIP_BAD_ARGUMENT, "alpha and beta need a plan with a numeric type");
-  if (scaling.type < AXISFLIP_C64 && (scaling.alpha.imag != 0 || scaling.beta.imag != 0)) {
-    throw Failure(AXISFLIP_BAD_ARGUMENT, "alpha and beta must be real for a real type");
-  }
-}
-
-Scaling scaling_of(int type, const axisflip_scalar* alpha, const axisflip_scalar* beta) {
-  Scaling scaling{type};
-  if (alpha != nullptr) scaling.alpha = *alpha;
-  if (beta != nullptr) scaling.beta = *beta;
-  check_scaling(scaling);
-  return scaling;
+host::Options on_threads(int threads) {
+  if (threads < 0) throw Failure(AXISFLIP_BAD_ARGUMENT, "the number of threads is negative");
+  return {.threads = threads};
 }
 
 void execute_host(const Problem& problem, const Scaling& scaling, const void* input, void* output, int threads) {
-  if (threads < 0) throw Failure(AXISFLIP_BAD_ARGUMENT, "the number of threads is negative");
-  check_buffers(problem, input, output);
-  host::execute(problem, scaling, input, output, {.threads = threads});
-}
-
-/// This thread's, or null once its destructors have run: an exit handler may still call.
-/// They are on the heap, as thread-local data comes out of the stack of every thread of the program.
-RecentPlans* recent_plans() {
-  thread_local bool ended = false;
-  struct Owner {
-    std::unique_ptr<RecentPlans> plans = std::make_unique<RecentPlans>();
-    ~Owner() { ended = true; }
-  };
-  if (ended) return nullptr;
-  thread_local const Owner owner;
-  return owner.plans.get();
+  const auto tensors = locate(problem, input, output, scaling.output_bytes(problem.element_bytes));
+  host::execute(problem, scaling, tensors.input, tensors.output, on_threads(threads));
 }
 
 void execute(const Problem& problem, const Schedule* ready, const Scaling& scaling, const void* input, void* output,
              void* stream) {
-  check_buffers(problem, input, output);
-  const Alignment pointers{alignment_of(reinterpret_cast<intptr_t>(input), widest_alignment),
-                           alignment_of(reinterpret_cast<intptr_t>(output), widest_alignment)};
-  if (!scaling.moves_bits() && std::min(pointers.input, pointers.output) < problem.element_bytes) {
-    throw Failure(AXISFLIP_BAD_ARGUMENT, "with alpha or beta, both pointers must be aligned to the element's size");
+  enqueue(problem, ready, scaling, locate(problem, input, output, scaling.output_bytes(problem.element_bytes)), stream);
+}
+
+std::vector<Item> checked_items(size_t count, const axisflip_item* items) {
+  std::vector<Item> checked;
+  checked.reserve(count);
+  for (size_t place = 0; place < count; ++place) {
+    const auto& item = (&required(items, "the list of items"))[place];
+    try {
+      const auto problem = make_problem(item.problem);
+      checked.push_back({problem, locate(problem, item.input, item.output, problem.element_bytes)});
+    } catch (const Failure& failure) {
+      throw Failure(failure.status, "item " + std::to_string(place) + ": " + failure.what());
+    }
   }
-  if (ready != nullptr && pointers.input == widest_alignment && pointers.output == widest_alignment &&
-      (scaling.moves_bits() || (ready->element_bytes == problem.element_bytes && ready->kind != KernelKind::copy))) {
-    return launch(*ready, scaling, input, output, stream);
-  }
-  if (auto* recent = recent_plans())
-    return launch(recent->get(problem, pointers, scaling.moves_bits()), scaling, input, output, stream);
-  Schedule schedule;
-  plan_schedule(problem, pointers, scaling.moves_bits(), schedule);
-  launch(schedule, scaling, input, output, stream);
+  return checked;
 }
 
 }  // namespace
@@ -115,17 +90,43 @@ int axisflip_permute_host(int rank, const int64_t* shape, const int* axes, size_
 
 int axisflip_execute(const axisflip_problem* problem, const axisflip_scalar* alpha, const void* input,
                      const axisflip_scalar* beta, void* output, void* stream) {
-  return guarded([&] {
-    const auto simple = make_problem(required(problem, "the problem"));
-    execute(simple, nullptr, scaling_of(problem->type, alpha, beta), input, output, stream);
-  });
+  const axisflip_options options{.alpha = alpha, .beta = beta};
+  return axisflip_transform(problem, &options, input, output, stream);
 }
 
 int axisflip_execute_host(const axisflip_problem* problem, const axisflip_scalar* alpha, const void* input,
                           const axisflip_scalar* beta, void* output, int threads) {
+  const axisflip_options options{.alpha = alpha, .beta = beta};
+  return axisflip_transform_host(problem, &options, input, output, threads);
+}
+
+int axisflip_transform(const axisflip_problem* problem, const axisflip_options* options, const void* input,
+                       void* output, void* stream) {
   return guarded([&] {
-    const auto simple = make_problem(required(problem, "the problem"));
-    execute_host(simple, scaling_of(problem->type, alpha, beta), input, output, threads);
+    const auto given = options != nullptr ? *options : axisflip_options{};
+    const auto simple = make_problem(required(problem, "the problem"), given.flip);
+    execute(simple, nullptr, make_scaling(problem->type, given), input, output, stream);
+  });
+}
+
+int axisflip_transform_host(const axisflip_problem* problem, const axisflip_options* options, const void* input,
+                            void* output, int threads) {
+  return guarded([&] {
+    const auto given = options != nullptr ? *options : axisflip_options{};
+    const auto simple = make_problem(required(problem, "the problem"), given.flip);
+    execute_host(simple, make_scaling(problem->type, given), input, output, threads);
+  });
+}
+
+int axisflip_execute_many(size_t count, const axisflip_item* items, void* stream) {
+  return guarded([&] { enqueue(checked_items(count, items), stream); });
+}
+
+int axisflip_execute_many_host(size_t count, const axisflip_item* items, int threads) {
+  return guarded([&] {
+    const auto options = on_threads(threads);
+    for (const auto& [problem, tensors] : checked_items(count, items))
+      host::execute(problem, {}, tensors.input, tensors.output, options);
   });
 }
 
@@ -146,7 +147,7 @@ int axisflip_plan_create(const axisflip_problem* problem, axisflip_plan** plan) 
 int axisflip_plan_execute(const axisflip_plan* plan, const axisflip_scalar* alpha, const void* input,
                           const axisflip_scalar* beta, void* output, void* stream) {
   return guarded([&] {
-    const auto scaling = scaling_of(required(plan, "the plan").type, alpha, beta);
+    const auto scaling = make_scaling(required(plan, "the plan").type, {.alpha = alpha, .beta = beta});
     execute(plan->problem, &plan->schedule, scaling, input, output, stream);
   });
 }
@@ -154,7 +155,7 @@ int axisflip_plan_execute(const axisflip_plan* plan, const axisflip_scalar* alph
 int axisflip_plan_execute_host(const axisflip_plan* plan, const axisflip_scalar* alpha, const void* input,
                                const axisflip_scalar* beta, void* output, int threads) {
   return guarded([&] {
-    const auto scaling = scaling_of(required(plan, "the plan").type, alpha, beta);
+    const auto scaling = make_scaling(required(plan, "the plan").type, {.alpha = alpha, .beta = beta});
     execute_host(plan->problem, scaling, input, output, threads);
   });
 }

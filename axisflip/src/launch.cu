@@ -1,7 +1,7 @@
 #include <cuda_runtime.h>
 
+#include "conversion.hpp"
 #include "launch.hpp"
-#include "operations.hpp"
 #include "tile_phases.hpp"
 
 namespace axisflip::detail {
@@ -21,7 +21,13 @@ void check_cuda(cudaError_t status) {
 }
 
 template <class Operation>
-__global__ void __launch_bounds__(max_threads, AXISFLIP_RESIDENT_BLOCKS)
+constexpr int resident_blocks = AXISFLIP_RESIDENT_BLOCKS;
+/// A conversion holds a word's values widened, and needs more.
+template <class Bits>
+constexpr int resident_blocks<Convert<Bits>> = 2;
+
+template <class Operation>
+__global__ void __launch_bounds__(max_threads, resident_blocks<Operation>)
     tile_kernel(const __grid_constant__ TileKernel kernel, const char* input, char* output, const Operation operation) {
   extern __shared__ __align__(16) char shared[];
   const TilePhases<Operation> phases(kernel, shared, threadIdx.x);
@@ -34,16 +40,21 @@ __global__ void __launch_bounds__(max_threads, AXISFLIP_RESIDENT_BLOCKS)
   __syncthreads();
   phases.load();
   __syncthreads();
-  phases.store(operation);
+  phases.store(operation.ready());
 }
 
 template <class Operation>
 __global__ void strided_kernel(const __grid_constant__ StridedKernel kernel, const char* input, char* output,
                                const Operation operation) {
+  const auto& ready = operation.ready();
   const int64_t threads = int64_t{gridDim.x} * max_threads;
   for (int64_t number = int64_t{blockIdx.x} * max_threads + threadIdx.x; number < kernel.elements; number += threads) {
-    move_one(kernel, number, input, output, operation);
+    move_one(kernel, number, input, output, ready);
   }
+}
+
+__global__ void __launch_bounds__(batch_threads) batch_kernel(const __grid_constant__ BatchKernel kernel) {
+  move_batch(kernel, blockIdx.x, threadIdx.x);
 }
 
 /// Whether a kernel may be launched while the one before it in the stream still runs, which hides the gap between them.
@@ -67,7 +78,7 @@ void launch(const Schedule& schedule, const Scaling& scaling, const void* input,
   if (schedule.kind == KernelKind::copy) {
     return check_cuda(cudaMemcpyAsync(output, input, schedule.bytes, cudaMemcpyDefault, queue));
   }
-  with_operation(scaling, schedule.element_bytes, [&](auto operation) {
+  with_operation(scaling, schedule.element_bytes, static_cast<char*>(output), [&](auto operation, char* target) {
     using Operation = decltype(operation);
     const auto start = [&](auto kernel, const auto& arguments, int64_t blocks, unsigned threads, size_t shared_bytes) {
       cudaLaunchAttribute early{};
@@ -75,8 +86,7 @@ void launch(const Schedule& schedule, const Scaling& scaling, const void* input,
       early.val.programmaticStreamSerializationAllowed = 1;
       const unsigned attributes = schedule.kind == KernelKind::tile && starts_early(kernel, blocks) ? 1 : 0;
       const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), shared_bytes, queue, &early, attributes};
-      check_cuda(cudaLaunchKernelEx(&config, kernel, arguments, static_cast<const char*>(input),
-                                    static_cast<char*>(output), operation));
+      check_cuda(cudaLaunchKernelEx(&config, kernel, arguments, static_cast<const char*>(input), target, operation));
     };
     if (schedule.kind == KernelKind::strided) {
       const auto blocks = smaller<int64_t>(divide_up(schedule.strided.elements, max_threads), 1 << 20);
@@ -85,6 +95,12 @@ void launch(const Schedule& schedule, const Scaling& scaling, const void* input,
     const auto& tile = schedule.tile;
     start(tile_kernel<Operation>, tile, tile.blocks, tile.threads, tile.shared_bytes);
   });
+}
+
+void launch(const BatchKernel& kernel, void* stream) {
+  const cudaLaunchConfig_t config{
+      dim3(kernel.blocks), dim3(batch_threads), 0, static_cast<cudaStream_t>(stream), nullptr, 0};
+  check_cuda(cudaLaunchKernelEx(&config, batch_kernel, kernel));
 }
 
 double copy_bandwidth() {

@@ -12,4 +12,6 @@ void launch(const Schedule& schedule, const Scaling&, const void*, void*, void*)
   if (schedule.kind != KernelKind::none) copy_bandwidth();
 }
 
+void launch(const BatchKernel&, void*) { copy_bandwidth(); }
+
 }  // namespace axisflip::detail

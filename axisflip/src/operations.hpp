@@ -1,4 +1,5 @@
 // What happens to an element on its way out: nothing, or alpha * x + beta * y.
+// A kernel asks its operation to get `ready` once it may read device memory, and stores through the result.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -12,6 +13,7 @@ namespace axisflip::detail {
 template <class Bits>
 struct Move {
   using Element = Bits;
+  AXISFLIP_INLINE const Move& ready() const { return *this; }
   template <int Count>
   AXISFLIP_INLINE void store(void* to, const Pack<Element, Count>& word) const {
     *static_cast<Pack<Element, Count>*>(to) = word;
@@ -29,6 +31,8 @@ struct Blend {
       : alpha{static_cast<Real>(scaling.alpha.real), static_cast<Real>(scaling.alpha.imag)},
         beta{static_cast<Real>(scaling.beta.real), static_cast<Real>(scaling.beta.imag)},
         reads_output(scaling.reads_output()) {}
+
+  AXISFLIP_INLINE const Blend& ready() const { return *this; }
 
   AXISFLIP_INLINE static Real times(const Real* factor, const Element& x, int part) {
     const Real product = factor[0] * static_cast<Real>(x.values[part]);
@@ -55,9 +59,9 @@ struct Blend {
   }
 };
 
-/// Calls `use` with the operation.
+/// Calls `use` with the operation that moves bits or blends.
 template <class Use>
-void with_operation(const Scaling& scaling, int64_t element_bytes, Use use) {
+void with_plain_operation(const Scaling& scaling, int64_t element_bytes, Use use) {
   if (scaling.moves_bits()) {
     switch (element_bytes) {
       case 1: return use(Move<uint8_t>{});

@@ -7,8 +7,11 @@
 
 #ifdef __CUDACC__
 #define AXISFLIP_INLINE __host__ __device__ __forceinline__
+#define AXISFLIP_ALWAYS_INLINE AXISFLIP_INLINE
 #else
 #define AXISFLIP_INLINE inline
+// On the host, so that a function takes its caller's vector target.
+#define AXISFLIP_ALWAYS_INLINE __attribute__((always_inline)) inline
 #endif
 
 #ifdef __CUDA_ARCH__

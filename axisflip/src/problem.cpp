@@ -1,8 +1,12 @@
 #include "problem.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
+
+#include "types.hpp"
 
 namespace axisflip::detail {
 namespace {
@@ -19,12 +23,8 @@ int64_t checked_product(int64_t left, int64_t right) {
 }
 
 int64_t element_size(const axisflip_problem& description) {
-  constexpr std::array<size_t, 7> sizes{0, 2, 2, 4, 8, 8, 16};
-  if (description.type < 0 || description.type > AXISFLIP_C128) {
-    throw Failure(AXISFLIP_BAD_ARGUMENT, "there is no type " + std::to_string(description.type));
-  }
   const auto given = description.element_bytes;
-  const auto size = description.type == AXISFLIP_BITS ? given : sizes[description.type];
+  const auto size = description.type == AXISFLIP_BITS ? given : static_cast<size_t>(facts_of(description.type).bytes);
   if (size == 0 || size > max_bytes || (given != 0 && given != size)) {
     throw Failure(AXISFLIP_BAD_ARGUMENT, "an element of this type cannot have " + std::to_string(given) + " bytes");
   }
@@ -71,6 +71,20 @@ void widen_span(Span& span, int64_t stride, int64_t extent) {
   (stride < 0 ? span.begin : span.end) += checked_product(stride, extent - 1);
 }
 
+void walk_backwards(int64_t& stride, int64_t extent, int64_t& start) {
+  start += checked_product(stride, extent - 1);
+  stride = -stride;
+}
+
+/// Either side may be the one that runs backwards. Where it is the one with the longer stride, the input's runs stay
+/// whole.
+void orient(Axis& axis, bool flipped, Problem& problem) {
+  if (flipped) walk_backwards(axis.in, axis.extent, problem.input_start);
+  if (axis.in >= 0 || -axis.in >= std::abs(axis.out)) return;
+  walk_backwards(axis.in, axis.extent, problem.input_start);
+  walk_backwards(axis.out, axis.extent, problem.output_start);
+}
+
 bool input_is_dense(const Problem& problem) {
   const auto order = input_order(problem);
   int64_t filled = problem.element_bytes;
@@ -83,6 +97,12 @@ bool input_is_dense(const Problem& problem) {
 
 }  // namespace
 
+const TypeFacts& facts_of(int type) {
+  if (type < 0 || type >= std::ssize(type_facts))
+    throw Failure(AXISFLIP_BAD_ARGUMENT, "there is no type " + std::to_string(type));
+  return type_facts[type];
+}
+
 std::array<int, max_axes> input_order(const Problem& problem) {
   std::array<int, max_axes> order{};
   std::iota(order.begin(), order.begin() + problem.rank, 0);
@@ -92,9 +112,11 @@ std::array<int, max_axes> input_order(const Problem& problem) {
   return order;
 }
 
-Problem make_problem(const axisflip_problem& description) {
+Problem make_problem(const axisflip_problem& description, uint64_t flip) {
   const auto axes = checked_axes(description);
   const int rank = description.rank;
+  if (std::cmp_greater(std::bit_width(flip), rank))
+    throw Failure(AXISFLIP_BAD_ARGUMENT, "flip names an axis that the input lacks");
   const int64_t* shape = description.shape;
   Problem problem{};
   const auto size = problem.element_bytes = element_size(description);
@@ -118,6 +140,7 @@ Problem make_problem(const axisflip_problem& description) {
     const bool given = description.output_strides != nullptr;
     moved[count++] = {extent, input_strides[axes[place]],
                       given ? checked_product(description.output_strides[place], size) : dense};
+    orient(moved[count - 1], ((flip >> axes[place]) & 1U) != 0, problem);
     dense *= extent;
   }
   std::ranges::sort(moved.begin(), moved.begin() + count, {}, [](const Axis& axis) { return std::abs(axis.out); });
@@ -136,14 +159,22 @@ Problem make_problem(const axisflip_problem& description) {
   return problem;
 }
 
-void check_buffers(const Problem& problem, const void* input, const void* output) {
-  if (problem.elements == 0) return;
+Tensors locate(const Problem& problem, const void* input, void* output, int64_t output_bytes) {
+  if (problem.elements == 0) return {};
   if (input == nullptr || output == nullptr)
     throw Failure(AXISFLIP_NULL_POINTER, input == nullptr ? "the input is null" : "the output is null");
-  const auto distance = static_cast<int64_t>(reinterpret_cast<uintptr_t>(output) - reinterpret_cast<uintptr_t>(input));
-  if (distance < problem.input.end - problem.output.begin && distance > problem.input.begin - problem.output.end) {
+  const auto real = [&](int64_t offset) {
+    return output_bytes == problem.element_bytes ? offset : offset / problem.element_bytes * output_bytes;
+  };
+  const Tensors tensors{static_cast<const char*>(input) + problem.input_start,
+                        static_cast<char*>(output) + real(problem.output_start)};
+  const auto distance =
+      static_cast<int64_t>(reinterpret_cast<uintptr_t>(tensors.output) - reinterpret_cast<uintptr_t>(tensors.input));
+  if (distance < problem.input.end - real(problem.output.begin) &&
+      distance > problem.input.begin - real(problem.output.end)) {
     throw Failure(AXISFLIP_OVERLAP, "the address ranges of the input and the output overlap");
   }
+  return tensors;
 }
 
 Problem in_widest_units(const Problem& problem, int64_t pointer_alignment) {

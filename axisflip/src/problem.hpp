@@ -15,7 +15,7 @@ struct Failure : std::runtime_error {
   axisflip_status status;
 };
 
-/// Strides are in bytes.
+/// Strides are in bytes. Where types differ, the output's are as if its elements had the input's size.
 struct Axis {
   int64_t extent, in, out;
   bool operator==(const Axis&) const = default;
@@ -36,15 +36,23 @@ struct Problem {
   int64_t element_bytes = 0;
   int64_t elements = 0;
   Span input, output;
+  /// From the caller's pointers to those that the strides and spans count from, which differ for a reversed axis.
+  int64_t input_start = 0, output_start = 0;
   /// Whether every byte of the input's span belongs to it, so that a load may run past a row's end.
   bool dense_input = false;
 
   int64_t bytes() const { return elements * element_bytes; }
 };
 
+struct Tensors {
+  const char* input = nullptr;
+  char* output = nullptr;
+};
+
 /// Throws Failure.
-Problem make_problem(const axisflip_problem& description);
-void check_buffers(const Problem& problem, const void* input, const void* output);
+Problem make_problem(const axisflip_problem& description, uint64_t flip = 0);
+/// Where the problem starts in the caller's tensors, given the size of an output's element. Throws Failure.
+Tensors locate(const Problem& problem, const void* input, void* output, int64_t output_bytes);
 
 /// The same bytes in the widest units, up to 16, that the strides and `pointer_alignment` allow.
 Problem in_widest_units(const Problem& problem, int64_t pointer_alignment);

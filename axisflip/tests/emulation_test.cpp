@@ -1,53 +1,23 @@
-// Runs the real planner, and the kernels' own phases block by block on the CPU.
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <map>
 
+#include "batch.hpp"
+#include "emulation.hpp"
 #include "fenced.hpp"
-#include "planner.hpp"
-#include "tile_phases.hpp"
 
 namespace axisflip::test {
 namespace {
 
 using namespace detail;
 
-template <class Operation>
-void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, char* output,
-                   const Operation& operation) {
-  std::vector<Pack<uint64_t, 2>> shared(divide_up(kernel.shared_bytes, chunk_bytes), {{~0ULL, ~0ULL}});
-  const auto phases = [&](uint32_t thread) {
-    return TilePhases<Operation>(kernel, reinterpret_cast<char*>(shared.data()), thread);
-  };
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).list_input_rows(block, input, output);
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load();
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(operation);
-}
-
-void emulate(const Schedule& schedule, const Scaling& scaling, const char* input, char* output) {
-  if (schedule.kind == KernelKind::copy) std::copy_n(input, schedule.bytes, output);
-  with_operation(scaling, schedule.element_bytes, [&](const auto& operation) {
-    for (int64_t number = 0; schedule.kind == KernelKind::strided && number < schedule.strided.elements; ++number) {
-      move_one(schedule.strided, number, input, output, operation);
-    }
-    for (uint32_t block = 0; schedule.kind == KernelKind::tile && block < schedule.tile.blocks; ++block) {
-      emulate_block(schedule.tile, block, input, output, operation);
-    }
-  });
-}
-
 void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, std::map<std::string, int>& seen) {
   for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
     const Trial trial(seed, most_elements);
     const Fenced input(trial.input, seed % 3 == 0);
     const Fenced output(trial.output, seed % 5 == 0);
-    const auto alignment = [](const char* pointer) {
-      return alignment_of(reinterpret_cast<intptr_t>(pointer), widest_alignment);
-    };
-    Schedule schedule;
-    plan_schedule(make_problem(trial.layout.problem()), {alignment(input.origin), alignment(output.origin)},
-                  trial.scaling().moves_bits(), schedule);
-    emulate(schedule, trial.scaling(), input.origin, output.origin);
+    const auto schedule = emulate(make_problem(trial.layout.problem()), trial.scaling(), input.origin, output.origin);
     ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
     seen["shifted rows"] += schedule.kind == KernelKind::tile && schedule.tile.row_shift > 0 ? 1 : 0;
     for (const char* feature : {"tiles", "merged", "cut", "each element", "plain copy"}) {
@@ -66,6 +36,51 @@ TEST(Emulation, ProblemsLargeEnoughForFullTilesAreRight) {
   std::map<std::string, int> seen;
   check_trials(10'000, 30, 2'500'000, seen);
   EXPECT_GT(seen["tiles"], 15);
+}
+
+TEST(Emulation, BatchesOfLikeAndUnlikeTensorsAreRight) {
+  for (const unsigned alike : {1U, 3U, 200U}) {
+    std::deque<Trial> trials;
+    std::deque<Fenced> tensors;
+    BatchKernel batch{};
+    int launches = 0;
+    const auto run = [&] {
+      for (uint32_t thread = 0; thread < batch.blocks * batch_threads; ++thread)
+        move_batch(batch, thread / batch_threads, thread % batch_threads);
+      batch = {};
+      ++launches;
+    };
+    for (unsigned seed = 0; trials.size() < 160; ++seed) {
+      const Trial trial(seed, 5'000);
+      for (unsigned copy = 0; trial.layout.type == AXISFLIP_BITS && copy < alike && trials.size() < 160; ++copy) {
+        const auto problem = make_problem(trials.emplace_back(trial).layout.problem());
+        const char* input = tensors.emplace_back(trial.input, seed % 2 == 0).origin;
+        const auto placed =
+            locate(problem, input, tensors.emplace_back(trial.output, seed % 3 == 0).origin, problem.element_bytes);
+        const auto small = for_batch(problem, placed).value();
+        if (add_to_batch(batch, small, placed)) continue;
+        run();
+        ASSERT_TRUE(add_to_batch(batch, small, placed));
+      }
+    }
+    run();
+    for (size_t place = 0; place < trials.size(); ++place)
+      ASSERT_TRUE(tensors[2 * place + 1].holds(trials[place].expected)) << alike << ", " << place;
+    EXPECT_EQ(launches == 2, alike == 200) << launches;
+  }
+}
+
+TEST(Planner, ABatchTakesNoTensorThatIsLargeOrFarFlung) {
+  EXPECT_TRUE(for_batch(make_problem(Layout{{4096, 16}, {1, 0}, AXISFLIP_BF16}.problem()), {}));
+  EXPECT_FALSE(for_batch(make_problem(Layout{{4096, 4096}, {1, 0}, AXISFLIP_BF16}.problem()), {}));
+  EXPECT_FALSE(for_batch(make_problem(Layout{{2, 2}, {1, 0}, AXISFLIP_BF16, 0, {1LL << 30, 1}}.problem()), {}));
+}
+
+TEST(Planner, AReversedFastestAxisOfTheInputStillGetsTiles) {
+  Schedule schedule;
+  plan_schedule(make_problem(Layout{{640, 640, 3}, {2, 0, 1}, AXISFLIP_U8}.problem(), 0b100), {256, 256}, true,
+                schedule);
+  EXPECT_EQ(schedule.kind, KernelKind::tile);
 }
 
 TEST(Planner, LargeDenseTensorsAlwaysGetTiles) {

@@ -2,9 +2,10 @@
 #include <cuda_runtime_api.h>
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <thread>
 
-#include "trial.hpp"
+#include "conversion_trial.hpp"
 
 namespace axisflip::test {
 namespace {
@@ -54,6 +55,35 @@ TEST_F(Gpu, RandomProblemsAreRight) {
     const Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 60'000);
     check_on_gpu(trial, Plan(trial.layout), nullptr);
   }
+}
+
+TEST_F(Gpu, RandomConversionsAreRight) {
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    const ConversionTrial trial(seed);
+    const OnGpu input(trial.input);
+    const OnGpu output(trial.output);
+    const OnGpu scale(trial.scale);
+    auto options = trial.options;
+    if (options.scale != nullptr) options.scale = scale.origin;
+    transform(trial.layout, options, input.origin, output.origin);
+    ASSERT_TRUE(output.read() == trial.expected) << "seed " << seed;
+  }
+}
+
+TEST_F(Gpu, ManyTensorsMoveInOneCall) {
+  std::deque<Trial> trials;
+  std::deque<OnGpu> tensors;
+  std::vector<axisflip_item> items;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 20'000);
+    if (trial.layout.type != AXISFLIP_BITS) continue;
+    const auto& kept = trials.emplace_back(std::move(trial));
+    items.push_back(
+        {kept.layout.problem(), tensors.emplace_back(kept.input).origin, tensors.emplace_back(kept.output).origin});
+  }
+  execute_many(items);
+  for (size_t place = 0; place < trials.size(); ++place)
+    ASSERT_TRUE(tensors[2 * place + 1].read() == trials[place].expected) << place;
 }
 
 TEST_F(Gpu, ThreadsShareOnePlan) {

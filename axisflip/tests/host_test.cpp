@@ -5,18 +5,12 @@
 #include <set>
 
 #include "fenced.hpp"
-#include "host/execute.hpp"
+#include "host_targets.hpp"
 
 namespace axisflip::test {
 namespace {
 
 using namespace detail;
-
-std::vector<const host::Kernels*> host_targets() {
-  std::vector<const host::Kernels*> all;
-  while (const auto* kernels = host::target(static_cast<int>(all.size()))) all.push_back(kernels);
-  return all;
-}
 
 TEST(Host, RandomProblemsAreRightOnEveryTargetCachedAndStreamed) {
   std::set<std::tuple<host::Gather, bool, bool>> seen;
@@ -29,7 +23,8 @@ TEST(Host, RandomProblemsAreRightOnEveryTargetCachedAndStreamed) {
     for (const auto* kernels : host_targets()) {
       for (const int64_t large_bytes : {int64_t{0}, INT64_MAX}) {
         const Fenced output(trial.output, seed % 3 == 0);
-        host::execute(problem, trial.scaling(), input.origin, output.origin,
+        const auto tensors = locate(problem, input.origin, output.origin, problem.element_bytes);
+        host::execute(problem, trial.scaling(), tensors.input, tensors.output,
                       {static_cast<int>(seed % 4), kernels, large_bytes, 4096});
         ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ", " << kernels->name << ", " << large_bytes;
       }

@@ -1,6 +1,8 @@
 // A random transposition with its expected result, worked out from the definition.
 #pragma once
 
+#include <cuda_fp8.h>
+
 #include <algorithm>
 #include <axisflip.hpp>
 #include <cstring>
@@ -8,6 +10,7 @@
 #include <random>
 
 #include "operations.hpp"
+#include "problem.hpp"
 
 namespace axisflip::test {
 
@@ -20,6 +23,26 @@ struct Memory {
   /// Which bytes belong to an element.
   std::vector<bool> owned;
 };
+
+inline void put_as(int type, char* to, std::complex<double> value) {
+  const auto store = [&](const auto& typed) { std::memcpy(to, static_cast<const void*>(&typed), sizeof(typed)); };
+  const auto real = static_cast<float>(value.real());
+  switch (type) {
+    case AXISFLIP_F16: return store(__half(real));
+    case AXISFLIP_BF16: return store(__nv_bfloat16(real));
+    case AXISFLIP_F32: return store(real);
+    case AXISFLIP_F64: return store(value.real());
+    case AXISFLIP_C64: return store(std::complex<float>(value));
+    case AXISFLIP_C128: return store(value);
+    case AXISFLIP_BOOL: return store(real != 0);
+    case AXISFLIP_F8_E4M3: return store(__nv_fp8_e4m3(real));
+    case AXISFLIP_F8_E5M2: return store(__nv_fp8_e5m2(real));
+    default: {
+      const auto whole = static_cast<int64_t>(real);
+      std::memcpy(to, &whole, detail::type_facts[type].bytes);
+    }
+  }
+}
 
 class Trial {
  public:
@@ -90,17 +113,6 @@ class Trial {
     return strides;
   }
 
-  /// Small whole numbers, so that every type's arithmetic is exact.
-  void put(char* to, std::complex<double> value) const {
-    const auto store = [&](const auto& typed) { std::memcpy(to, static_cast<const void*>(&typed), sizeof(typed)); };
-    if (layout.type == AXISFLIP_F16) store(__half(static_cast<float>(value.real())));
-    if (layout.type == AXISFLIP_BF16) store(__nv_bfloat16(static_cast<float>(value.real())));
-    if (layout.type == AXISFLIP_F32) store(static_cast<float>(value.real()));
-    if (layout.type == AXISFLIP_F64) store(value.real());
-    if (layout.type == AXISFLIP_C64) store(std::complex<float>(value));
-    if (layout.type == AXISFLIP_C128) store(value);
-  }
-
   void define_element(int64_t element, const std::vector<int64_t>& output_shape) {
     const auto size = static_cast<int64_t>(layout.element_bytes);
     int64_t from = input.origin;
@@ -115,13 +127,14 @@ class Trial {
       std::copy_n(&input.bytes[from], size, &expected[to]);
       return;
     }
+    // Small whole numbers, so that every type's arithmetic is exact.
     const auto number = [](int64_t at) {
       return std::complex<double>(static_cast<double>(1 + at % 37), static_cast<double>(1 + at % 11));
     };
-    put(&input.bytes[from], number(from));
-    put(&output.bytes[to], beta == 0.0 ? std::complex<double>(NAN, NAN) : number(to));
+    put_as(layout.type, &input.bytes[from], number(from));
+    put_as(layout.type, &output.bytes[to], beta == 0.0 ? std::complex<double>(NAN, NAN) : number(to));
     const auto sum = alpha * number(from) + beta * number(to);
-    put(&expected[to], sum);
+    put_as(layout.type, &expected[to], sum);
   }
 
   std::mt19937 random_;

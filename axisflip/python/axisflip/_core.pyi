@@ -1,6 +1,8 @@
 from collections.abc import Sequence
 
 NUMERIC_TYPES: dict[str, int]
+CONJUGATE: int
+SATURATE: int
 HAS_CUDA: bool
 
 class OverlapError(ValueError): ...
@@ -9,8 +11,9 @@ def execute(
     input: object,
     output: object,
     axes: Sequence[int],
-    scaling: tuple[int, complex, complex] | None,
+    options: tuple[int, int, complex, complex, int, int, object, int] | None,
     stream: int,
     threads: int,
 ) -> None: ...
+def execute_many(moves: Sequence[tuple[object, object, Sequence[int]]], stream: int, threads: int) -> None: ...
 def host_target() -> str: ...

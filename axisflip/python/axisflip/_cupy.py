@@ -4,22 +4,28 @@ from typing import Any
 
 import cupy
 
-from axisflip import _core, _ndarray
-from axisflip._checks import Axes, Scaling
+from axisflip import _ndarray
+
+# -1: the work stays on CuPy's own stream, so no other needs to wait.
+_CUPY = _ndarray.Framework(
+    cupy, export=lambda array: array.__dlpack__(stream=-1), stream=lambda: int(cupy.cuda.get_current_stream().ptr)
+)
 
 
-def _execute(array: Any, out: Any, axes: Axes, scaling: Scaling) -> None:
-    # -1: the work stays on CuPy's own stream, so no other needs to wait.
-    source, target = array.__dlpack__(stream=-1), out.__dlpack__(stream=-1)
-    _core.execute(source, target, axes, scaling, cupy.cuda.get_current_stream().ptr, 0)
-
-
-def transpose(array: Any, axes: Any, out: Any, alpha: complex, beta: complex) -> Any:
+def transpose(array: Any, axes: Any, out: Any, alpha: Any, beta: Any, dtype: Any, flip: Any) -> Any:
     if isinstance(out, cupy.ndarray) and out.device != array.device:
         raise ValueError("out must be on the input's device")
     with array.device:
-        return _ndarray.transpose(cupy, _execute, array, axes, out, alpha, beta)
+        return _ndarray.transpose(_CUPY, array, axes, out, alpha, beta, dtype, flip)
 
 
-def contiguous(view: Any) -> Any:
-    return view if view.flags.c_contiguous else transpose(view, range(view.ndim), None, 1, 0)
+def contiguous(view: Any, dtype: Any) -> Any:
+    with view.device:
+        return _ndarray.contiguous(_CUPY, view, dtype)
+
+
+def transpose_many(arrays: list[Any], axes: Any) -> list[Any]:
+    if any(array.device != arrays[0].device for array in arrays):
+        raise ValueError("the arrays must be on one device")
+    with arrays[0].device:
+        return _ndarray.transpose_many(_CUPY, arrays, axes)

@@ -1,13 +1,30 @@
 """What NumPy's and CuPy's arrays share: staging, and views that make any dtype fit DLPack."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from axisflip import _core
-from axisflip._checks import Axes, Scaling, check_out, number, permutation, scaling_for
+from axisflip._checks import (
+    Axes,
+    Options,
+    check_types,
+    flipped,
+    number,
+    options_for,
+    permutation,
+    result_type,
+    with_scale,
+)
 
-# Calls _core.execute with its first four arguments.
-Execute = Callable[[Any, Any, Axes, Scaling], None]
+
+class Framework(NamedTuple):
+    module: Any
+    # Gives what _core takes for an array.
+    export: Callable[[Any], object]
+    stream: Callable[[], int]
+
+    def execute(self, array: Any, out: Any, axes: Axes, options: Options | None = None) -> None:
+        _core.execute(self.export(array), self.export(out), axes, options, self.stream(), 0)
 
 
 def _has_whole_strides(array: Any) -> bool:
@@ -20,48 +37,80 @@ def _is_standard(dtype: Any) -> bool:
     return bool(dtype.isbuiltin == 1 and dtype.char in "?bBhHiIlLqQefdFD")
 
 
-def _move(execute: Execute, array: Any, axes: Axes, out: Any) -> None:
-    if not (_is_standard(array.dtype) and _has_whole_strides(array) and _has_whole_strides(out)):
-        # Each element becomes a last axis of bytes. Dropping the unit axes leaves room for it at any rank.
-        kept = [axis for axis, extent in enumerate(array.shape) if extent != 1]
-        axes = (*(kept.index(axis) for axis in axes if axis in kept), len(kept))
-        array, out = (side.squeeze()[..., None].view("u1") for side in (array, out))
-    execute(array, out, axes, None)
+def _as_bits(array: Any, out: Any, axes: Axes) -> tuple[Any, Any, Axes]:
+    if _is_standard(array.dtype) and _has_whole_strides(array) and _has_whole_strides(out):
+        return array, out, axes
+    # Each element becomes a last axis of bytes. Dropping the unit axes leaves room for it at any rank.
+    kept = [axis for axis, extent in enumerate(array.shape) if extent != 1]
+    array, out = (side.squeeze()[..., None].view("u1") for side in (array, out))
+    return array, out, (*(kept.index(axis) for axis in axes if axis in kept), len(kept))
 
 
-def _can_compute_on(array: Any) -> bool:
+def _computable(array: Any) -> Any:
     address = array.data.ptr if hasattr(array, "__cuda_array_interface__") else array.ctypes.data
-    return bool(array.dtype.isnative and address % array.itemsize == 0 and _has_whole_strides(array))
+    ready = array.dtype.isnative and address % array.itemsize == 0 and _has_whole_strides(array)
+    return array if ready else array.astype(array.dtype.newbyteorder("="))
 
 
-def _scale(execute: Execute, array: Any, axes: Axes, out: Any, scaling: Scaling) -> None:
-    native = array.dtype.newbyteorder("=")
-    source, target = (side if _can_compute_on(side) else side.astype(native) for side in (array, out))
-    carrier = "u2" if native.name == "bfloat16" else native.name
-    execute(source.view(carrier), target.view(carrier), axes, scaling)
+def _carried(array: Any) -> Any:
+    return array.view("c16" if array.itemsize == 16 else f"u{array.itemsize}")
+
+
+def _compute(framework: Framework, array: Any, out: Any, axes: Axes, options: Options, scale: Any) -> None:
+    if scale is not None:
+        options = with_scale(options, framework.export(_carried(scale)), scale.dtype)
+    target = _computable(out)
+    framework.execute(_carried(_computable(array)), _carried(target), axes, options)
     if target is not out:
         out[...] = target
 
 
-def transpose(module: Any, execute: Execute, array: Any, axes: Any, out: Any, alpha: complex, beta: complex) -> Any:
-    """`module` is numpy or cupy."""
-    axes, alpha, beta = permutation(axes, array.ndim), number(alpha), number(beta)
-    scaling = scaling_for(array.dtype, alpha, beta)
-    check_out(out, module.ndarray, array, axes, beta)
+def _allocate(framework: Framework, array: Any, axes: Axes, dtype: Any) -> Any:
+    return framework.module.empty([array.shape[axis] for axis in axes], dtype)
+
+
+def transpose(
+    framework: Framework, array: Any, axes: Any, out: Any, alpha: Any, beta: Any, dtype: Any, flip: Any
+) -> Any:
+    module = framework.module
+    scale, alpha = (alpha, 1) if isinstance(alpha, module.ndarray) else (None, number(alpha))
+    axes, beta, flip = permutation(axes, array.ndim), number(beta), flipped(flip, array.ndim)
+    dtype = result_type(out, module.ndarray, array, axes, beta, dtype if dtype is None else module.dtype(dtype))
+    computes = check_types(array.dtype, dtype, alpha, beta, scale)
     if out is None:
-        out = module.empty([array.shape[axis] for axis in axes], array.dtype)
+        out = _allocate(framework, array, axes, dtype)
     if array.nbytes == 0:
         return out
+    if flip:
+        array = module.flip(array, flip)
 
     def write(source: Any, order: Axes) -> None:
         target = module.asarray(out)
-        if scaling is None:
-            _move(execute, source, order, target)
+        if computes:
+            _compute(framework, source, target, order, options_for(array.dtype, dtype, alpha, beta), scale)
         else:
-            _scale(execute, source, order, target, scaling)
+            framework.execute(*_as_bits(source, target, order))
 
     try:
         write(array, axes)
     except _core.OverlapError:
-        write(transpose(module, execute, array, axes, None, 1, 0), tuple(range(array.ndim)))
+        write(transpose(framework, array, axes, None, 1, 0, None, ()), tuple(range(array.ndim)))
     return out
+
+
+def contiguous(framework: Framework, view: Any, dtype: Any) -> Any:
+    if view.flags.c_contiguous and (dtype is None or view.dtype == framework.module.dtype(dtype)):
+        return view
+    return transpose(framework, view, range(view.ndim), None, 1, 0, dtype, ())
+
+
+def transpose_many(framework: Framework, arrays: list[Any], axes: Any) -> list[Any]:
+    results, moves = [], []
+    for array in arrays:
+        order = permutation(axes, array.ndim)
+        results.append(_allocate(framework, array, order, array.dtype))
+        if array.nbytes > 0:
+            source, target, order = _as_bits(array, results[-1], order)
+            moves.append((framework.export(source), framework.export(target), order))
+    _core.execute_many(moves, framework.stream(), 0)
+    return results

@@ -4,12 +4,9 @@ from typing import Any
 
 import numpy
 
-from axisflip import _core, _ndarray
-from axisflip._checks import Axes, Scaling
+from axisflip import _ndarray
 
-
-def _execute(array: Any, out: Any, axes: Axes, scaling: Scaling) -> None:
-    _core.execute(array, out, axes, scaling, 0, 0)
+_NUMPY = _ndarray.Framework(numpy, export=lambda array: array, stream=lambda: 0)
 
 
 def _plain(array: Any) -> Any:
@@ -21,12 +18,17 @@ def _plain(array: Any) -> Any:
     return array
 
 
-def transpose(array: Any, axes: Any, out: Any, alpha: complex, beta: complex) -> Any:
+def transpose(array: Any, axes: Any, out: Any, alpha: Any, beta: Any, dtype: Any, flip: Any) -> Any:
     if isinstance(out, numpy.ndarray) and not _plain(out).flags.writeable:
         raise ValueError("output array is read-only")
-    return _ndarray.transpose(numpy, _execute, _plain(array), axes, out, alpha, beta)
+    if isinstance(alpha, (numpy.ndarray, numpy.generic)) and alpha.size == 1:
+        alpha = alpha.item()
+    return _ndarray.transpose(_NUMPY, _plain(array), axes, out, alpha, beta, dtype, flip)
 
 
-def contiguous(view: Any) -> Any:
-    view = _plain(view)
-    return view if view.flags.c_contiguous else transpose(view, range(view.ndim), None, 1, 0)
+def contiguous(view: Any, dtype: Any) -> Any:
+    return _ndarray.contiguous(_NUMPY, _plain(view), dtype)
+
+
+def transpose_many(arrays: list[Any], axes: Any) -> list[Any]:
+    return _ndarray.transpose_many(_NUMPY, [_plain(array) for array in arrays], axes)

@@ -1,31 +1,34 @@
 """PyTorch's tensors: through the operator where something must see the call, and otherwise straight to the kernel."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from axisflip import _core, torch_op
-from axisflip._checks import Axes, check_out, number, permutation, scaling_for
-from axisflip._torch_kernel import allocate, write
+from axisflip import _torch_kernel, torch_op
+from axisflip._checks import Axes, check_types, flipped, inverse, number, permutation, result_type, working_type
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
-def _is_direct(tensor: torch.Tensor) -> bool:
-    """Whether no compiler, mode, tracer, transform or autograd is watching, and the memory is all there is to it."""
-    return not (
+def _is_watched() -> bool:
+    """Whether a compiler, mode, tracer or transform must see each operator."""
+    return bool(
         torch.compiler.is_compiling()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
         or torch._C._is_tracing()
         or torch_op.is_transforming()
-        or type(tensor) not in _PLAIN_TYPES
-        or (tensor.requires_grad and torch.is_grad_enabled())
-        or not (tensor.is_cuda or tensor.is_cpu)
-        or tensor.is_conj()
-        or tensor.is_neg()
     )
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    """Whether the library can read it: but for a conjugate, its memory is all there is to it."""
+    return bool(type(tensor) in _PLAIN_TYPES and (tensor.is_cuda or tensor.is_cpu) and not tensor.is_neg())
+
+
+def _is_recorded(tensor: torch.Tensor | None) -> bool:
+    return bool(tensor is not None and tensor.requires_grad and torch.is_grad_enabled())
 
 
 def _check_dense(tensor: torch.Tensor) -> None:
@@ -33,49 +36,119 @@ def _check_dense(tensor: torch.Tensor) -> None:
         raise TypeError("sparse, nested and quantized tensors are not supported")
 
 
+class _Move(NamedTuple):
+    axes: Axes
+    shape: tuple[int, ...]
+    inverse: Axes
+
+
 @functools.lru_cache(maxsize=256, typed=True)
-def _axes_and_shape(shape: torch.Size, *given: Any) -> tuple[Axes, tuple[int, ...]] | None:
+def _move_for(shape: torch.Size, *given: Any) -> _Move | None:
     """None unless the axes are plain integers, as others could change after being remembered."""
     if not all(type(axis) is int for axis in given):
         return None
     axes = permutation(given, len(shape))
-    return axes, tuple(shape[axis] for axis in axes)
+    return _Move(axes, tuple(shape[axis] for axis in axes), inverse(axes))
 
 
-def transpose(tensor: torch.Tensor, axes: Any, out: Any, alpha: complex, beta: complex) -> torch.Tensor:
-    _check_dense(tensor)
-    direct = _is_direct(tensor)
-    # The usual call. On a small tensor, the checks further down would add a microsecond or two.
-    usual = direct and out is None and type(alpha) is type(beta) is int and alpha == 1 and beta == 0
-    if usual and type(axes) in (tuple, list) and (known := _axes_and_shape(tensor.shape, *axes)):
-        out = tensor.new_empty(size=known[1])
-        write(tensor, known[0], out, None)
+class _Recorded(torch.autograd.Function):  # type: ignore[misc]
+    """A plain move that only autograd needs to see. The dispatcher would take longer than a small tensor's kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, tensor: torch.Tensor, move: _Move) -> torch.Tensor:
+        ctx.inverse = move.inverse
+        out = tensor.new_empty(size=move.shape)
+        _torch_kernel.move(tensor, move.axes, out)
         return out
 
-    axes, alpha, beta = permutation(axes, tensor.ndim), number(alpha), number(beta)
-    scaling = scaling_for(tensor.dtype, alpha, beta)
-    check_out(out, torch.Tensor, tensor, axes, beta)
-    if out is None:
-        if not direct:
-            return torch_op.apply(tensor, axes, alpha)
-        out = allocate(tensor, axes)
-        write(tensor, axes, out, scaling)
-        return out
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return transpose(gradient, ctx.inverse, None, 1, 0, None, ()), None
 
+
+def _is_direct(tensor: torch.Tensor, scale: torch.Tensor | None) -> bool:
+    return not _is_watched() and _is_plain(tensor) and (scale is None or (_is_plain(scale) and not _is_recorded(scale)))
+
+
+def _transposed(tensor: torch.Tensor, axes: Axes, alpha: complex, dtype: Any, flip: Axes, scale: Any) -> torch.Tensor:
+    direct = _is_direct(tensor, scale) and not _is_recorded(tensor)
+    return (_torch_kernel.transposed if direct else torch_op.apply)(tensor, axes, alpha, dtype, flip, scale)
+
+
+def _write(tensor: torch.Tensor, axes: Axes, out: Any, alpha: complex, beta: complex, flip: Axes, scale: Any) -> None:
     _check_dense(out)
     if out.device != tensor.device:
         raise ValueError(f"out is on {out.device}, and must be on the input's device, {tensor.device}")
-    if not (direct and _is_direct(out)):
-        result = torch_op.apply(tensor, axes, alpha)
-        return out.copy_(result if beta == 0 else result + beta * out)
-    try:
-        write(tensor, axes, out, scaling)
-    except _core.OverlapError:
-        write(transpose(tensor, axes, None, 1, 0), tuple(range(tensor.ndim)), out, scaling)
-    torch.autograd.graph.increment_version(out)
+    recorded = _is_recorded(tensor) or _is_recorded(out) or _is_recorded(scale) or torch_op.is_transforming()
+    if not recorded and _is_direct(tensor, scale) and _is_plain(out) and not out.is_conj():
+        _torch_kernel.write(tensor, axes, out, alpha, beta, flip, scale)
+        torch.autograd.graph.increment_version(out)
+    elif not recorded and torch.compiler.is_compiling() and not out.is_complex():
+        torch_op.transpose_into(tensor, axes, out, alpha, beta, flip, scale)
+    elif beta == 0:
+        out.copy_(_transposed(tensor, axes, alpha, out.dtype, flip, scale))
+    else:
+        wide = getattr(torch, working_type(tensor.dtype, out.dtype))
+        out.copy_(_transposed(tensor, axes, alpha, wide, flip, scale) + beta * out.to(wide))
+
+
+def transpose(tensor: torch.Tensor, axes: Any, out: Any, alpha: Any, beta: Any, dtype: Any, flip: Any) -> torch.Tensor:
+    _check_dense(tensor)
+    # The usual call. On a small tensor, the checks further down would add a microsecond or two.
+    if (
+        out is dtype is None
+        and type(alpha) is type(beta) is int
+        and alpha == 1
+        and beta == 0
+        and type(flip) is tuple
+        and not flip
+        and not _is_watched()
+        and _is_plain(tensor)
+        and not tensor.is_conj()
+        and (axes is None or type(axes) in (tuple, list))
+        and (move := _move_for(tensor.shape, *(permutation(None, tensor.ndim) if axes is None else axes)))
+    ):
+        if tensor.requires_grad and torch.is_grad_enabled():
+            return _Recorded.apply(tensor, move)
+        out = tensor.new_empty(size=move.shape)
+        _torch_kernel.move(tensor, move.axes, out)
+        return out
+
+    scale, alpha = (alpha, 1) if isinstance(alpha, torch.Tensor) else (None, number(alpha))
+    axes, beta, flip = permutation(axes, tensor.ndim), number(beta), flipped(flip, tensor.ndim)
+    if not (dtype is None or isinstance(dtype, torch.dtype)):
+        raise TypeError(f"dtype must be a torch.dtype, not {type(dtype).__name__}")
+    dtype = result_type(out, torch.Tensor, tensor, axes, beta, dtype)
+    check_types(tensor.dtype, dtype, alpha, beta, scale)
+    if scale is not None and scale.device.type != "cpu" and scale.device != tensor.device:
+        raise ValueError(f"alpha is on {scale.device}, and must be on the input's device, {tensor.device}")
+    if out is None:
+        return _transposed(tensor, axes, alpha, dtype, flip, scale)
+    _write(tensor, axes, out, alpha, beta, flip, scale)
     return out
 
 
-def contiguous(view: torch.Tensor) -> torch.Tensor:
+def contiguous(view: torch.Tensor, dtype: Any) -> torch.Tensor:
     _check_dense(view)
-    return view if view.is_contiguous() else transpose(view, tuple(range(view.ndim)), None, 1, 0)
+    if view.is_contiguous() and dtype in (None, view.dtype):
+        return view
+    return transpose(view, tuple(range(view.ndim)), None, 1, 0, dtype, ())
+
+
+def transpose_many(tensors: list[torch.Tensor], axes: Any) -> list[torch.Tensor]:
+    device, orders = tensors[0].device, {}
+    for tensor in tensors:
+        _check_dense(tensor)
+        if tensor.device != device:
+            raise ValueError("the tensors must be on one device")
+        if tensor.ndim not in orders:
+            orders[tensor.ndim] = permutation(axes, tensor.ndim)
+    if not _is_watched() and all(_is_plain(one) and not (_is_recorded(one) or one.is_conj()) for one in tensors):
+        return _torch_kernel.move_many(tensors, [orders[tensor.ndim] for tensor in tensors])
+    if torch_op.is_transforming():
+        return [torch_op.apply(tensor, orders[tensor.ndim], 1, None, (), None) for tensor in tensors]
+    # One operator's results would all be recorded, though only some of its tensors were.
+    if len({_is_recorded(tensor) for tensor in tensors}) > 1:
+        return [_transposed(tensor, orders[tensor.ndim], 1, None, (), None) for tensor in tensors]
+    results: list[torch.Tensor] = torch_op.transpose_many(tensors, None if axes is None else orders[tensors[0].ndim])
+    return results

@@ -41,6 +41,15 @@ def test_alpha_and_beta(case, dtype):
     assert np.array_equal(ours.get(), theirs)
 
 
+def test_conversion_flip_a_scale_on_the_device_and_many():
+    source = random_bytes((90, 70, 3), "u1")
+    array = cupy.asarray(source)
+    planes = axisflip.transpose(array, (2, 0, 1), alpha=cupy.asarray(0.5), dtype="f4", flip=2)
+    assert same_bits(planes.get(), source[..., ::-1].transpose(2, 0, 1).astype("f4") / 2)
+    whole, part = axisflip.transpose_many([array, array[1]])
+    assert same_bits(whole.get(), source.T) and same_bits(part.get(), source[1].T)
+
+
 def test_broadcasts_contiguous_and_overlap():
     source = small_numbers((40, 40), "f4")
     array = cupy.asarray(source)

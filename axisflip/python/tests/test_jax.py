@@ -67,6 +67,40 @@ def test_derivatives_are_those_of_jaxs_own_transpose(x, alpha):
     assert np.array_equal(jax.jvp(axisflip.transpose, (x,), (x + 1,))[1], np.asarray(x).T + 1)
 
 
+@pytest.mark.parametrize("dtype", ["f2", ml_dtypes.float8_e4m3fn, "i1"])
+def test_conversion_flip_and_a_traced_scale(x, dtype):
+    function = jax.jit(lambda array, scale: axisflip.transpose(array, AXES, alpha=scale, dtype=dtype, flip=1))
+    expected = (1.5 * np.asarray(x)[:, ::-1].transpose(AXES)).astype(dtype)
+    assert same_bits(np.asarray(function(x, 1.5)), expected)
+    assert same_bits(np.asarray(axisflip.contiguous(x, dtype=dtype)), np.asarray(x).astype(dtype))
+
+
+def test_options_under_grad_and_vmap(x):
+    def ours(array, scale):
+        return axisflip.transpose(array, alpha=scale, dtype="f2", flip=0)
+
+    def theirs(array, scale):
+        return (array[::-1].T * scale).astype("f2")
+
+    def gradients(function):
+        return jax.grad(lambda *both: (function(*both).astype("f4") ** 2).sum(), (0, 1))(x, 2.0)
+
+    assert all(map(np.array_equal, gradients(ours), gradients(theirs)))
+    for scale, in_axes in [(x[0, 0, 0], (1, None)), (x[0, :, 0], (1, 0))]:
+        assert np.array_equal(jax.vmap(ours, in_axes)(x, scale), jax.vmap(theirs, in_axes)(x, scale))
+
+
+def test_many(x):
+    def function(array):
+        return axisflip.transpose_many([array, array[0], (x > 0)])
+
+    source = np.asarray(x)
+    assert jax.jit(function).lower(x).as_text().count("custom_call") == 1
+    assert all(map(np.array_equal, function(x), [source.T, source[0].T, source.T > 0]))
+    assert np.array_equal(jax.vmap(function, 1)(x)[0], source.transpose(1, 2, 0))
+    assert np.array_equal(jax.grad(lambda array: (function(array)[0] ** 2).sum())(x), 2 * source)
+
+
 def test_packed_elements_and_keys(device):
     source = small_numbers((3, 5), ml_dtypes.int4)
     assert np.array_equal(axisflip.transpose(jax.device_put(source, device)), source.T)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from views import cases, random_bytes, same_bits, small_numbers
+from views import REAL, cases, flips, random_bytes, same_bits, small_numbers
 
 import axisflip
 
@@ -53,6 +53,44 @@ def test_alpha_and_beta(case, dtype, alpha, beta):
     axisflip.transpose(array, axes, out=out_view.of(ours), alpha=alpha, beta=beta)
     out_view.of(theirs)[...] = alpha * array.transpose(axes) + beta * out_view.of(theirs)
     assert np.array_equal(ours, theirs)
+
+
+@given(cases(), st.sampled_from([*REAL, ">f4", ">i2"]), st.sampled_from([*REAL, ">f4"]), st.data())
+def test_conversion_and_flip_into_a_new_array_and_into_out(case, source, target, data):
+    view, axes, out_view = case
+    array = view.of(np.abs(small_numbers(view.base_shape, "f4")).astype(source))
+    flip = data.draw(flips(array.ndim))
+    expected = np.flip(array, flip).transpose(axes).astype("f4").astype(target)
+    assert same_bits(axisflip.transpose(array, axes, dtype=target, flip=flip), expected)
+    ours, theirs = (random_bytes(out_view.base_shape, target) for _ in range(2))
+    axisflip.transpose(array, axes, out=out_view.of(ours), flip=flip)
+    out_view.of(theirs)[...] = expected
+    assert same_bits(ours, theirs)
+
+
+@pytest.mark.parametrize("target", [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16, "f2"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_floats_of_every_size_round_as_astype_does_and_come_back(target):
+    array = random_bytes((500, 400), "f4")
+    ours, theirs = axisflip.transpose(array, dtype=target), array.T.astype(target)
+    numbers = ~np.isnan(theirs.astype("f4"))
+    assert same_bits(ours[numbers], theirs[numbers])
+    assert np.array_equal(axisflip.contiguous(ours, dtype="f4"), theirs.astype("f4"), equal_nan=True)
+
+
+@pytest.mark.parametrize("alpha", [1 / 255, np.array(1 / 255, "f4"), np.full(1, 1 / 255)])
+def test_pixels_become_scaled_planes(alpha):
+    pixels = random_bytes((2, 33, 47, 3), "u1")
+    planes = axisflip.transpose(pixels, (0, 3, 1, 2), alpha=alpha, dtype="f4", flip=-1)
+    assert same_bits(planes, pixels[..., ::-1].transpose(0, 3, 1, 2).astype("f4") * np.float32(1 / 255))
+
+
+@given(st.lists(st.tuples(cases(), st.sampled_from(DTYPES)), max_size=4))
+def test_many_arrays_of_any_shape_and_dtype(some):
+    arrays = [view.of(random_bytes(view.base_shape, dtype)) for (view, _, _), dtype in some]
+    results = axisflip.transpose_many(iter(arrays))
+    assert type(results) is list
+    assert all(same_bits(result, array.T) for result, array in zip(results, arrays, strict=True))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=lambda dtype: str(np.dtype(dtype)))
@@ -140,7 +178,12 @@ def test_bad_axes_raise_what_numpy_raises(axes):
     "dtype, options, error, words",
     [
         ("f8", {"out": np.zeros((2, 3))}, ValueError, "shape"),
-        ("f8", {"out": np.zeros((3, 2), "i8")}, TypeError, "dtype"),
+        ("f8", {"out": np.zeros((3, 2), "S8")}, TypeError, "dtype"),
+        ("f8", {"out": np.zeros((3, 2)), "dtype": "f4"}, TypeError, "dtype"),
+        ("c8", {"dtype": "f4"}, TypeError, "no conversion"),
+        ("f8", {"flip": 2}, np.exceptions.AxisError, "out of bounds"),
+        ("f8", {"flip": (1, -1)}, ValueError, "repeated"),
+        ("f8", {"alpha": np.ones(2)}, TypeError, "one real number"),
         ("f8", {"out": [[0, 0]] * 3}, TypeError, "numpy.ndarray"),
         ("f8", {"out": np.broadcast_to(0.0, (3, 2))}, ValueError, "read-only"),
         ("f8", {"out": np.lib.stride_tricks.as_strided(np.zeros(3), (3, 2), (8, 0))}, ValueError, "overlap"),

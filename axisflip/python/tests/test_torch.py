@@ -4,44 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import with_torch
 from hypothesis import given
 from hypothesis import strategies as st
-from views import cases, random_bytes, small_numbers
+from views import cases, small_numbers
+from with_torch import AXES, needs_gpu, noise, raw_bytes, torch
 
 import axisflip
 
-try:
-    import torch
-except ImportError:
-    torch = None
-
-pytestmark = pytest.mark.skipif(torch is None, reason="PyTorch is not installed")
-needs_gpu = pytest.mark.skipif(not (torch and torch.cuda.is_available() and axisflip.HAS_CUDA), reason="no GPU")
+device, x, pytestmark = with_torch.device, with_torch.x, with_torch.pytestmark
 DTYPES = "bool uint8 int16 uint32 int64 float8_e4m3fn float8_e5m2 float4_e2m1fn_x2 bits16 float16 bfloat16 float32"
 DTYPES += " float64 complex64 complex128"
 NUMERIC = ["float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
-AXES = (2, 0, 1)
-
-
-@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    return request.param
-
-
-@pytest.fixture
-def x(device):
-    return torch.from_numpy(small_numbers((3, 4, 5), "f8")).to(device)
-
-
-def noise(shape, dtype, device, seed=0):
-    raw = random_bytes((*shape, dtype.itemsize), "?" if dtype == torch.bool else "u1", seed)
-    if raw.size == 0:
-        return torch.empty(shape, dtype=dtype, device=device)
-    return torch.from_numpy(raw).to(device).view(dtype)[..., 0]
-
-
-def raw_bytes(tensor):
-    return tensor[..., None].view(torch.uint8) if tensor.numel() else torch.empty(*tensor.shape, 0)
 
 
 @given(cases(steps=(1, 1, 2)), st.sampled_from(DTYPES.split()))
@@ -154,9 +128,8 @@ def test_only_a_call_that_needs_the_operator_pays_for_it(x):
             axisflip.transpose(tensor)
         return any(event.name == "axisflip::transpose" for event in profile.events())
 
-    assert not dispatches(x) and dispatches(x.requires_grad_())
-    with torch.inference_mode():
-        assert not dispatches(x)
+    assert not dispatches(x) and not dispatches(x.clone().requires_grad_())
+    assert dispatches(torch._neg_view(x))
 
 
 def test_the_first_call_may_be_inside_torch_compile(device):
@@ -211,7 +184,10 @@ def test_bad_arguments(x):
         (x, {"out": np.zeros((5, 4, 3))}, TypeError),
         (x, {"out": x.new_empty(5, 4, 3, device="meta")}, ValueError),
         (x, {"out": x.new_empty(5, 4, 1).expand(5, 4, 3)}, ValueError),
-        (x, {"alpha": torch.tensor(1.0), "axes": AXES}, TypeError),
+        (x, {"alpha": torch.ones(2), "axes": AXES}, TypeError),
+        (x, {"alpha": torch.ones((), device="meta")}, ValueError),
+        (x, {"dtype": "float32"}, TypeError),
+        (x, {"dtype": torch.complex128}, TypeError),
         (x.long(), {"alpha": 2}, TypeError),
         (x.to_sparse(), {}, TypeError),
     ]:

@@ -3,8 +3,16 @@
 import math
 from dataclasses import dataclass
 
+import ml_dtypes
 import numpy as np
 from hypothesis import strategies as st
+
+REAL = [
+    *["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"],
+    ml_dtypes.bfloat16,
+    ml_dtypes.float8_e4m3fn,
+    ml_dtypes.float8_e5m2,
+]
 
 
 def random_bytes(shape, dtype, seed=0):
@@ -55,3 +63,7 @@ def cases(draw, steps=(1, 1, 2, -1)):
     shape = draw(st.tuples(*[st.integers(1, longest) | st.sampled_from([0, 1, 2, 3, longest, longest])] * rank))
     axes = tuple(axis - rank * draw(st.booleans()) for axis in draw(st.permutations(range(rank))))
     return draw(views(shape, steps)), axes, draw(views([shape[axis] for axis in axes], steps))
+
+
+def flips(rank):
+    return st.lists(st.integers(-rank, -1), unique=True).map(tuple) if rank else st.just(())

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <thread>
 
+#include "formats.hpp"
 #include "host/mover.hpp"
 
 namespace axisflip::detail::host {
@@ -18,15 +19,30 @@ int64_t usable_cpus() {
                                                       : std::max(1U, std::thread::hardware_concurrency());
 }
 
+/// The host can read the scale at once. It is rounded as the GPU rounds it.
+Scaling with_scale_in_alpha(Scaling scaling) {
+  if (scaling.scale == nullptr) return scaling;
+  const auto scaled = [&](double part) {
+    return scaling.in_doubles() ? part * read_as<double>(scaling.scale, scaling.scale_type)
+                                : static_cast<float>(part) * read_as<float>(scaling.scale, scaling.scale_type);
+  };
+  scaling.alpha = {scaled(scaling.alpha.real), scaled(scaling.alpha.imag)};
+  scaling.scale = nullptr;
+  return scaling;
+}
+
 }  // namespace
 
-void execute(const Problem& problem, const Scaling& scaling, const void* input, void* output, const Options& options) {
+void execute(const Problem& problem, const Scaling& given, const void* input, void* output, const Options& options) {
   if (problem.elements == 0) return;
-  const bool large = problem.bytes() >= options.large_bytes;
-  const auto tiling =
-      plan_tiling(problem, large, large && options.kernels->stream != nullptr && !scaling.reads_output());
+  const auto scaling = with_scale_in_alpha(given);
+  const int64_t output_bytes = scaling.output_bytes(problem.element_bytes);
+  const int64_t bytes = problem.elements * std::max(problem.element_bytes, output_bytes);
+  const bool large = bytes >= options.large_bytes;
+  auto tiling = plan_tiling(problem, large, large && options.kernels->stream != nullptr && !scaling.reads_output());
+  if (output_bytes != problem.element_bytes) resize_output(tiling, problem.element_bytes, output_bytes);
   const Job job{tiling, *options.kernels, scaling, static_cast<const char*>(input), static_cast<char*>(output)};
-  int64_t threads = std::min(problem.bytes() / options.bytes_worth_a_thread, tiling.tiles);
+  int64_t threads = std::min(bytes / options.bytes_worth_a_thread, tiling.tiles);
   if (threads <= 1) return Mover(job).move(0, tiling.tiles);
   threads = std::min(threads, options.threads > 0 ? options.threads : usable_cpus());
 

@@ -68,8 +68,10 @@ struct Kernels {
   void (*stream)(const Strip& strip, Tails tails, Lookahead& ahead);
   /// Makes this thread's streamed lines visible to the others.
   void (*finish_streams)();
-  /// buffer = alpha * buffer + beta * output, where the two do not overlap.
+  /// buffer = alpha * buffer + beta * output, where the two do not overlap. It also conjugates.
   void (*blend)(const Scaling& scaling, char* buffer, const char* output, int64_t bytes);
+  /// to = alpha * from + beta * to, between any two real types.
+  void (*convert)(const Scaling& scaling, const char* from, char* to, int64_t elements);
 };
 
 /// The targets that this CPU can run, from 0 for the fastest. The last is plain C++, and after it comes null.

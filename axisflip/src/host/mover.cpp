@@ -39,23 +39,30 @@ class Cursor {
   std::array<int64_t, max_axes> digits_;
 };
 
-/// The lines of a mover: one for each stream's tail, then the buffer with its slack.
-int64_t lines_needed(const Tiling& tiling) {
+/// The lines of a buffer, with its slack.
+int64_t buffer_lines(const Tiling& tiling) {
   const int64_t rows = std::min(2 * tiling.strip_rows, std::ssize(tiling.row_inputs));
   const int64_t row_bytes = std::ssize(tiling.column_inputs) * tiling.cell_bytes;
-  return tiling.streams + 2 + divide_up(rows * row_bytes, line_bytes) + (row_bytes >= 512 ? rows : 0);
+  return 2 + divide_up(rows * row_bytes, line_bytes) + (row_bytes >= 512 ? rows : 0);
 }
 
-void fetch_output(const Strip& strip) {
+void fetch_output(const Strip& strip, int64_t cell_bytes) {
   strip.for_each_run([&](int64_t, const char*, const char* to, int64_t cells) {
-    for (int64_t at = 0; at < cells * strip.cell_bytes + line_bytes - 1; at += line_bytes)
-      __builtin_prefetch(to + at, 1);
+    for (int64_t at = 0; at < cells * cell_bytes + line_bytes - 1; at += line_bytes) __builtin_prefetch(to + at, 1);
   });
 }
 
 }  // namespace
 
-Mover::Mover(const Job& job) : job_(job), lines_(new Line[lines_needed(job.tiling)]), tails_(job.tiling.streams) {}
+Mover::Mover(const Job& job)
+    : job_(job),
+      converts_(!job.scaling.moves_bits() && !job.scaling.is_blend() && type_facts[job.scaling.type].is_real()),
+      lines_(new Line[job.tiling.streams + buffer_lines(job.tiling)]),
+      tails_(job.tiling.streams) {
+  if (converts_ && job.tiling.streams > 0)
+    converted_.reset(
+        new Line[buffer_lines(job.tiling) * divide_up(job.tiling.output_cell_bytes, job.tiling.cell_bytes)]);
+}
 
 void Mover::move(int64_t first, int64_t last) {
   const auto& tiling = job_.tiling;
@@ -114,10 +121,11 @@ void Mover::move_tile(const Strip& tile, const char* next_input) {
     fetched += count;
     // Stores keep memory busy while a strip is written, so most of its fetches go with the gathering.
     Lookahead ahead{in_own ? tile.input : next_input, first, first + count * 3 / 4};
-    if (lines > 0 && tiling.streams == 0 && tiling.column_step == tiling.cell_bytes) fetch_output(strip);
+    if (lines > 0 && tiling.streams == 0 && tiling.column_step == tiling.output_cell_bytes)
+      fetch_output(strip, tiling.column_step);
     gather(strip, ahead);
     ahead.end = first + count;
-    write(strip, ahead);
+    converts_ ? write_converted(strip, ahead) : write(strip, ahead);
     while (ahead.next < ahead.end) ahead.fetch();
   }
 }
@@ -136,6 +144,25 @@ void Mover::write(const Strip& strip, Lookahead& ahead) {
       if (blends) job_.kernels.blend(job_.scaling, from, to, bytes);
       std::memcpy(to, from, bytes);
     }
+  });
+}
+
+void Mover::write_converted(const Strip& strip, Lookahead& ahead) {
+  const int64_t size = type_facts[job_.scaling.type].bytes;
+  const int64_t cell = job_.tiling.output_cell_bytes;
+  const int64_t step = job_.tiling.column_step;
+  if (job_.tiling.streams > 0) {
+    Strip converted = strip;
+    converted.buffer = converted_[1].bytes;
+    converted.cell_bytes = cell;
+    converted.pitch = strip.pitch / size * type_facts[job_.scaling.output_type].bytes;
+    job_.kernels.convert(job_.scaling, strip.buffer, converted.buffer, strip.rows * strip.pitch / size);
+    return job_.kernels.stream(converted, {tails_.data(), lines_.get()}, ahead);
+  }
+  strip.for_each_run([&](int64_t, const char* from, char* to, int64_t cells) {
+    const int64_t bytes = (step == cell ? cells : 1) * strip.cell_bytes;
+    for (const char* end = from + cells * strip.cell_bytes; from < end; from += bytes, to += step)
+      job_.kernels.convert(job_.scaling, from, to, bytes / size);
   });
 }
 

@@ -25,9 +25,14 @@ class Mover {
  private:
   void move_tile(const Strip& tile, const char* next_input);
   void write(const Strip& strip, Lookahead& ahead);
+  void write_converted(const Strip& strip, Lookahead& ahead);
 
   const Job& job_;
+  bool converts_;
+  /// One for each stream's tail, then the buffer.
   std::unique_ptr<Line[]> lines_;
+  /// A second buffer, for a conversion that is streamed.
+  std::unique_ptr<Line[]> converted_;
   std::vector<Tail> tails_;
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "host/blend.hpp"
+#include "host/convert.hpp"
 #include "host/kernels.hpp"
 
 namespace axisflip::detail::host {
@@ -43,6 +44,10 @@ void blend_plainly(const Scaling& scaling, char* buffer, const char* output, int
   blend_inline(scaling, buffer, output, bytes);
 }
 
+void convert_plainly(const Scaling& scaling, const char* from, char* to, int64_t elements) {
+  convert_inline(scaling, from, to, elements);
+}
+
 }  // namespace
 
 void gather_cells(const Strip& strip, Lookahead& ahead) {
@@ -66,7 +71,7 @@ void settle(Tail& tail, const Line& line) {
 }
 
 const Kernels* target(int place) {
-  static constexpr Kernels plain{"plain", gather_cells, nullptr, nullptr, blend_plainly};
+  static constexpr Kernels plain{"plain", gather_cells, nullptr, nullptr, blend_plainly, convert_plainly};
 #ifdef AXISFLIP_HIGHWAY
   for (const Kernels* kernels : vector_targets()) {
     if (kernels != nullptr && place-- == 0) return kernels;

@@ -102,7 +102,7 @@ Tiling plan_tiling(const Problem& given, bool large, bool streamed) {
   const auto box = choose_box(problem);
   const int64_t cell = problem.element_bytes;
   Tiling tiling;
-  tiling.cell_bytes = cell;
+  tiling.cell_bytes = tiling.output_cell_bytes = cell;
   tiling.column_step = box.column_axes > 0 ? problem.axes[0].out : cell;
   tiling.gather = box.gather;
   tiling.input_group = box.gather == Gather::vectors ? box.input_group : 1;
@@ -131,6 +131,14 @@ Tiling plan_tiling(const Problem& given, bool large, bool streamed) {
   if (large) add_input_lines(problem, box, tiling);
   add_loops(problem, box, tiling);
   return tiling;
+}
+
+void resize_output(Tiling& tiling, int64_t input_bytes, int64_t output_bytes) {
+  const auto resize = [&](int64_t& offset) { offset = offset / input_bytes * output_bytes; };
+  resize(tiling.output_cell_bytes);
+  resize(tiling.column_step);
+  std::ranges::for_each(tiling.row_outputs, resize);
+  for (int place = 0; place < tiling.loop_count; ++place) resize(tiling.loops[place].out);
 }
 
 }  // namespace axisflip::detail::host

@@ -27,7 +27,7 @@ constexpr bool interleaves(int64_t short_side, int64_t long_side, int64_t lanes)
 /// The slowest axis of each may be split, so the last tile along it uses the start of the same tables.
 struct Tiling {
   /// What moves as one: an element, or a short axis that stays fastest.
-  int64_t cell_bytes = 0;
+  int64_t cell_bytes = 0, output_cell_bytes = 0;
   /// From one column to the next in the output.
   int64_t column_step = 0;
   Gather gather = Gather::cells;
@@ -58,5 +58,8 @@ struct Tiling {
 
 /// `large`: the tensors do not fit in the caches. `streamed`: the output is to be written past them.
 Tiling plan_tiling(const Problem& problem, bool large, bool streamed);
+
+/// For a conversion: makes the offsets in the output those of its own elements.
+void resize_output(Tiling& tiling, int64_t input_bytes, int64_t output_bytes);
 
 }  // namespace axisflip::detail::host

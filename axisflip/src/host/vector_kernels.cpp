@@ -1,6 +1,7 @@
 // The inner loops on Highway's vectors. foreach_target.h includes this file once for each target.
 // Only Highway's headers are used, so that the library needs nothing of it at run time.
 #include "host/blend.hpp"
+#include "host/convert.hpp"
 #include "host/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -254,10 +255,18 @@ void blend(const Scaling& scaling, char* buffer, const char* output, int64_t byt
   blend_inline(scaling, buffer, output, bytes);
 }
 
+void convert(const Scaling& scaling, const char* from, char* to, int64_t elements) {
+  convert_inline(scaling, from, to, elements);
+}
+
 constexpr Kernels kernels{HWY_TARGET == HWY_AVX3   ? "AVX-512"
                           : HWY_TARGET == HWY_AVX2 ? "AVX2"
                                                    : "SSSE3",
-                          transpose, stream, finish_streams, blend};
+                          transpose,
+                          stream,
+                          finish_streams,
+                          blend,
+                          convert};
 
 }  // namespace
 }  // namespace axisflip::detail::host::HWY_NAMESPACE

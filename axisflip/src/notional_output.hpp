@@ -1,0 +1,17 @@
+#pragma once
+
+#include "portable.hpp"
+
+namespace axisflip::detail {
+
+/// The kernels know one element size, the input's. So they are given a notional output with elements of that size, each
+/// as aligned as the real one, and a conversion maps every store to the real output. The two meet at `anchor`.
+struct NotionalOutput {
+  char *anchor, *start;
+
+  NotionalOutput(char* real, int64_t input_bytes, int64_t output_bytes)
+      : anchor(real - low_bits(real, 4096)),
+        start(input_bytes == output_bytes ? real : anchor + (real - anchor) / output_bytes * input_bytes) {}
+};
+
+}  // namespace axisflip::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/execute.hpp"
+
+namespace axisflip::detail {
+
+inline std::vector<const host::Kernels*> host_targets() {
+  std::vector<const host::Kernels*> all;
+  while (const auto* kernels = host::target(static_cast<int>(all.size()))) all.push_back(kernels);
+  return all;
+}
+
+}  // namespace axisflip::detail
