@@ -123,7 +123,8 @@ struct axisflip_item {
 AXISFLIP_API int axisflip_execute_many(size_t count, const struct axisflip_item* items, void* stream);
 AXISFLIP_API int axisflip_execute_many_host(size_t count, const struct axisflip_item* items, int threads);
 
-/* The vector instructions that host calls use: "AVX-512", "AVX2", "SSSE3", or "plain" for none. */
+/* The vector instructions that host calls use: "AVX-512", "AVX2", "SSSE3", or "plain" for none.
+ * The environment variable AXISFLIP_HOST_TARGET chooses among those that the CPU has. */
 AXISFLIP_API const char* axisflip_host_target(void);
 
 struct axisflip_plan;

@@ -130,7 +130,7 @@ int axisflip_execute_many_host(size_t count, const axisflip_item* items, int thr
   });
 }
 
-const char* axisflip_host_target() { return host::target(0)->name; }
+const char* axisflip_host_target() { return host::chosen_target()->name; }
 
 int axisflip_plan_create(const axisflip_problem* problem, axisflip_plan** plan) {
   return guarded([&] {

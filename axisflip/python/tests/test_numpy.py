@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -230,3 +231,11 @@ def test_other_threads_run_during_a_call():
 def test_importing_loads_no_framework():
     code = "import sys, axisflip; print({'numpy', 'torch', 'cupy', 'jax'} & set(sys.modules), axisflip.host_target())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"set() {axisflip.host_target()}\n"
+
+
+@pytest.mark.parametrize("wanted, used", [("PLAIN", "plain"), ("no such", axisflip.host_target())])
+def test_the_environment_chooses_the_vector_instructions(wanted, used):
+    command = [sys.executable, "-c", "import axisflip; print(axisflip.host_target())"]
+    assert (
+        subprocess.check_output(command, env={**os.environ, "AXISFLIP_HOST_TARGET": wanted}, text=True) == used + "\n"
+    )

@@ -8,10 +8,11 @@ namespace axisflip::detail::host {
 struct Options {
   /// 0: every CPU that the process may use.
   int threads = 0;
-  const Kernels* kernels = target(0);
+  const Kernels* kernels = chosen_target();
   /// From this size on, the tensors are taken to be in memory and not in a cache.
   int64_t large_bytes = 8 << 20;
   int64_t bytes_worth_a_thread = 512 << 10;
+  Tuning tuning = own_tuning();
 };
 
 /// All that can fail comes before the first write.

@@ -10,12 +10,14 @@ namespace axisflip::detail::host {
 struct Lookahead {
   const char* tile = nullptr;
   const int64_t *next = nullptr, *end = nullptr;
+  bool shallow = false;
 
   template <int Count = 1>
   void fetch() {
     if (end - next < Count) return;
 #pragma GCC unroll 8
-    for (int line = 0; line < Count; ++line) __builtin_prefetch(tile + *next++);
+    for (int line = 0; line < Count; ++line, ++next)
+      shallow ? __builtin_prefetch(tile + *next, 0, 2) : __builtin_prefetch(tile + *next, 0, 3);
   }
 };
 
@@ -76,6 +78,8 @@ struct Kernels {
 
 /// The targets that this CPU can run, from 0 for the fastest. The last is plain C++, and after it comes null.
 const Kernels* target(int place);
+/// The one that AXISFLIP_HOST_TARGET names, if this CPU can run it, and otherwise the fastest.
+const Kernels* chosen_target();
 
 /// For Gather::cells and Gather::rows.
 void gather_cells(const Strip& strip, Lookahead& ahead);

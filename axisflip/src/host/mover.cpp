@@ -120,7 +120,7 @@ void Mover::move_tile(const Strip& tile, const char* next_input) {
     const int64_t count = (in_own ? std::min(due, own) : due) - fetched;
     fetched += count;
     // Stores keep memory busy while a strip is written, so most of its fetches go with the gathering.
-    Lookahead ahead{in_own ? tile.input : next_input, first, first + count * 3 / 4};
+    Lookahead ahead{in_own ? tile.input : next_input, first, first + count * 3 / 4, tiling.shallow_prefetch};
     if (lines > 0 && tiling.streams == 0 && tiling.column_step == tiling.output_cell_bytes)
       fetch_output(strip, tiling.column_step);
     gather(strip, ahead);

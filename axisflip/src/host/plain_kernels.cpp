@@ -1,5 +1,8 @@
 // The inner loops that need no vector library.
+#include <strings.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "host/blend.hpp"
 #include "host/convert.hpp"
@@ -78,6 +81,17 @@ const Kernels* target(int place) {
   }
 #endif
   return place == 0 ? &plain : nullptr;
+}
+
+const Kernels* chosen_target() {
+  static const Kernels* const chosen = [] {
+    const char* wanted = std::getenv("AXISFLIP_HOST_TARGET");
+    for (int place = 0; wanted != nullptr && target(place) != nullptr; ++place) {
+      if (strcasecmp(wanted, target(place)->name) == 0) return target(place);
+    }
+    return target(0);
+  }();
+  return chosen;
 }
 
 }  // namespace axisflip::detail::host
