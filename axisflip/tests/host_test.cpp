@@ -17,8 +17,7 @@ TEST(Host, RandomProblemsAreRightOnEveryTargetCachedAndStreamed) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     const Trial trial(seed, seed % 25 == 0 ? 400'000 : seed % 2 == 0 ? 30'000 : 600);
     const auto problem = make_problem(trial.layout.problem());
-    const auto tuning = seed % 7 < 3 ? host::intel_tuning : host::usual_tuning;
-    const auto tiling = host::plan_tiling(problem, tuning, true, true);
+    const auto tiling = host::plan_tiling(problem, true, true);
     seen.emplace(tiling.gather, tiling.column_loop >= 0, tiling.row_loop >= 0);
     const Fenced input(trial.input, seed % 4 < 2);
     for (const auto* kernels : host_targets()) {
@@ -26,7 +25,7 @@ TEST(Host, RandomProblemsAreRightOnEveryTargetCachedAndStreamed) {
         const Fenced output(trial.output, seed % 3 == 0);
         const auto tensors = locate(problem, input.origin, output.origin, problem.element_bytes);
         host::execute(problem, trial.scaling(), tensors.input, tensors.output,
-                      {static_cast<int>(seed % 4), kernels, large_bytes, 4096, tuning});
+                      {static_cast<int>(seed % 4), kernels, large_bytes, 4096});
         ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ", " << kernels->name << ", " << large_bytes;
       }
     }

@@ -11,8 +11,8 @@ namespace {
 // A tile is walked once, so it need not fit a cache; larger ones gain nothing.
 constexpr int64_t tile_bytes = 96 << 10;
 constexpr int64_t most_rows = 512, most_columns = 2048, most_row_bytes = 16 << 10;
-// The cycles of one event: a line that two streams share; starting a tile.
-constexpr double stream_cycles = 300, tile_cycles = 200;
+// The cycles of one event: writing a run; a line that two streams share; starting a run of the input; starting a tile.
+constexpr double piece_cycles = 40, stream_cycles = 300, input_run_cycles = 300, tile_cycles = 200;
 
 /// The count nearest `wanted` that cuts `extent` into even parts, in multiples of `unit` where it is that large.
 int64_t even_part(int64_t extent, int64_t wanted, int64_t unit) {
@@ -23,8 +23,7 @@ int64_t even_part(int64_t extent, int64_t wanted, int64_t unit) {
 
 class Search {
  public:
-  Search(const Problem& problem, const Tuning& tuning)
-      : problem_(problem), tuning_(tuning), order_(input_order(problem)) {}
+  explicit Search(const Problem& problem) : problem_(problem), order_(input_order(problem)) {}
 
   Box best() {
     const int64_t cell = problem_.element_bytes;
@@ -134,12 +133,11 @@ class Search {
     const double gather = box.gather == Gather::vectors ? vector_cycles(box)
                           : box.gather == Gather::cells ? cell_cycles() + per(5, box.columns)
                                                         : cell_cycles() - 1.2 + per(15, box.columns);
-    return gather + per(tuning_.piece_cycles, box.columns * box.output_group) + per(stream_cycles, stream) +
-           per(tuning_.input_run_cycles, input_run) + per(tile_cycles, box.columns * box.rows);
+    return gather + per(piece_cycles, box.columns * box.output_group) + per(stream_cycles, stream) +
+           per(input_run_cycles, input_run) + per(tile_cycles, box.columns * box.rows);
   }
 
   const Problem& problem_;
-  Tuning tuning_;
   std::array<int, max_axes> order_;
   Box best_;
   double least_cycles_ = INFINITY;
@@ -147,6 +145,6 @@ class Search {
 
 }  // namespace
 
-Box choose_box(const Problem& problem, const Tuning& tuning) { return Search(problem, tuning).best(); }
+Box choose_box(const Problem& problem) { return Search(problem).best(); }
 
 }  // namespace axisflip::detail::host

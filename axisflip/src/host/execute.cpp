@@ -39,8 +39,7 @@ void execute(const Problem& problem, const Scaling& given, const void* input, vo
   const int64_t output_bytes = scaling.output_bytes(problem.element_bytes);
   const int64_t bytes = problem.elements * std::max(problem.element_bytes, output_bytes);
   const bool large = bytes >= options.large_bytes;
-  auto tiling = plan_tiling(problem, options.tuning, large,
-                            large && options.kernels->stream != nullptr && !scaling.reads_output());
+  auto tiling = plan_tiling(problem, large, large && options.kernels->stream != nullptr && !scaling.reads_output());
   if (output_bytes != problem.element_bytes) resize_output(tiling, problem.element_bytes, output_bytes);
   const Job job{tiling, *options.kernels, scaling, static_cast<const char*>(input), static_cast<char*>(output)};
   int64_t threads = std::min(bytes / options.bytes_worth_a_thread, tiling.tiles);

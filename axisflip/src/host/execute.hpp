@@ -12,7 +12,6 @@ struct Options {
   /// From this size on, the tensors are taken to be in memory and not in a cache.
   int64_t large_bytes = 8 << 20;
   int64_t bytes_worth_a_thread = 512 << 10;
-  Tuning tuning = own_tuning();
 };
 
 /// All that can fail comes before the first write.

@@ -46,6 +46,15 @@ int64_t buffer_lines(const Tiling& tiling) {
   return 2 + divide_up(rows * row_bytes, line_bytes) + (row_bytes >= 512 ? rows : 0);
 }
 
+/// On a Xeon it is faster to prefetch the input only as far as the second-level cache. That was not timed on others.
+bool prefetches_shallowly() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 void fetch_output(const Strip& strip, int64_t cell_bytes) {
   strip.for_each_run([&](int64_t, const char*, const char* to, int64_t cells) {
     for (int64_t at = 0; at < cells * cell_bytes + line_bytes - 1; at += line_bytes) __builtin_prefetch(to + at, 1);
@@ -120,7 +129,7 @@ void Mover::move_tile(const Strip& tile, const char* next_input) {
     const int64_t count = (in_own ? std::min(due, own) : due) - fetched;
     fetched += count;
     // Stores keep memory busy while a strip is written, so most of its fetches go with the gathering.
-    Lookahead ahead{in_own ? tile.input : next_input, first, first + count * 3 / 4, tiling.shallow_prefetch};
+    Lookahead ahead{in_own ? tile.input : next_input, first, first + count * 3 / 4, prefetches_shallowly()};
     if (lines > 0 && tiling.streams == 0 && tiling.column_step == tiling.output_cell_bytes)
       fetch_output(strip, tiling.column_step);
     gather(strip, ahead);

@@ -97,15 +97,14 @@ void add_loops(const Problem& problem, const Box& box, Tiling& tiling) {
 
 }  // namespace
 
-Tiling plan_tiling(const Problem& given, const Tuning& tuning, bool large, bool streamed) {
+Tiling plan_tiling(const Problem& given, bool large, bool streamed) {
   const auto problem = in_cells(given);
-  const auto box = choose_box(problem, tuning);
+  const auto box = choose_box(problem);
   const int64_t cell = problem.element_bytes;
   Tiling tiling;
   tiling.cell_bytes = tiling.output_cell_bytes = cell;
   tiling.column_step = box.column_axes > 0 ? problem.axes[0].out : cell;
   tiling.gather = box.gather;
-  tiling.shallow_prefetch = tuning.shallow_prefetch;
   tiling.input_group = box.gather == Gather::vectors ? box.input_group : 1;
   tiling.packed_columns = box.packed_columns;
   tiling.output_group =

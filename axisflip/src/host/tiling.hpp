@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "host/tuning.hpp"
 #include "problem.hpp"
 
 namespace axisflip::detail::host {
@@ -47,7 +46,6 @@ struct Tiling {
   std::vector<int64_t> input_lines;
   /// How many of them are fetched ahead of their use.
   int64_t lead_lines = 0;
-  bool shallow_prefetch = false;
 
   /// From tile to tile, in the output's order.
   std::array<Axis, max_axes> loops;
@@ -59,7 +57,7 @@ struct Tiling {
 };
 
 /// `large`: the tensors do not fit in the caches. `streamed`: the output is to be written past them.
-Tiling plan_tiling(const Problem& problem, const Tuning& tuning, bool large, bool streamed);
+Tiling plan_tiling(const Problem& problem, bool large, bool streamed);
 
 /// For a conversion: makes the offsets in the output those of its own elements.
 void resize_output(Tiling& tiling, int64_t input_bytes, int64_t output_bytes);
