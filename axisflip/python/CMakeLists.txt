@@ -5,7 +5,6 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(axisflip_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN axisflip binding.cpp)
 target_link_libraries(axisflip_python PRIVATE axisflip_static)
-target_include_directories(axisflip_python PRIVATE ../src)
 target_compile_definitions(axisflip_python PRIVATE AXISFLIP_HAS_CUDA=$<BOOL:${AXISFLIP_CUDA}>)
 # The frameworks bring CUDA runtimes of their own, which must not meet the one in here.
 target_link_options(axisflip_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -9,8 +9,8 @@
 #include <optional>
 #include <tuple>
 
+#include "../src/types.hpp"
 #include "axisflip.hpp"
-#include "types.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;

@@ -61,7 +61,7 @@ def test_conversion_and_flip_into_a_new_array_and_into_out(case, source, target,
     view, axes, out_view = case
     array = view.of(np.abs(small_numbers(view.base_shape, "f4")).astype(source))
     flip = data.draw(flips(array.ndim))
-    expected = np.flip(array, flip).transpose(axes).astype("f4").astype(target)
+    expected = np.asarray(np.flip(array, flip)).transpose(axes).astype("f4").astype(target)
     assert same_bits(axisflip.transpose(array, axes, dtype=target, flip=flip), expected)
     ours, theirs = (random_bytes(out_view.base_shape, target) for _ in range(2))
     axisflip.transpose(array, axes, out=out_view.of(ours), flip=flip)
