@@ -36,7 +36,6 @@ set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_AUTOREQ OFF)
 set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= ${GPUVET_OLDEST_GLIBC}")
 set(CPACK_RPM_PACKAGE_PROVIDES gpuvet)
-set(CPACK_RPM_PACKAGE_SUGGESTS "elfutils-libelf, libarchive, libcurl, openmpi")
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none\n%define __os_install_post %{nil}")
 # RHEL 8's rpm can unpack this.
 set(CPACK_RPM_COMPRESSION_TYPE xz)

@@ -17,5 +17,5 @@ export QEMU_LD_PREFIX=$PWD/.deps/cross/aarch64-conda-linux-gnu/sysroot
 cmake "$build" -DGPUVET_TESTS=ON -DGTest_DIR="$gtest/lib/cmake/GTest" -DCMAKE_CROSSCOMPILING_EMULATOR=env \
   -DCMAKE_CXX_STANDARD_LIBRARIES='-static-libstdc++ -static-libgcc'
 cmake --build "$build" --parallel "$(nproc)"
-# These need this machine's own compiler, OpenCL, MPI or libelf.
-ctest --test-dir "$build" -j "$(nproc)" --output-on-failure -E 'doctor|toolkits|opencl|test_cluster|from_c' "$@"
+# These need this machine's own compiler, OpenCL, MPI, libelf or libcurl.
+ctest --test-dir "$build" -j "$(nproc)" --output-on-failure -E 'doctor|toolkits|downloads|opencl|test_cluster|from_c' "$@"
