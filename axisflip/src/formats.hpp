@@ -26,7 +26,8 @@ AXISFLIP_ALWAYS_INLINE To bits_as(const From& from) {
 template <class T>
 struct Native {
   using Stored = T;
-  AXISFLIP_ALWAYS_INLINE static T widen(T value) { return value; }
+  /// A small integer becomes an int, as it is a number and not a character.
+  AXISFLIP_ALWAYS_INLINE static auto widen(T value) { return +value; }
   template <class Real>
   AXISFLIP_ALWAYS_INLINE static T narrow(Real value) {
     // Negative values wrap round.

@@ -49,7 +49,10 @@ double typical_seconds(const Work& work) {
     });
   };
   double first = round();
-  for (; first < least_seconds; first = round()) calls *= 4;
+  while (first < least_seconds) {
+    calls *= 4;
+    first = round();
+  }
   return median({first, round(), round()}) / calls;
 }
 
