@@ -4,6 +4,7 @@ usage: python3 scripts/conda_forge.py FOLDER PLATFORM [--no-deps] PACKAGE...
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -22,8 +23,15 @@ async def create(folder: str, platform: str, packages: list[str]) -> None:
     await rattler.install(records, folder, show_progress=sys.stderr.isatty())
 
 
-if __name__ == "__main__":
+def main() -> int:
     try:
         asyncio.run(create(sys.argv[1], sys.argv[2], sys.argv[3:]))
     except Exception as error:  # rattler's have no base class of their own
-        sys.exit(f"conda-forge: {error}")
+        print(f"conda-forge: {error}", file=sys.stderr, flush=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    # Skips Python's shutdown, in which rattler's threads can crash it: PyO3/pyo3-async-runtimes, issue 40.
+    os._exit(main())

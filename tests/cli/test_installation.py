@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -73,6 +74,23 @@ def test_a_broken_fetch_names_what_it_wanted_and_is_tried_again(gpuvet, tmp_path
     assert broken.returncode == 1 and "ninja=1" in broken.stderr and "With no network" in broken.stderr
     assert fetch('touch "$5/conda-meta/ninja.json"').returncode == 0
     assert fetch("exit 1").stderr == ""
+
+
+RATTLER_THAT_CRASHES_AT_SHUTDOWN = """
+import atexit, os, types
+atexit.register(os._exit, 139)
+VirtualPackage = types.SimpleNamespace(detect=list)
+async def solve(channels, packages, **options): return [{"ninja": "1.12"}[name] for name in packages]
+async def install(records, folder, **options): os.mkdir(folder)
+"""
+
+
+@pytest.mark.parametrize(("package", "status", "message"), [("ninja", 0, ""), ("ninjo", 1, "conda-forge: 'ninjo'\n")])
+def test_a_fetch_with_no_conda_ends_with_its_own_outcome(gpuvet, tmp_path, package, status, message):
+    (tmp_path / "rattler.py").write_text(RATTLER_THAT_CRASHES_AT_SHUTDOWN)
+    command = [sys.executable, gpuvet.root / "scripts/conda_forge.py", tmp_path / "tools", "linux-64", package]
+    done = subprocess.run(command, env=gpuvet.env | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, (tmp_path / "tools").exists()) == (status, message, status == 0)
 
 
 def test_a_build_too_new_for_the_driver_names_the_package_and_blames_no_gpu(lone):
