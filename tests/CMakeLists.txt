@@ -48,7 +48,12 @@ foreach(module ${modules})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${module} PROPERTIES ENVIRONMENT GPUVET_BUILD=${PROJECT_BINARY_DIR}
                        SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
-  # Runs lock a GPU by its UUID, and the synthetic ones share theirs.
-  get_filename_component(kind ${module} DIRECTORY)
-  set_tests_properties(${module} PROPERTIES RESOURCE_LOCK ${kind})
+  if(module MATCHES "^cli/test_(host_figures|several_gpus|supervision)\\.py")
+    # These simulate rates and hangs by the clock.
+    set_tests_properties(${module} PROPERTIES RUN_SERIAL ON)
+  elseif(NOT module MATCHES "^cli/test_(atlas|compare|doctor|doctor_python|downloads|dumps|evidence|orders|toolkits)\\.py")
+    # Runs lock a GPU by its UUID, and the synthetic ones share theirs. The modules named above load no GPU.
+    get_filename_component(kind ${module} DIRECTORY)
+    set_tests_properties(${module} PROPERTIES RESOURCE_LOCK ${kind})
+  endif()
 endforeach()
