@@ -46,14 +46,12 @@ file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/tes
 foreach(module ${modules})
   add_test(NAME ${module} COMMAND ${TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${module}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${module} PROPERTIES ENVIRONMENT GPUVET_BUILD=${PROJECT_BINARY_DIR}
+  set_tests_properties(${module} PROPERTIES ENVIRONMENT "GPUVET_BUILD=${PROJECT_BINARY_DIR};GPU_UUID_SEED=${module}"
                        SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
-  if(module MATCHES "^cli/test_(host_figures|several_gpus|supervision)\\.py")
-    # These simulate rates and hangs by the clock.
+  if(module MATCHES "^cli/test_(history_file|host_figures|several_gpus|supervision)\\.py")
+    # These simulate rates and hangs by the clock, or wait for a lock by it.
     set_tests_properties(${module} PROPERTIES RUN_SERIAL ON)
-  elseif(NOT module MATCHES "^cli/test_(atlas|compare|doctor|doctor_python|downloads|dumps|evidence|orders|toolkits)\\.py")
-    # Runs lock a GPU by its UUID, and the synthetic ones share theirs. The modules named above load no GPU.
-    get_filename_component(kind ${module} DIRECTORY)
-    set_tests_properties(${module} PROPERTIES RESOURCE_LOCK ${kind})
+  elseif(module MATCHES "^gpu/")
+    set_tests_properties(${module} PROPERTIES RESOURCE_LOCK gpu)
   endif()
 endforeach()

@@ -1,6 +1,7 @@
 """A synthetic two-socket H100 server: a sysfs tree, and a scenario for the test NVML. Nothing in it is recorded."""
 
 import json
+import os
 import struct
 import time
 import uuid
@@ -14,7 +15,8 @@ UPTIME = 1_000_000
 
 
 def gpu_uuid(index):
-    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, str(index))}"
+    # A run locks a GPU by its UUID, so modules that run side by side need their own.
+    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, os.environ.get('GPU_UUID_SEED', '') + str(index))}"
 
 
 def gpu_bus(index):

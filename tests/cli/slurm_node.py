@@ -39,9 +39,8 @@ class Node:
         self.program("gpuvet", f"printf '%s\\n' {shlex.quote(line)}; exit {status}")
 
     def attach(self, machine):
-        exports = "".join(
-            f"{name}={shlex.quote(machine.gpuvet.env[name])} " for name in ("LD_LIBRARY_PATH", "FAKE_NVML")
-        )
+        names = machine.gpuvet.env.keys() & {"LD_LIBRARY_PATH", "FAKE_NVML", "QEMU_LD_PREFIX"}
+        exports = "".join(f"{name}={shlex.quote(machine.gpuvet.env[name])} " for name in names)
         self.program("gpuvet", f'{exports}exec {shlex.quote(str(machine.gpuvet.build / "bin/gpuvet"))} "$@"')
         self.configure(f"FLAGS=({shlex.join(map(str, machine.flags()))})")
 

@@ -4,7 +4,7 @@ import fcntl
 
 import pytest
 from machine import gpu_uuid
-from wiring import GPUS, WIRINGS, WiredServer
+from wiring import GPUS, TIMEOUT_SECONDS, WIRINGS, WiredServer
 
 EVERY_GPU = list(range(GPUS))
 
@@ -99,7 +99,7 @@ def test_a_pair_with_no_peer_access(wired):
 def test_a_gpu_that_hangs_in_the_collective(wired):
     wired.plant("hang", 6, "collective")
     assert wired.vet(status=1) == [("fail", "collective.hang", [6])]
-    assert wired.report.result("collective")["seconds"] < 4 + 5
+    assert wired.report.result("collective")["seconds"] < TIMEOUT_SECONDS + 5
 
 
 def test_a_rank_that_dies(wired):
@@ -133,7 +133,7 @@ def test_an_error_of_nccl_is_told_with_its_warning(board):
 
 
 def test_nccl_may_take_longer_than_the_timeout_to_start(board):
-    board.scenario["nccl_start_seconds"] = 5
+    board.scenario["nccl_start_seconds"] = TIMEOUT_SECONDS + 1
     assert board.vet(only="collective", status=0) == []
 
 

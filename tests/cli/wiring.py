@@ -2,12 +2,15 @@
 
 import copy
 import json
+import os
 import time
 import uuid
 
 from machine import GPU_IS_LOST, Machine, gpu_bus, gpu_uuid, workers_of
 
 GPUS = 8
+# Under qemu, eight healthy workers on two cores need longer.
+TIMEOUT_SECONDS = 16 if "QEMU_LD_PREFIX" in os.environ else 4
 # A DGX-1's hybrid cube mesh: the GPUs that each reaches over its six links.
 CUBE_MESH = ("123344", "022355", "011336", "001227", "005677", "114667", "245577", "344566")
 CUBE_MESH = [[int(end) for end in ends] for ends in CUBE_MESH]
@@ -58,8 +61,8 @@ class WiredServer(Machine):
     def vet(self, *flags, only="health,software,link.host,link.peer,collective", status=None):
         """What needs action, as (severity, code, indices of GPUs). The run must end in time, and leave no process."""
         started = time.monotonic()
-        self.report = self.run("--only", only, "--timeout", "4s", *flags, status=status)
-        assert time.monotonic() - started < 60 and not workers_of(self)
+        self.report = self.run("--only", only, "--timeout", f"{TIMEOUT_SECONDS}s", *flags, status=status)
+        assert time.monotonic() - started < 15 * TIMEOUT_SECONDS and not workers_of(self)
         index = {gpu_uuid(n): n for n in range(GPUS)}
         return [
             (severity, code, sorted(index[gpu] for gpu in gpus))
