@@ -6,8 +6,8 @@ namespace gpuvet::history {
 
 namespace {
 
-// Sixteen writers take their turns in well under a second on a local disk. A health check has a minute in all.
-constexpr int lock_wait_ms = 5000;
+// Sixteen writers take their turns in well under a second on an idle disk. A health check has a minute in all.
+constexpr int lock_wait_ms = 5000, most_lock_waits = 4;
 
 void check(sqlite3* connection, int status) {
   if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE)
@@ -39,7 +39,8 @@ void Rows::bind(int place, const std::string& value) {
         sqlite3_bind_text64(statement_.get(), place, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
-Database::Database(const std::optional<std::string>& file, bool create) : connection_(nullptr, sqlite3_close) {
+Database::Database(const std::optional<std::string>& file, bool create)
+    : file_(file.value_or("")), connection_(nullptr, sqlite3_close) {
   std::error_code ignored;
   if (file && std::filesystem::exists(*file, ignored) && !std::filesystem::is_regular_file(*file, ignored))
     throw DatabaseError("it is no plain file");
@@ -54,7 +55,17 @@ Database::Database(const std::optional<std::string>& file, bool create) : connec
 }
 
 void Database::script(const char* statements) {
-  check(connection_.get(), sqlite3_exec(connection_.get(), statements, nullptr, nullptr, nullptr));
+  const auto last_change = [this] {
+    std::error_code ignored;
+    return std::filesystem::last_write_time(file_, ignored);
+  };
+  // A file that changed during the wait is not stuck: other writers are taking their turns.
+  for (int waits = 1;; ++waits) {
+    const auto before = last_change();
+    const int status = sqlite3_exec(connection_.get(), statements, nullptr, nullptr, nullptr);
+    if (status != SQLITE_BUSY || waits == most_lock_waits || last_change() == before)
+      return check(connection_.get(), status);
+  }
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {

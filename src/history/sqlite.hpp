@@ -65,6 +65,7 @@ class Database {
  private:
   sqlite3_stmt* prepared(const char* sql);
 
+  std::string file_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };

@@ -48,6 +48,18 @@ def test_writers_at_once_and_writers_that_are_killed_lose_no_finished_run(lone, 
     assert sql(database, "PRAGMA integrity_check") == [("ok",)]
 
 
+def test_a_writer_waits_longer_behind_a_queue_that_moves(lone, database, gpuvet):
+    lone.passive("--history", database)
+    with closing(sqlite3.connect(database)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        run = start(lone, database, "last")
+        for _ in range(13):
+            time.sleep(0.5)
+            database.touch()
+    assert run.communicate()[0] == "PASS\n"
+    assert "last" in {host["host"] for host in gpuvet.report("history", database)["hosts"]}
+
+
 @pytest.mark.parametrize("trouble", ["newer", "foreign", "damaged", "locked", "full"])
 def test_a_database_that_cannot_be_used_is_left_as_it_is(lone, database, trouble):
     lone.passive("--history", database)
