@@ -25,8 +25,8 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<> {
     double real = 0;
     return is_read_as(real) && tree_.Double(real);
   }
-  bool String(const char* text, unsigned length, bool) { return tree_.String(text, length, true); }
-  bool Key(const char* text, unsigned length, bool) { return tree_.Key(text, length, true); }
+  bool String(const char* text, unsigned length, bool) { return tree_.String(text, length, false); }
+  bool Key(const char* text, unsigned length, bool) { return tree_.Key(text, length, false); }
   bool StartObject() { return descend() && tree_.StartObject(); }
   bool StartArray() { return descend() && tree_.StartArray(); }
   bool EndObject(unsigned members) { return depth_-- > 0 && tree_.EndObject(members); }
@@ -55,12 +55,14 @@ bool is_ascii(std::string_view text) {
 }  // namespace
 
 rapidjson::Document parse_tree(std::string_view text) {
-  // The parser works in this copy. It reads 16 bytes at a time, and so past the end.
-  std::string copy;
-  copy.reserve(text.size() + 32);
-  copy.append(text).append(32, '\0');
-  rapidjson::InsituStringStream stream(copy.data());
   const auto read = [&](rapidjson::Document& tree) {
+    // The parser works in this copy, and the tree's strings stay there. It reads 16 bytes at a time, and so past the
+    // end.
+    constexpr std::size_t padding = 32;
+    auto* copy = static_cast<char*>(tree.GetAllocator().Malloc(text.size() + padding));
+    if (copy == nullptr) throw std::bad_alloc();
+    std::fill_n(std::ranges::copy(text, copy).out, padding, '\0');
+    rapidjson::InsituStringStream stream(copy);
     TreeBuilder builder(tree);
     constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
     const auto done = is_ascii(text)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/text.hpp"
 #include "history/history.hpp"
@@ -52,11 +53,10 @@ void add_earlier_samples(const Profile& earlier, Profile& now) {
 }
 
 /// A finding stands until a later run has repeated its test.
-Machine machine_of(const std::vector<Profile>& runs) {
-  Machine machine{runs.back()};
-  auto& now = machine.now;
+Machine machine_of(std::vector<Profile> runs) {
+  auto& latest = runs.back();
   for (auto run = runs.rbegin() + 1; run != runs.rend(); ++run) {
-    add_earlier_samples(*run, now);
+    add_earlier_samples(*run, latest);
     for (auto finding : run->findings) {
       // That a run could not test something says nothing of the machine today.
       const FindingKind* kind = verdict::find_code(finding.code);
@@ -64,9 +64,11 @@ Machine machine_of(const std::vector<Profile>& runs) {
       if (std::all_of(run.base(), runs.end(), [&](const Profile& later) {
             return verdict::outlasts(finding, run->sighting.extent, later.sighting.extent);
           }))
-        now.findings.push_back(finding);
+        latest.findings.push_back(finding);
     }
   }
+  Machine machine{std::move(latest)};
+  auto& now = machine.now;
   for (auto finding : now.findings) {
     finding.message.insert(0, now.lead(finding.gpus));
     machine.findings.push_back(std::move(finding));
@@ -83,15 +85,18 @@ Machine machine_of(const std::vector<Profile>& runs) {
   return machine;
 }
 
-/// The rules of a history, for the machines that have several runs.
-void add_past_findings(const std::vector<std::vector<Profile>>& runs, std::vector<Machine>& machines) {
-  if (std::ranges::all_of(runs, [](const auto& own) { return own.size() == 1; })) return;
-  // Machines may share a name, so they go by their place.
-  history::History past;
+/// Null unless some machine has several runs. Machines may share a name, so they go by their place.
+std::unique_ptr<history::History> history_of(const std::vector<std::vector<Profile>>& runs) {
+  if (std::ranges::all_of(runs, [](const auto& own) { return own.size() == 1; })) return nullptr;
+  auto past = std::make_unique<history::History>();
   for (std::size_t place = 0; place < runs.size(); ++place) {
-    for (const auto& run : runs[place]) past.add(run.sighting, std::to_string(place));
+    for (const auto& run : runs[place]) past->add(run.sighting, std::to_string(place));
   }
-  for (std::size_t place = 0; place < runs.size(); ++place) {
+  return past;
+}
+
+void add_past_findings(history::History& past, std::vector<Machine>& machines) {
+  for (std::size_t place = 0; place < machines.size(); ++place) {
     auto& machine = machines[place];
     verdict::Findings found;
     verdict::judge_past(past.past_of(std::to_string(place)), machine.findings, found);
@@ -177,13 +182,14 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   auto runs = runs_by_machine(std::move(profiles));
   const bool one_machine = runs.size() == 1 && runs[0].size() > 1;
   if (one_machine && runs[0].size() > 2) comparison.mode = ComparisonMode::drift;
+  const auto past = history_of(runs);
   std::vector<Profile> tracked;
   std::vector<Machine> machines;
   for (auto& own : runs) {
     if (comparison.mode != ComparisonMode::fleet) tracked.insert(tracked.end(), own.begin(), own.end());
-    machines.push_back(machine_of(own));
+    machines.push_back(machine_of(std::move(own)));
   }
-  add_past_findings(runs, machines);
+  if (past) add_past_findings(*past, machines);
   std::set<std::string> names;
   for (auto& machine : machines) {
     if (!names.insert(machine.now.host).second)
@@ -204,9 +210,9 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   verdict::put_worst_first(comparison.findings);
   comparison.verdict = verdict::verdict_of(comparison.findings);
   comparison.remedy = verdict::remedy_of(comparison.findings);
-  for (const auto& machine : machines) {
-    for (const auto& unseen : machine.now.sighting.extent.unchecked) add_unchecked(comparison.unchecked, unseen);
-  }
+  verdict::UncheckedList unchecked;
+  for (const auto& machine : machines) unchecked.add_all(machine.now.sighting.extent.unchecked);
+  comparison.unchecked = unchecked.all();
   return comparison;
 }
 

@@ -24,6 +24,7 @@ Past remember(const Report& report, const std::string& file) {
 
 HistoryView view_of(History& history, const std::optional<std::string>& only_host) {
   HistoryView view;
+  verdict::UncheckedList unchecked;
   for (auto& [name, latest, runs, outcome] : history.hosts()) {
     if (only_host && lower(*only_host) != lower(name)) continue;
     auto past = history.past_of(name);
@@ -41,10 +42,11 @@ HistoryView view_of(History& history, const std::optional<std::string>& only_hos
       if (!labels.empty()) finding.message.insert(0, fmt::format("{}: ", fmt::join(labels, ", ")));
       view.findings.push_back(finding);
     }
-    for (const auto& unseen : outcome.unchecked) add_unchecked(view.unchecked, unseen);
+    unchecked.add_all(outcome.unchecked);
     view.hosts.push_back({name, latest, verdict::verdict_of(findings), runs, std::move(past.parts)});
   }
   if (view.hosts.empty()) throw InputError(only_host ? "it has no run of " + *only_host : "it holds no run");
+  view.unchecked = unchecked.all();
   view.findings = verdict::join_alike(view.findings);
   view.verdict = verdict::verdict_of(view.findings);
   view.remedy = verdict::remedy_of(view.findings);

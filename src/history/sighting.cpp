@@ -66,7 +66,7 @@ void add_seats(const Node& node, Situation& situation) {
   auto& seats = situation.seats;
   for (const auto& gpu : node.gpus)
     seats.push_back({PartKind::gpu, gpu.id(), node.label(gpu.id()), gpu.pci.value_or("")});
-  const auto functions = node.pci.value_or({});
+  const auto functions = node.pci.known() ? std::span(*node.pci) : std::span<const PciFunction>();
   for (const auto& function : functions) {
     if (function.is_nvidia_gpu() && std::ranges::count(seats, function.address, &Seat::pci) == 0)
       seats.push_back({PartKind::gpu, function.address, function.address, function.address});

@@ -66,14 +66,4 @@ struct Unchecked {
   GPUVET_FIELDS(subject, gpus, reason)
 };
 
-/// The same subject with the same reason stands once, with all of its GPUs.
-inline void add_unchecked(std::vector<Unchecked>& all, const Unchecked& more) {
-  auto known = std::ranges::find_if(
-      all, [&](const Unchecked& any) { return any.subject == more.subject && any.reason == more.reason; });
-  if (known == all.end()) known = all.insert(known, {more.subject, {}, more.reason});
-  for (const auto& gpu : more.gpus) {
-    if (std::ranges::count(known->gpus, gpu) == 0) known->gpus.push_back(gpu);
-  }
-}
-
 }  // namespace gpuvet

@@ -28,10 +28,11 @@ std::string params_text(const Params& params) {
 
 std::string Metric::title() const { return params.empty() ? name : name + ", " + params_text(params); }
 
-std::string Metric::word(const std::string& param) const {
+const std::string& Metric::word(const std::string& param) const {
+  static const std::string none;
   const auto found = params.find(param);
   const auto* text = found == params.end() ? nullptr : std::get_if<std::string>(&found->second);
-  return text == nullptr ? "" : *text;
+  return text == nullptr ? none : *text;
 }
 
 double Telemetry::share(ClockEvent event) const {

@@ -64,7 +64,7 @@ struct Metric {
   /// The name, then the values of its parameters.
   std::string title() const;
   /// A parameter that is text; empty where there is none.
-  std::string word(const std::string& param) const;
+  const std::string& word(const std::string& param) const;
   GPUVET_FIELDS(name, value, unit, params, better, verification, clock_mhz, note, expected, status)
 };
 

@@ -2,6 +2,7 @@
 
 #include "model/report.hpp"
 #include "verdict/codes.hpp"
+#include "verdict/unchecked_list.hpp"
 
 namespace gpuvet::verdict {
 
@@ -26,9 +27,9 @@ class Findings {
   void retitle(std::string title) { entries_.back().finding.title = std::move(title); }
   /// The third outcome of a rule, beside good and bad.
   void not_seen(std::string subject, std::string reason) {
-    add_unchecked(unchecked_, {std::move(subject), gpus_, std::move(reason)});
+    unchecked_.add({std::move(subject), gpus_, std::move(reason)});
   }
-  const std::vector<Unchecked>& unchecked() const { return unchecked_; }
+  const std::vector<Unchecked>& unchecked() const { return unchecked_.all(); }
   /// Takes a finding of another report.
   void adopt(Finding finding);
 
@@ -55,7 +56,7 @@ class Findings {
   std::vector<Waiver> waivers_;
   std::optional<std::string> check_;
   std::vector<std::string> gpus_, parts_;
-  std::vector<Unchecked> unchecked_;
+  UncheckedList unchecked_;
   std::optional<std::vector<std::string>> hosts_;
   std::vector<Entry> entries_;
 };

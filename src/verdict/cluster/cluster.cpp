@@ -240,10 +240,10 @@ ClusterReport judge(ClusterReport report) {
   report.findings = rules.run();
   report.verdict = verdict_of(report.findings);
   report.remedy = remedy_of(report.findings);
-  report.unchecked = rules.unchecked();
-  for (const auto& node : report.nodes) {
-    for (const auto& unseen : node.unchecked) add_unchecked(report.unchecked, unseen);
-  }
+  UncheckedList unchecked;
+  unchecked.add_all(rules.unchecked());
+  for (const auto& node : report.nodes) unchecked.add_all(node.unchecked);
+  report.unchecked = unchecked.all();
   return report;
 }
 

@@ -40,16 +40,17 @@ std::optional<Severity> hidden_uplink(const Report& report, const Result& result
 
 std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
                                       const Metric& metric) {
+  const auto& policy = policy_of(result);
   std::vector<double> values;
   for (const auto& other : report.results) {
     if (other.check != result.check || other.gpus.size() != 1) continue;
     const Gpu* sibling = report.node.find_gpu(other.gpus.front());
     if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
     // On GDDR, ECC costs bandwidth. A GPU that draws a desktop gets smaller matrices.
-    const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
+    const bool memory = policy.peak == Peak::memory || metric.name == "memory";
     if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
-    if (policy_of(result).sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
-    if (policy_of(result).peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
+    if (policy.sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
+    if (policy.peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
     for (const auto& theirs : other.metrics) {
       if (!theirs.same_figure(metric) || theirs.value.value_or(0) <= 0) continue;
       // Only a figure that this GPU could not reach is worth the work of its own expectation.
@@ -65,7 +66,7 @@ std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, cons
 /// Sets the metric's status, and returns the evidence where it is low.
 std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const Result& result, Metric& metric) {
   const double value = *metric.value;
-  auto evidence = fmt::format("{} {} {}", metric.title(), figure(value), metric.unit);
+  std::string evidence;
   // No work done is never a pass, whatever is known of the hardware.
   auto status = value <= 0 && metric.better == Better::higher ? Status::fail : Status::pass;
   if (const auto& expected = metric.expected) {
@@ -83,7 +84,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   // Under --force the other user's load slows ours.
   if (other_user(gpu) || !report.request.limiting_variables.empty()) status = Status::warn;
   metric.status = std::max(metric.status, status);
-  return evidence;
+  return fmt::format("{} {} {}{}", metric.title(), figure(value), metric.unit, evidence);
 }
 
 /// What was sampled while a slow figure was measured.

@@ -68,6 +68,7 @@ class PeerJudge {
     }
     // Each path is worked out once, for all of its figures.
     std::map<std::pair<const Gpu*, const Gpu*>, PeerPath> paths;
+    std::map<std::string, std::vector<double>> alike;
     for (auto& cell : cells_) {
       const auto [known, is_new] = paths.try_emplace({cell.from, cell.to});
       auto& path = known->second;
@@ -76,9 +77,10 @@ class PeerJudge {
       cell.switched = path.switched;
       if (cell.metric->name == "bandwidth") cell.metric->expected = path.expected;
       cell.kind = cell.metric->name + path.kind;
-      values_[{cell.metric->name, cell.from, cell.to}] = *cell.metric->value;
-      if (!cell.is_wrong() && !cell.is_impossible()) alike_[cell.kind].push_back(*cell.metric->value);
+      values_[{cell.from, cell.to, cell.metric->name}] = *cell.metric->value;
+      if (!cell.is_wrong() && !cell.is_impossible()) alike[cell.kind].push_back(*cell.metric->value);
     }
+    for (const auto& [kind, values] : alike) typical_[kind] = median(values);
   }
 
   void run() {
@@ -122,7 +124,7 @@ class PeerJudge {
 
   /// The evidence where a direct copy on PCIe is slower than one through the host, or collapses when it goes both ways.
   std::string collapse_of(const PeerCell& cell) {
-    const auto own = [&](const char* name) { return values_[{name, cell.from, cell.to}]; };
+    const auto own = [&](const char* name) { return values_[{cell.from, cell.to, name}]; };
     const double value = *cell.metric->value;
     if (cell.nvlink || !cell.direct) return "";
     if (const double by_host = std::max(own("control"), own("off_bandwidth"));
@@ -141,15 +143,13 @@ class PeerJudge {
     auto& metric = *cell.metric;
     if (metric.better == Better::neither) return "";
     const double value = *metric.value;
-    auto evidence = fmt::format("is {} {}", figure(value), metric.unit);
+    std::string evidence;
     if (value <= 0) metric.status = Status::fail;
-    if (const auto& expected = metric.expected) {
-      metric.status = std::max(metric.status, status_for(value, *expected));
-      evidence += fmt::format(", expected {} or more of {}", figure(expected->warn_below), expected->basis);
-    }
+    const auto& expected = metric.expected;
+    if (expected) metric.status = std::max(metric.status, status_for(value, *expected));
     // Paths through a CPU differ by design, in ways that cannot be seen from here.
     if (cell.nvlink ? !metric.name.starts_with("off_") : cell.switched && metric.name == "bandwidth") {
-      const double typical = median(alike_[cell.kind]);
+      const double typical = typical_[cell.kind];
       const auto tolerance = metric.name != "bandwidth" ? noisy_tolerance : cell.nvlink ? like_nvlinks : like_switches;
       const auto beside = status_for(metric.better == Better::higher ? value / typical : typical / value, tolerance);
       if (beside != Status::pass) evidence += fmt::format(", like pairs {}", figure(typical));
@@ -162,7 +162,10 @@ class PeerJudge {
     }
     if (metric.status == Status::pass) return "";
     if (other_user(*cell.from) || other_user(*cell.to)) metric.status = Status::warn;
-    return evidence;
+    return fmt::format(
+        "is {} {}{}{}", figure(value), metric.unit,
+        expected ? fmt::format(", expected {} or more of {}", figure(expected->warn_below), expected->basis) : "",
+        evidence);
   }
 
   std::string control_evidence(const NamePair& pair) const {
@@ -201,8 +204,8 @@ class PeerJudge {
   std::string check_;
   Findings& findings_;
   std::vector<PeerCell> cells_;
-  std::map<std::tuple<std::string, const Gpu*, const Gpu*>, double> values_;
-  std::map<std::string, std::vector<double>> alike_;
+  std::map<std::tuple<const Gpu*, const Gpu*, std::string_view>, double> values_;
+  std::map<std::string, double> typical_;
 };
 
 }  // namespace
