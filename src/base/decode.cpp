@@ -81,14 +81,8 @@ rapidjson::Document parse_tree(std::string_view text) {
   return tree;
 }
 
-const JsonValue* member_of(const JsonValue& object, std::string_view name, std::string_view suffix) {
-  if (!object.IsObject()) return nullptr;
-  for (const auto& member : object.GetObject()) {
-    const auto key = text_in(&member.name);
-    if (key.size() == name.size() + suffix.size() && key.starts_with(name) && key.ends_with(suffix))
-      return &member.value;
-  }
-  return nullptr;
+const JsonValue* member_of(const JsonValue& object, std::string_view name) {
+  return object.IsObject() ? MemberFinder(object).take(name) : nullptr;
 }
 
 }  // namespace gpuvet

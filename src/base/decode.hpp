@@ -23,7 +23,7 @@ constexpr int max_json_depth = 32;
 rapidjson::Document parse_tree(std::string_view text);
 
 /// Null where there is none, or `object` is no object.
-const JsonValue* member_of(const JsonValue& object, std::string_view name, std::string_view suffix = {});
+const JsonValue* member_of(const JsonValue& object, std::string_view name);
 
 /// Empty where it is no text.
 inline std::string_view text_in(const JsonValue* json) {
@@ -61,18 +61,37 @@ struct JsonPath {
   }
 };
 
+/// Finds each member of an object once. In the order in which they were written, that takes no search.
+class MemberFinder {
+ public:
+  explicit MemberFinder(const JsonValue& object) : next_(object.MemberBegin()), end_(object.MemberEnd()) {}
+
+  const JsonValue* take(std::string_view name, std::string_view suffix = {}) {
+    for (auto member = next_; member != end_; ++member) {
+      const auto key = text_in(&member->name);
+      if (key.size() != name.size() + suffix.size() || !key.starts_with(name) || !key.ends_with(suffix)) continue;
+      if (member == next_) ++next_;
+      return &member->value;
+    }
+    return nullptr;
+  }
+
+ private:
+  JsonValue::ConstMemberIterator next_, end_;
+};
+
 template <class T>
 void decode(const JsonValue& json, T& value, const JsonPath& path);
 
 template <Record T>
 void decode_record(const JsonValue& json, T& record, const JsonPath& path) {
   path.expect(json.IsObject(), "an object");
+  MemberFinder members(json);
   for_each_field(record, [&]<class Member>(std::string_view name, Member& member) {
-    if (const auto* found = member_of(json, name)) decode(*found, member, {&path, name});
+    if (const auto* found = members.take(name)) decode(*found, member, {&path, name});
     if constexpr (is_a<Member, Reading>) {
       if (member.known()) return;
-      if (const auto reason = text_in(member_of(json, name, "_reason")); !reason.empty())
-        member = Unknown::parse(reason);
+      if (const auto reason = text_in(members.take(name, "_reason")); !reason.empty()) member = Unknown::parse(reason);
     }
   });
 }

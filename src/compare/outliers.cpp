@@ -74,10 +74,15 @@ class OutlierSearch {
 
   std::vector<Distribution> run() {
     std::vector<const Figure*> order;
+    std::map<std::pair<std::string_view, std::string_view>, Kind> numbers;
     for (const auto& machine : machines_) {
       for (const auto& sample : machine.now.samples) {
         if (sample.tolerance.fail_below <= 0) continue;
-        if (!figures_.contains(sample.figure)) order.push_back(sample.figure);
+        if (!figures_.contains(sample.figure)) {
+          order.push_back(sample.figure);
+          kinds_[sample.figure] =
+              numbers.try_emplace({sample.figure->check, sample.figure->group}, numbers.size()).first->second;
+        }
         figures_[sample.figure].add(machine, sample.value);
       }
     }
@@ -95,15 +100,15 @@ class OutlierSearch {
   }
 
  private:
-  /// A check, a group, and a subject, which is empty for the mean over the machine.
-  using MeanKey = std::tuple<std::string_view, std::string_view, std::optional<Subject>>;
-  using PopulationKey = std::tuple<std::string_view, std::string_view, bool>;
-  static PopulationKey population_key(const MeanKey& key) {
-    return {std::get<0>(key), std::get<1>(key), std::get<2>(key).has_value()};
-  }
-  static std::array<MeanKey, 2> keys_of(const Sample& sample) {
-    return {MeanKey{sample.figure->check, sample.figure->group, sample.subject},
-            MeanKey{sample.figure->check, sample.figure->group, std::nullopt}};
+  /// A number for a check in a group.
+  using Kind = std::size_t;
+  /// The subject is empty for the mean over the machine.
+  using MeanKey = std::pair<Kind, std::optional<Subject>>;
+  using PopulationKey = std::pair<Kind, bool>;
+  static PopulationKey population_key(const MeanKey& key) { return {key.first, key.second.has_value()}; }
+  std::array<MeanKey, 2> keys_of(const Sample& sample) const {
+    const Kind kind = kinds_.at(sample.figure);
+    return {MeanKey{kind, sample.subject}, MeanKey{kind, std::nullopt}};
   }
 
   bool is_judged(const Sample& sample) {
@@ -138,8 +143,7 @@ class OutlierSearch {
       const double own_mean = means[keys_of(sample)[0]].value();
       for (const auto& key : keys_of(sample)) {
         // One very slow GPU lowers its machine's mean, and the others are not to blame.
-        if (own_mean < (1 + sample.tolerance.warn_below) / 2 &&
-            (std::get<2>(key) || own_mean < means[key].value() + 0.05))
+        if (own_mean < (1 + sample.tolerance.warn_below) / 2 && (key.second || own_mean < means[key].value() + 0.05))
           status = std::max(status, means_[population_key(key)].status(means[key].value(), means[key].tolerance));
       }
       machine.least_share = std::min(machine.least_share.value_or(own_mean), own_mean);
@@ -161,6 +165,7 @@ class OutlierSearch {
 
   std::vector<Machine>& machines_;
   std::map<const Figure*, Population> figures_;
+  std::map<const Figure*, Kind> kinds_;
   std::map<PopulationKey, Population> means_;
 };
 

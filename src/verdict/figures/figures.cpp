@@ -38,24 +38,39 @@ std::optional<Severity> hidden_uplink(const Report& report, const Result& result
   return reported ? Severity::info : Severity::warn;
 }
 
-std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, const Result& result,
-                                      const Metric& metric) {
+/// The same check on a like GPU.
+struct Sibling {
+  const Gpu* gpu;
+  const Result* result;
+};
+
+std::vector<Sibling> siblings_of(const Report& report, const Gpu& gpu, const Result& result) {
   const auto& policy = policy_of(result);
-  std::vector<double> values;
+  std::vector<Sibling> siblings;
   for (const auto& other : report.results) {
     if (other.check != result.check || other.gpus.size() != 1) continue;
     const Gpu* sibling = report.node.find_gpu(other.gpus.front());
     if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
-    // On GDDR, ECC costs bandwidth. A GPU that draws a desktop gets smaller matrices.
-    const bool memory = policy.peak == Peak::memory || metric.name == "memory";
-    if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
+    // A GPU that draws a desktop gets smaller matrices.
     if (policy.sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
     if (policy.peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
-    for (const auto& theirs : other.metrics) {
+    siblings.push_back({sibling, &other});
+  }
+  return siblings;
+}
+
+std::optional<double> siblings_figure(const Node& node, const Gpu& gpu, const std::vector<Sibling>& siblings,
+                                      const Result& result, const Metric& metric) {
+  const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
+  std::vector<double> values;
+  for (const auto& [sibling, other] : siblings) {
+    // On GDDR, ECC costs bandwidth.
+    if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
+    for (const auto& theirs : other->metrics) {
       if (!theirs.same_figure(metric) || theirs.value.value_or(0) <= 0) continue;
       // Only a figure that this GPU could not reach is worth the work of its own expectation.
       const bool doubtful = metric.expected && metric.expected->rules_out(*theirs.value);
-      if (!doubtful || !expect(report.node, *sibling, other, theirs).value_or(Expectation{}).rules_out(*theirs.value))
+      if (!doubtful || !expect(node, *sibling, *other, theirs).value_or(Expectation{}).rules_out(*theirs.value))
         values.push_back(*theirs.value);
     }
   }
@@ -64,7 +79,8 @@ std::optional<double> siblings_figure(const Report& report, const Gpu& gpu, cons
 }
 
 /// Sets the metric's status, and returns the evidence where it is low.
-std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const Result& result, Metric& metric) {
+std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const std::vector<Sibling>& siblings,
+                                        const Result& result, Metric& metric) {
   const double value = *metric.value;
   std::string evidence;
   // No work done is never a pass, whatever is known of the hardware.
@@ -73,7 +89,7 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
     status = std::max(status, status_for(value, *expected));
     if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
   }
-  if (const auto theirs = siblings_figure(report, gpu, result, metric)) {
+  if (const auto theirs = siblings_figure(report.node, gpu, siblings, result, metric)) {
     const auto tolerance = sibling_tolerance(report, gpu, result, metric);
     const double share = metric.better == Better::higher ? value / *theirs : *theirs / value;
     const auto beside_siblings = status_for(share, tolerance);
@@ -123,6 +139,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
   const Gpu* gpu = result.gpus.size() == 1 ? report.node.find_gpu(result.gpus.front()) : nullptr;
   if (gpu == nullptr) return;
   findings.about(result.check, result.gpus);
+  const auto siblings = siblings_of(report, *gpu, result);
   std::vector<std::string> evidence;
   auto severity = Severity::warn;
   for (auto& metric : result.metrics) {
@@ -135,7 +152,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
                    "the host link gives far less than " + metric.expected->basis + ", as behind a narrower uplink");
       continue;
     }
-    if (auto low = judge_figure(report, *gpu, result, metric)) evidence.push_back(std::move(*low));
+    if (auto low = judge_figure(report, *gpu, siblings, result, metric)) evidence.push_back(std::move(*low));
     if (metric.status == Status::fail) severity = Severity::fail;
   }
   if (!evidence.empty()) {

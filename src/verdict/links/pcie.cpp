@@ -89,13 +89,13 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
     if (are_siblings(gpu, other)) most = std::max(most, trained_link(report, other).width.value_or(0));
   }
   const auto possible = lanes_possible(report.node, gpu);
-  const auto lead = host_link_words(report, gpu, pcie_gb_per_s(link.generation.value_or(0), std::max(most, possible)));
   const auto& model = model_of(gpu);
   const bool low_profile = model.form == Form::server && model.power_w > 0 && model.power_w <= slot_power_w;
   if (lanes >= most && (model.is_mobile() ? lanes >= laptop_lanes
                         : low_profile     ? lanes >= half_slot_lanes
                                           : model.pcie_lanes == lanes))
     return;
+  const auto lead = host_link_words(report, gpu, pcie_gb_per_s(link.generation.value_or(0), std::max(most, possible)));
   if (is_slot_narrow(report, gpu)) {
     findings.add(code.link_width, Severity::info,
                  fmt::format("{}its slot has {} lanes, and the card {}", lead, lanes, std::max(most, possible)));

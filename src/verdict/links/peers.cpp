@@ -23,6 +23,9 @@ constexpr double least_beside_the_host = 0.6;
 // excused.
 constexpr double least_two_way = 1.2, least_two_way_through_a_cpu = 0.7;
 
+/// A figure's name, and a number for its kind of path. Cells of one kind should have the same value.
+using CellKind = std::pair<std::string_view, std::size_t>;
+
 struct PeerCell {
   Metric* metric;
   const Gpu *from, *to;
@@ -33,8 +36,7 @@ struct PeerCell {
   bool direct = true;
   /// It is slow in a way that ACS or the IOMMU causes.
   bool collapsed = false;
-  /// Cells with the same text should have the same value.
-  std::string kind;
+  CellKind kind;
 
   NamePair pair() const { return std::minmax({from->id(), to->id()}); }
   bool is_wrong() const { return metric->verification && metric->verification->wrong > 0; }
@@ -44,14 +46,17 @@ struct PeerCell {
 struct PeerPath {
   bool direct = true, switched = false;
   std::optional<Expectation> expected;
-  std::string kind;
+  std::size_t kind = 0;
 };
 
-PeerPath path_of(const Report& report, const PeerCell& cell, bool direct) {
+/// `kinds` numbers the kinds of path that were met.
+PeerPath path_of(const Report& report, const PeerCell& cell, bool direct, std::map<std::string, std::size_t>& kinds) {
   const auto expected = expect_peer(report, *cell.from, *cell.to, direct);
+  const auto kind =
+      fmt::format("{} {} {} {} {}", connection_kind(report.node, *cell.from, *cell.to).value_or(""), direct,
+                  expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""));
   return {direct, direct && !cell.nvlink && stays_in_switch(report.node, *cell.from, *cell.to), expected,
-          fmt::format(" {} {} {} {} {}", connection_kind(report.node, *cell.from, *cell.to).value_or(""), direct,
-                      expected ? expected->peak : 0, cell.from->name.value_or(""), cell.to->name.value_or(""))};
+          kinds.try_emplace(kind, kinds.size()).first->second};
 }
 
 class PeerJudge {
@@ -68,15 +73,16 @@ class PeerJudge {
     }
     // Each path is worked out once, for all of its figures.
     std::map<std::pair<const Gpu*, const Gpu*>, PeerPath> paths;
-    std::map<std::string, std::vector<double>> alike;
+    std::map<std::string, std::size_t> kinds;
+    std::map<CellKind, std::vector<double>> alike;
     for (auto& cell : cells_) {
       const auto [known, is_new] = paths.try_emplace({cell.from, cell.to});
       auto& path = known->second;
-      if (is_new) path = path_of(report, cell, !access.contains(cell.pair()));
+      if (is_new) path = path_of(report, cell, !access.contains(cell.pair()), kinds);
       cell.direct = path.direct;
       cell.switched = path.switched;
       if (cell.metric->name == "bandwidth") cell.metric->expected = path.expected;
-      cell.kind = cell.metric->name + path.kind;
+      cell.kind = {cell.metric->name, path.kind};
       values_[{cell.from, cell.to, cell.metric->name}] = *cell.metric->value;
       if (!cell.is_wrong() && !cell.is_impossible()) alike[cell.kind].push_back(*cell.metric->value);
     }
@@ -205,7 +211,7 @@ class PeerJudge {
   Findings& findings_;
   std::vector<PeerCell> cells_;
   std::map<std::tuple<const Gpu*, const Gpu*, std::string_view>, double> values_;
-  std::map<std::string, double> typical_;
+  std::map<CellKind, double> typical_;
 };
 
 }  // namespace
