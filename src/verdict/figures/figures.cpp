@@ -139,7 +139,8 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
   const Gpu* gpu = result.gpus.size() == 1 ? report.node.find_gpu(result.gpus.front()) : nullptr;
   if (gpu == nullptr) return;
   findings.about(result.check, result.gpus);
-  const auto siblings = siblings_of(report, *gpu, result);
+  // Sought at the first figure, as a dump of hundreds of GPUs has results with none.
+  std::optional<std::vector<Sibling>> siblings;
   std::vector<std::string> evidence;
   auto severity = Severity::warn;
   for (auto& metric : result.metrics) {
@@ -152,7 +153,8 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
                    "the host link gives far less than " + metric.expected->basis + ", as behind a narrower uplink");
       continue;
     }
-    if (auto low = judge_figure(report, *gpu, siblings, result, metric)) evidence.push_back(std::move(*low));
+    if (!siblings) siblings = siblings_of(report, *gpu, result);
+    if (auto low = judge_figure(report, *gpu, *siblings, result, metric)) evidence.push_back(std::move(*low));
     if (metric.status == Status::fail) severity = Severity::fail;
   }
   if (!evidence.empty()) {
