@@ -5,7 +5,7 @@ BUILD := build$(if $(filter-out default,$(PRESET)),-$(PRESET))
 CMAKE := scripts/tools.sh cmake
 CTEST := scripts/tools.sh ctest
 
-.PHONY: all configure run mpi package test test-slow coverage lint format clean
+.PHONY: all configure run mpi package test test-slow coverage refit lint format clean
 
 all: configure
 	$(CMAKE) --build --preset $(PRESET)
@@ -53,6 +53,14 @@ coverage:
 	$(CTEST) --test-dir build-coverage --output-on-failure -R several_gpus
 	gcovr --root . build-coverage/src --fail-under-line 85 --filter 'src/checks/(link/peer|collective/)' \
 	  --filter 'src/run/(gpu_group|peer_schedule|runner|run_state|supervisor)'
+
+# Fits the planner of axisflip to this machine's GPU, and rewrites its weights. SEED chooses the shapes.
+SEED ?= 1
+refit: configure
+	$(CMAKE) --build --preset $(PRESET) --target axisflip_fit
+	$(BUILD)/axisflip/fit/axisflip_fit time $(SEED) 200 > $(BUILD)/tile-times.txt
+	$(BUILD)/axisflip/fit/axisflip_fit fit < $(BUILD)/tile-times.txt > $(BUILD)/fitted_weights.hpp
+	mv $(BUILD)/fitted_weights.hpp axisflip/src/
 
 lint:
 	@scripts/setup.sh build test lint

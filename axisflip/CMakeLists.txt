@@ -21,8 +21,9 @@ include(cmake/compile_options.cmake)
 
 # gpuvet and the Python module link this, so that each stays one file.
 add_library(axisflip_static STATIC
-  src/api.cpp src/batch.cpp src/cost_model.cpp src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp
-  src/tile_layout.cpp src/tile_shape.cpp src/tile_space.cpp
+  src/api.cpp src/batch.cpp src/cost_model.cpp src/direct_choice.cpp src/direct_layout.cpp src/exchange.cpp
+  src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp
+  src/tile_layout.cpp src/tile_search.cpp src/tile_shape.cpp src/tile_space.cpp
   src/host/box.cpp src/host/execute.cpp src/host/mover.cpp src/host/plain_kernels.cpp src/host/tiling.cpp)
 target_include_directories(axisflip_static PUBLIC include PRIVATE src)
 target_link_libraries(axisflip_static PUBLIC Threads::Threads)
@@ -81,6 +82,9 @@ file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INS
 configure_file(cmake/axisflip.pc.in axisflip.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/axisflip.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(AXISFLIP_CUDA)
+  add_subdirectory(fit EXCLUDE_FROM_ALL)
+endif()
 if(GPUVET_TESTS)
   add_subdirectory(tests)
 endif()

@@ -1,7 +1,8 @@
-"""Times axisflip's one-shot call and cuTENSOR beside cudaMemcpyAsync, in device time with the launches queued.
+"""Times axisflip's one-shot call and cuTENSOR beside cudaMemcpyAsync, in device time with each launch by itself.
 
 usage: python3 bench/transpose.py libaxisflip.so libcutensor.so.2 CASES:BYTES[:EVERY_NTH]...
-Each line of a case file holds one case. PyTorch provides the memory and the events. Each case goes to standard error.
+Give - to leave cuTENSOR out. Each line of a case file holds one case. PyTorch provides the memory and the events. Each
+case goes to standard error.
 """
 
 import ctypes
@@ -36,18 +37,19 @@ def succeed(status: int) -> None:
         raise RuntimeError(f"a library returned {status}")
 
 
-def queued_seconds(work: Work) -> float:
-    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+def seconds_alone(work: Work) -> float:
+    """The median of five launches. The events between them keep one from starting before the last has ended."""
+    pairs = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(5)]
     work()
     torch.cuda.synchronize()
     torch.cuda._sleep(1_000_000)  # holds the stream for half a millisecond, while the host queues
     work()
-    start.record()
-    for _ in range(5):
+    for start, stop in pairs:
+        start.record()
         work()
-    stop.record()
-    stop.synchronize()
-    return float(start.elapsed_time(stop)) / 5000
+        stop.record()
+    torch.cuda.synchronize()
+    return float(statistics.median(start.elapsed_time(stop) for start, stop in pairs)) / 1000
 
 
 class Tensors:
@@ -63,18 +65,17 @@ class Tensors:
         """Seconds measured, predicted and spent planning, and the plan's description."""
         shape, axes = (c_int64 * self.rank)(*self.case.shape), (c_int * self.rank)(*self.case.axes)
         pointers = c_void_p(self.input.data_ptr()), c_void_p(self.ours.data_ptr())
-        seconds = queued_seconds(
+        seconds = seconds_alone(
             lambda: succeed(library.axisflip_permute(self.rank, shape, axes, c_size_t(self.size), *pointers, None))
         )
         problem = Problem(self.rank, ctypes.addressof(shape), ctypes.addressof(axes), 0, self.size)
         plan, predicted, planning = c_void_p(), c_double(), []
+        succeed(library.axisflip_plan_create(byref(problem), byref(plan)))
         for _ in range(5):
-            library.axisflip_plan_destroy(plan)
             start = time.perf_counter()
-            status = library.axisflip_plan_create(byref(problem), byref(plan))
+            status = library.axisflip_plan_predict_seconds(plan, byref(predicted))  # plans anew each time
             planning.append(time.perf_counter() - start)
             succeed(status)
-        succeed(library.axisflip_plan_predict_seconds(plan, byref(predicted)))
         description = library.axisflip_plan_describe(plan)
         library.axisflip_plan_destroy(plan)
         return seconds, predicted.value, statistics.median(planning), description
@@ -95,20 +96,22 @@ class Tensors:
         succeed(library.cutensorCreatePlan(handle, byref(plan), operation, preference, c_uint64(0)))
         alpha = torch.ones(1, dtype=TYPES[self.size])
         pointers = [c_void_p(tensor.data_ptr()) for tensor in (alpha, self.input, self.theirs)]
-        seconds = queued_seconds(lambda: succeed(library.cutensorPermute(handle, plan, *pointers, None)))
+        seconds = seconds_alone(lambda: succeed(library.cutensorPermute(handle, plan, *pointers, None)))
         if not torch.equal(self.ours, self.theirs):
             raise RuntimeError(f"the libraries disagree on {self.extents}, {self.permutation}")
         return seconds
 
     def time_copy(self) -> float:
-        return queued_seconds(lambda: self.theirs.copy_(self.input))
+        return seconds_alone(lambda: self.theirs.copy_(self.input))
 
 
 def main() -> None:
-    axisflip, cutensor, handle = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(sys.argv[2]), c_void_p()
+    axisflip, handle = ctypes.CDLL(sys.argv[1]), c_void_p()
+    cutensor = None if sys.argv[2] == "-" else ctypes.CDLL(sys.argv[2])
     axisflip.axisflip_plan_describe.restype = ctypes.c_char_p
     torch.zeros(1, device="cuda")
-    succeed(cutensor.cutensorCreate(byref(handle)))
+    if cutensor:
+        succeed(cutensor.cutensorCreate(byref(handle)))
     print("| Set | Bytes | Cases | axisflip | cuTENSOR | Predicted within 15% | Planning, us: median (most) |")
     for request in sys.argv[3:]:
         name, size, cases = read_set(request)
@@ -120,7 +123,7 @@ def main() -> None:
             ours.append(copy / seconds)
             close.append(abs(predicted / seconds - 1) <= 0.15)
             planning.append(planned * 1e6)
-            theirs += [copy / case.time_cutensor(cutensor, handle)] if case.size > 1 else []
+            theirs += [copy / case.time_cutensor(cutensor, handle)] if cutensor and case.size > 1 else []
             figures = f"{ours[-1]:.3f} {copy / predicted:.3f} {planning[-1]:.1f}"
             print(request, figures, description.decode(), line, sep="\t", file=sys.stderr)
         cells = name, size, len(ours), summary(ours), summary(theirs), f"{statistics.mean(close):.0%}"

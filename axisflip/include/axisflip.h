@@ -69,7 +69,7 @@ struct axisflip_problem {
   int type;             /* an axisflip_type */
   size_t element_bytes; /* for AXISFLIP_BITS; otherwise 0, or the type's size */
   /* In elements, each in the order of its own tensor's axes; null for dense. They may be negative, and the input's 0.
-   * A tensor with no axis of stride 1 takes a much slower kernel. */
+   */
   const int64_t* input_strides;
   const int64_t* output_strides;
 };
@@ -88,7 +88,10 @@ AXISFLIP_API int axisflip_execute_host(const struct axisflip_problem* problem, c
 
 enum axisflip_flag {
   AXISFLIP_CONJUGATE = 1, /* takes the input's complex conjugate */
-  AXISFLIP_SATURATE = 2   /* what is too large for AXISFLIP_F8_E4M3 becomes 448 or -448, and not NaN */
+  AXISFLIP_SATURATE = 2,  /* what is too large for AXISFLIP_F8_E4M3 becomes 448 or -448, and not NaN */
+  /* Lets the output be the input itself, where that is one square matrix with contiguous rows, or an evenly spaced
+   * stack of them, whose bits are only transposed. Any other overlap is still AXISFLIP_OVERLAP. */
+  AXISFLIP_IN_PLACE = 4
 };
 
 /* What else the same pass can do. All zero is a plain transposition. */
@@ -129,7 +132,8 @@ AXISFLIP_API const char* axisflip_host_target(void);
 
 struct axisflip_plan;
 
-/* Needs no GPU. The plan keeps no pointer of `problem`, and serves any device and the host. */
+/* Needs no GPU. The plan keeps no pointer of `problem`, and serves any device and the host. It chooses its kernel
+ * at its first execution, when it knows the device. */
 AXISFLIP_API int axisflip_plan_create(const struct axisflip_problem* problem, struct axisflip_plan** plan);
 
 /* As axisflip_execute and axisflip_execute_host. */
@@ -140,7 +144,7 @@ AXISFLIP_API int axisflip_plan_execute_host(const struct axisflip_plan* plan, co
                                             const void* input, const struct axisflip_scalar* beta, void* output,
                                             int threads);
 
-/* One line on the kernel and tile. It lasts as long as the plan. */
+/* One line on the kernel and tile that aligned tensors would get on an H100. It lasts as long as the plan. */
 AXISFLIP_API const char* axisflip_plan_describe(const struct axisflip_plan* plan);
 
 /* The device time of one execution with beta = 0 on the current device, from a model. */

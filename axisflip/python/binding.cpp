@@ -72,8 +72,8 @@ axisflip::Layout layout_of(const Input& input, const Output& output, std::vector
           static_cast<size_t>(element_bytes(input)),     strides_of(input), strides_of(output)};
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as numbers
-void* as_stream(uintptr_t number) { return reinterpret_cast<void*>(number); }
+// NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams and addresses as numbers
+void* as_pointer(uintptr_t number) { return reinterpret_cast<void*>(number); }
 
 void execute(const Input& input, const Output& output, std::vector<int> axes, const std::optional<Options>& given,
              uintptr_t stream, int threads) {
@@ -82,11 +82,13 @@ void execute(const Input& input, const Output& output, std::vector<int> axes, co
   if (scale) check_device(input, *scale, "alpha must be on the input's device");
   const auto layout = layout_of(input, output, std::move(axes), type, output_type);
   const axisflip_scalar scalars[] = {{alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}};
-  const axisflip_options options{output_type, flags, flip, &scalars[0], &scalars[1], scale ? scale->data() : nullptr,
-                                 scale_type};
+  // The CPU's vector kernels are faster through a temporary.
+  const int in_place = on_gpu(input) ? AXISFLIP_IN_PLACE : 0;
+  const axisflip_options options{
+      output_type, flags | in_place, flip, &scalars[0], &scalars[1], scale ? scale->data() : nullptr, scale_type};
 
   const nb::gil_scoped_release released;
-  if (on_gpu(input)) return axisflip::transform(layout, options, input.data(), output.data(), as_stream(stream));
+  if (on_gpu(input)) return axisflip::transform(layout, options, input.data(), output.data(), as_pointer(stream));
   axisflip::transform_host(layout, options, input.data(), output.data(), threads);
 }
 
@@ -105,8 +107,28 @@ void execute_many(const std::vector<std::tuple<Input, Output, std::vector<int>>>
   }
 
   const nb::gil_scoped_release released;
-  if (on_gpu(first)) return axisflip::execute_many(items, as_stream(stream));
+  if (on_gpu(first)) return axisflip::execute_many(items, as_pointer(stream));
   axisflip::execute_many_host(items, threads);
+}
+
+/// For a caller that knows its tensors' layout, and has only their addresses to give.
+void define_plan(nb::module_& module) {
+  using axisflip::Plan;
+  using Numbers = std::vector<int64_t>;
+  const auto create = [](Plan* place, const Numbers& shape, const std::vector<int>& axes, size_t element_bytes,
+                         const Numbers& input_strides, const Numbers& output_strides) {
+    new (place) Plan({shape, axes, AXISFLIP_BITS, element_bytes, input_strides, output_strides});
+  };
+  const auto on_device = [](const Plan& plan, uintptr_t input, uintptr_t output, uintptr_t stream) {
+    plan.execute(as_pointer(input), as_pointer(output), as_pointer(stream));
+  };
+  const auto on_host = [](const Plan& plan, uintptr_t input, uintptr_t output, int threads) {
+    plan.execute_host(as_pointer(input), as_pointer(output), threads);
+  };
+  nb::class_<Plan>(module, "Plan")
+      .def("__init__", create)
+      .def("execute", on_device, nb::call_guard<nb::gil_scoped_release>())
+      .def("execute_host", on_host, nb::call_guard<nb::gil_scoped_release>());
 }
 
 void translate(const std::exception_ptr& thrown, void* overlap_error) {
@@ -136,6 +158,8 @@ NB_MODULE(_core, module) {
   module.attr("SATURATE") = int{AXISFLIP_SATURATE};
   module.attr("HAS_CUDA") = AXISFLIP_HAS_CUDA != 0;
 
+  nb::set_leak_warnings(false);  // remembered plans last as long as the interpreter
+  define_plan(module);
   module.def("execute", execute, "input"_a, "output"_a, "axes"_a, "options"_a.none(), "stream"_a, "threads"_a);
   module.def("execute_many", execute_many, "moves"_a, "stream"_a, "threads"_a);
   module.def("host_target", axisflip_host_target, "The name of the vector instructions that the CPU path uses.");

@@ -4,6 +4,7 @@
 
 #include "axisflip/ttlg.h"
 #include "cost_model.hpp"
+#include "exchange.hpp"
 #include "host/execute.hpp"
 #include "launch.hpp"
 #include "queue.hpp"
@@ -13,9 +14,9 @@ using namespace axisflip::detail;
 struct axisflip_plan {
   Problem problem;
   int type;
-  /// For moving bits between aligned tensors. Any other execution plans as a one-shot call does.
-  Schedule schedule;
-  std::string description;
+  KeptSchedule schedule;
+  mutable std::once_flag described;
+  mutable std::string description;
 };
 
 namespace {
@@ -50,9 +51,15 @@ void execute_host(const Problem& problem, const Scaling& scaling, const void* in
   host::execute(problem, scaling, tensors.input, tensors.output, on_threads(threads));
 }
 
-void execute(const Problem& problem, const Schedule* ready, const Scaling& scaling, const void* input, void* output,
+void execute(const Problem& problem, const KeptSchedule* kept, const Scaling& scaling, const void* input, void* output,
              void* stream) {
-  enqueue(problem, ready, scaling, locate(problem, input, output, scaling.output_bytes(problem.element_bytes)), stream);
+  enqueue(problem, kept, scaling, locate(problem, input, output, scaling.output_bytes(problem.element_bytes)), stream);
+}
+
+std::optional<ExchangeKernel> exchange_for(const Problem& problem, const Scaling& scaling,
+                                           const axisflip_options& options, const void* input, void* output) {
+  const bool asked = (options.flags & AXISFLIP_IN_PLACE) != 0 && input == output && input != nullptr;
+  return asked && scaling.moves_bits() ? plan_exchange(problem, input) : std::nullopt;
 }
 
 std::vector<Item> checked_items(size_t count, const axisflip_item* items) {
@@ -105,7 +112,10 @@ int axisflip_transform(const axisflip_problem* problem, const axisflip_options* 
   return guarded([&] {
     const auto given = options != nullptr ? *options : axisflip_options{};
     const auto simple = make_problem(required(problem, "the problem"), given.flip);
-    execute(simple, nullptr, make_scaling(problem->type, given), input, output, stream);
+    const auto scaling = make_scaling(problem->type, given);
+    if (const auto exchange = exchange_for(simple, scaling, given, input, output))
+      return launch(*exchange, output, stream);
+    execute(simple, nullptr, scaling, input, output, stream);
   });
 }
 
@@ -114,7 +124,10 @@ int axisflip_transform_host(const axisflip_problem* problem, const axisflip_opti
   return guarded([&] {
     const auto given = options != nullptr ? *options : axisflip_options{};
     const auto simple = make_problem(required(problem, "the problem"), given.flip);
-    execute_host(simple, make_scaling(problem->type, given), input, output, threads);
+    const auto scaling = make_scaling(problem->type, given);
+    if (const auto exchange = exchange_for(simple, scaling, given, input, output))
+      return exchange_on_host(*exchange, static_cast<char*>(output));
+    execute_host(simple, scaling, input, output, threads);
   });
 }
 
@@ -138,8 +151,6 @@ int axisflip_plan_create(const axisflip_problem* problem, axisflip_plan** plan) 
     auto made = std::make_unique<axisflip_plan>();
     made->problem = make_problem(required(problem, "the problem"));
     made->type = problem->type;
-    plan_schedule(made->problem, {widest_alignment, widest_alignment}, true, made->schedule);
-    made->description = describe(made->schedule);
     *plan = made.release();
   });
 }
@@ -161,14 +172,23 @@ int axisflip_plan_execute_host(const axisflip_plan* plan, const axisflip_scalar*
 }
 
 const char* axisflip_plan_describe(const axisflip_plan* plan) {
-  return plan == nullptr ? "" : plan->description.c_str();
+  if (plan == nullptr) return "";
+  const auto write = [&] {
+    Schedule schedule;
+    plan_schedule(plan->problem, {}, schedule);
+    plan->description = describe(schedule);
+  };
+  std::call_once(plan->described, [&] { guarded(write); });
+  return plan->description.c_str();
 }
 
 int axisflip_plan_predict_seconds(const axisflip_plan* plan, double* seconds) {
   return guarded([&] {
-    const auto& schedule = required(plan, "the plan").schedule;
+    const auto& problem = required(plan, "the plan").problem;
     auto& result = required(seconds, "the place for the seconds");
-    result = predict_seconds(schedule.cost, schedule.bytes, copy_bandwidth());
+    Schedule schedule;
+    plan_schedule(problem, {.device = current_device()}, schedule);
+    result = predict_seconds(schedule.cost, schedule.bytes, current_device());
   });
 }
 

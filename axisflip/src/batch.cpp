@@ -2,42 +2,39 @@
 
 #include <algorithm>
 
+#include "direct_choice.hpp"
+
 namespace axisflip::detail {
 
-std::optional<Problem> for_batch(const Problem& problem, Tensors tensors) {
-  // At worst each unit costs a sector. This many are 8 MiB of them, which take about as long as one more launch.
-  constexpr int64_t most_units = 256 << 10;
-  const auto addresses = reinterpret_cast<intptr_t>(tensors.input) | reinterpret_cast<intptr_t>(tensors.output);
-  auto wide = in_widest_units(problem, alignment_of(addresses, 16));
-  const auto is_near = [](const Span& span) { return span.end - span.begin <= INT32_MAX; };
-  if (wide.elements > most_units || !is_near(wide.input) || !is_near(wide.output)) return std::nullopt;
-  return wide;
-}
-
-bool add_to_batch(BatchKernel& kernel, const Problem& problem, Tensors tensors) {
-  if (kernel.item_count == std::size(kernel.items)) return false;
-  const auto rank = static_cast<uint32_t>(problem.rank);
-  const auto same = [](const Axis& axis, const BatchAxis& known) {
-    return axis == Axis{known.extent.value, known.in, known.out};
-  };
-  if (rank > kernel.axis_count ||
-      !std::equal(problem.axes.begin(), problem.axes.begin() + rank, kernel.axes + kernel.axis_count - rank, same)) {
-    if (kernel.axis_count + rank > std::size(kernel.axes)) return false;
-    for (uint32_t place = 0; place < rank; ++place) {
-      const auto& axis = problem.axes[place];
-      kernel.axes[kernel.axis_count++] = {Divisor::of(axis.extent), static_cast<int32_t>(axis.in),
-                                          static_cast<int32_t>(axis.out)};
-    }
+Batch::Outcome Batch::add(const Problem& problem, const Setting& given, Tensors tensors) {
+  // A copy of this much takes about as long as one more launch.
+  constexpr double most_bytes = 4 << 20;
+  const int64_t alignment = std::min({given.pointers.input, given.pointers.output, int64_t{16}});
+  const size_t items_end = (kernel_.item_count + 1) * sizeof(BatchItem);
+  if (alignment != alignment_ || !is_same(problem, problem_)) {
+    const Setting setting{.pointers = {alignment, alignment}, .device = given.device};
+    const auto wide = in_widest_units(problem, alignment);
+    if (!fits_a_walk(wide)) return Outcome::too_large;
+    DirectKernel direct;
+    plan_direct(wide, setting, direct, batch_thread_bits);
+    if (direct_cost(wide, direct.layout.kind) * static_cast<double>(wide.bytes()) > most_bytes)
+      return Outcome::too_large;
+    const size_t bytes = sizeof(DirectLayout) + direct.layout.walk.rank * sizeof(WalkAxis);
+    if (items_end + bytes > last_.layout_at) return Outcome::full;
+    last_.layout_at -= bytes;
+    last_.unit_bytes = static_cast<uint8_t>(wide.element_bytes);
+    last_blocks_ = direct.layout.walk.blocks;
+    std::memcpy(kernel_.room + last_.layout_at, &direct, bytes);
+    problem_ = problem;
+    alignment_ = alignment;
   }
-  kernel.items[kernel.item_count++] = {tensors.input,
-                                       tensors.output,
-                                       kernel.blocks,
-                                       static_cast<uint32_t>(problem.elements),
-                                       static_cast<uint8_t>(kernel.axis_count - rank),
-                                       static_cast<uint8_t>(rank),
-                                       static_cast<uint8_t>(problem.element_bytes)};
-  kernel.blocks += divide_up(problem.elements, batch_units_per_block);
-  return true;
+  if (items_end > last_.layout_at) return Outcome::full;
+  last_.input = tensors.input;
+  last_.output = tensors.output;
+  last_.first_block = kernel_.blocks;
+  std::memcpy(kernel_.room + kernel_.item_count++ * sizeof(BatchItem), &last_, sizeof(last_));
+  kernel_.blocks += last_blocks_;
+  return Outcome::added;
 }
 
 }  // namespace axisflip::detail

@@ -1,83 +1,69 @@
-// The kernel that moves many small tensors in one launch. Their layouts travel in its arguments, so it allocates
-// nothing.
+// The kernel that moves many small tensors in one launch, each as a direct kernel would. Their layouts travel in its
+// arguments, so it allocates nothing.
 #pragma once
 
-#include <optional>
-
-#include "portable.hpp"
+#include "direct.hpp"
+#include "move.hpp"
 #include "problem.hpp"
+#include "setting.hpp"
 
 namespace axisflip::detail {
 
-constexpr uint32_t batch_threads = 256, batch_units_per_thread = 4;
-constexpr uint32_t batch_units_per_block = batch_threads * batch_units_per_thread;
-
-struct BatchAxis {
-  Divisor extent;
-  int32_t in, out;
-};
+constexpr uint32_t batch_thread_bits = 7, batch_threads = 1U << batch_thread_bits;
 
 struct BatchItem {
   const char* input;
   char* output;
-  uint32_t first_block, units;
-  uint8_t first_axis, rank, unit_bytes;
+  uint32_t first_block;
+  /// Where its DirectLayout lies in the batch. The axes follow that.
+  uint16_t layout_at;
+  uint8_t unit_bytes;
 };
 
-/// Neighbours of one layout share their axes.
 struct BatchKernel {
-  uint32_t item_count = 0, axis_count = 0, blocks = 0;
-  BatchItem items[80];
-  BatchAxis axes[72];
+  uint32_t item_count = 0, blocks = 0;
+  /// Items fill it from the front, and layouts from the back. Neighbours of one layout share it.
+  alignas(8) char room[4080];
+
+  AXISFLIP_INLINE const BatchItem& item(uint32_t number) const {
+    return reinterpret_cast<const BatchItem*>(room)[number];
+  }
 };
 static_assert(sizeof(BatchKernel) <= 4096, "the limit of a kernel's arguments before driver 530");
 
-/// The problem in the units that a batch would move, where it is small enough to gain by sharing a launch.
-std::optional<Problem> for_batch(const Problem& problem, Tensors tensors);
+/// Gathers tensors for one launch after another.
+class Batch {
+ public:
+  enum class Outcome { added, full, too_large };
+  /// An empty batch is never full. A tensor is too large where it would gain nothing by sharing a launch.
+  Outcome add(const Problem& problem, const Setting& setting, Tensors tensors);
 
-/// Adds what for_batch gave, unless the batch is full. An empty one has room.
-bool add_to_batch(BatchKernel& kernel, const Problem& problem, Tensors tensors);
+  const BatchKernel& kernel() const { return kernel_; }
 
-/// A thread loads all of its units before it stores one, so that they are in flight together.
-template <class Unit>
-AXISFLIP_INLINE void move_units(const BatchKernel& kernel, const BatchItem& item, uint32_t first) {
-  Unit units[batch_units_per_thread]{};
-  int32_t places[batch_units_per_thread]{};
-  AXISFLIP_UNROLL(4)
-  for (uint32_t turn = 0; turn < batch_units_per_thread; ++turn) {
-    uint32_t number = first + turn * batch_threads;
-    if (number >= item.units) continue;
-    int32_t from = 0;
-    AXISFLIP_UNROLL(1)
-    for (int index = 0; index < item.rank; ++index) {
-      const auto& axis = kernel.axes[item.first_axis + index];
-      const auto digit = static_cast<int32_t>(axis.extent.take(number));
-      from += digit * axis.in;
-      places[turn] += digit * axis.out;
-    }
-    units[turn] = *reinterpret_cast<const Unit*>(item.input + from);
-  }
-  AXISFLIP_UNROLL(4)
-  for (uint32_t turn = 0; turn < batch_units_per_thread; ++turn) {
-    if (first + turn * batch_threads < item.units) *reinterpret_cast<Unit*>(item.output + places[turn]) = units[turn];
-  }
-}
+ private:
+  BatchKernel kernel_{};
+  /// The last item's, and its walk's blocks.
+  Problem problem_{};
+  int64_t alignment_ = 0;
+  BatchItem last_{nullptr, nullptr, 0, sizeof(kernel_.room), 0};
+  uint32_t last_blocks_ = 0;
+};
 
 AXISFLIP_INLINE void move_batch(const BatchKernel& kernel, uint32_t block, uint32_t thread) {
   uint32_t low = 0;
   for (uint32_t high = kernel.item_count; high - low > 1;) {
     const uint32_t middle = (low + high) / 2;
-    (kernel.items[middle].first_block <= block ? low : high) = middle;
+    (kernel.item(middle).first_block <= block ? low : high) = middle;
   }
-  const auto& item = kernel.items[low];
-  const uint32_t first = (block - item.first_block) * batch_units_per_block + thread;
-  switch (item.unit_bytes) {
-    case 1: return move_units<uint8_t>(kernel, item, first);
-    case 2: return move_units<uint16_t>(kernel, item, first);
-    case 4: return move_units<uint32_t>(kernel, item, first);
-    case 8: return move_units<uint64_t>(kernel, item, first);
-    default: return move_units<Pack<uint64_t, 2>>(kernel, item, first);
-  }
+  const auto& item = kernel.item(low);
+  const auto* layout = reinterpret_cast<const DirectLayout*>(kernel.room + item.layout_at);
+  with_move(item.unit_bytes, [&](auto move) {
+    with_body<decltype(move)>(*layout, [&](auto body) {
+      using Body = typename decltype(body)::type;
+      Body(*layout, reinterpret_cast<const WalkAxis*>(layout + 1), item.input, item.output)
+          .run(block - item.first_block, thread, move);
+    });
+  });
 }
 
 }  // namespace axisflip::detail

@@ -1,6 +1,7 @@
 // The GPU's operations for what axisflip_options adds: conversion, conjugation, and a scale in device memory.
 #pragma once
 
+#include "common_conversion.hpp"
 #include "formats.hpp"
 #include "notional_output.hpp"
 #include "operations.hpp"
@@ -12,6 +13,7 @@ namespace axisflip::detail {
 template <class Bits>
 struct Convert {
   using Element = Bits;
+  static constexpr bool is_common = false;
   char* anchor;
   int type, output_type;
   bool saturate, computes, reads_output, in_doubles, in_integers;
@@ -45,16 +47,14 @@ struct Convert {
 
   template <int Count>
   AXISFLIP_INLINE void store(void* to, const Pack<Element, Count>& word) const {
-    const int64_t place = (static_cast<char*>(to) - anchor) / static_cast<int64_t>(sizeof(Element));
-    if (in_integers) return store_through<int64_t>(place, word, 1, 0);
-    if (in_doubles) return store_through<double>(place, word, alpha, beta);
-    store_through<float>(place, word, single_alpha, single_beta);
+    if (in_integers) return store_through<int64_t>(to, word, 1, 0);
+    if (in_doubles) return store_through<double>(to, word, alpha, beta);
+    store_through<float>(to, word, single_alpha, single_beta);
   }
 
  private:
   template <class Real, int Count>
-  AXISFLIP_INLINE void store_through(int64_t place, const Pack<Element, Count>& word, Real times,
-                                     Real old_times) const {
+  AXISFLIP_INLINE void store_through(void* to, const Pack<Element, Count>& word, Real times, Real old_times) const {
     Real values[Count]{};
     with_format(type, false, [&](auto format) {
       using Format = decltype(format);
@@ -72,7 +72,7 @@ struct Convert {
         using Stored = typename Format::Stored;
         // No access is wider than 16 bytes.
         constexpr int most = 16 / sizeof(Stored), width = Count < most ? Count : most;
-        auto* packs = reinterpret_cast<Pack<Stored, width>*>(reinterpret_cast<Stored*>(anchor) + place);
+        auto* packs = reinterpret_cast<Pack<Stored, width>*>(real_place<Element, Stored>(anchor, to));
         for (int part = 0; part < Count / width; ++part) {
           Real* const sums = values + part * width;
           if (std::is_floating_point_v<Real> && reads_output) {
@@ -93,6 +93,7 @@ struct Convert {
 template <class Real>
 struct Conjugate {
   using Element = Pack<Real, 2>;
+  static constexpr bool is_common = false;
   Blend<Real, Real, 2> blend;
   bool conjugate, computes;
   const void* scale;
@@ -123,17 +124,18 @@ struct Conjugate {
 /// Calls `use` with the operation, and with the output that its kernel is to be given.
 template <class Use>
 void with_operation(const Scaling& scaling, int64_t element_bytes, char* output, Use use) {
-  if (scaling.moves_bits() || scaling.is_blend())
+  if (scaling.moves_bits() || (scaling.is_blend() && !scaling.is_common()))
     return with_plain_operation(scaling, element_bytes, [&](const auto& operation) { use(operation, output); });
   if (scaling.type == AXISFLIP_C64) return use(Conjugate<float>(scaling), output);
   if (scaling.type == AXISFLIP_C128) return use(Conjugate<double>(scaling), output);
   const NotionalOutput notional(output, element_bytes, scaling.output_bytes(element_bytes));
-  switch (element_bytes) {
-    case 1: return use(Convert<uint8_t>(scaling, notional), notional.start);
-    case 2: return use(Convert<uint16_t>(scaling, notional), notional.start);
-    case 4: return use(Convert<uint32_t>(scaling, notional), notional.start);
-    default: return use(Convert<uint64_t>(scaling, notional), notional.start);
-  }
+  with_move(element_bytes, [&](auto move) {
+    using Bits = typename decltype(move)::Element;
+    if constexpr (sizeof(Bits) <= 4) {
+      if (scaling.is_common()) return with_common_conversion<Bits>(scaling, notional, use);
+    }
+    if constexpr (sizeof(Bits) <= 8) use(Convert<Bits>(scaling, notional), notional.start);
+  });
 }
 
 }  // namespace axisflip::detail

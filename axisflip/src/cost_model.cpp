@@ -1,116 +1,146 @@
-// A tile is bound by memory or by instructions, and the model takes a soft maximum of the two. Its weights are a least-
-// squares fit to the times of many tiles on an H100; docs/axisflip.md has the method.
+// A tile is bound by memory or by its multiprocessor, and the model takes a soft maximum of the two. axisflip/fit finds
+// its weights.
 #include "cost_model.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "fitted_weights.hpp"
+
 namespace axisflip::detail {
 namespace {
 
-namespace weight {
-constexpr double base = 1.02;
-constexpr double input_block = 0.0554;
-constexpr double output_block = 0.04;
-constexpr double chunk = 2.49;
-constexpr double split_fetch = 0.0085;
-constexpr double partial_sector = 0.0624;
-constexpr double overlap = 0.0644;
-constexpr double crowding = 0.0219;
-constexpr double tile_size = 0.0049;
-constexpr double word = 0.617;
-constexpr double table_lookup = 0.169;
-constexpr double input_row = 1.25;
-constexpr double output_row = 0.574;
-constexpr double column = 0.0302;
-constexpr double row_end = 4.52;
-constexpr double thread = 0.149;
-constexpr double latency = 0.652;
-constexpr double idle_warps = 0.298;
-}  // namespace weight
+double real(int64_t number) { return static_cast<double>(number); }
 
 /// The share of rows that do not start on a boundary.
-double off_boundary(int64_t alignment, double boundary) {
-  return std::max(0.0, 1 - static_cast<double>(alignment) / boundary);
-}
+double off_boundary(int64_t alignment, double boundary) { return std::max(0.0, 1 - real(alignment) / boundary); }
 
-/// A run pays for its ends: where they split one of DRAM's 256-byte blocks, and most where they split a sector written.
-double memory_cost(const TileShape& shape, double useful_bytes) {
-  const double in = 64.0 / static_cast<double>(shape.input_run_bytes);
-  const double out = 64.0 / static_cast<double>(shape.output_run_bytes);
-  const double partial = shape.cut ? 0 : off_boundary(shape.output_alignment, sector_bytes) * out;
-  return weight::base + weight::input_block * off_boundary(shape.input_alignment, 256) * in +
-         weight::output_block * off_boundary(shape.output_alignment, 256) * out +
-         weight::split_fetch * off_boundary(shape.input_alignment, 64) * in + weight::partial_sector * partial +
-         weight::overlap * (static_cast<double>(shape.input_run_bytes * shape.input_rows) / useful_bytes - 1) +
-         weight::tile_size * useful_bytes / 32768;
-}
-
-/// Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
-double crowding_cost(double bytes_in_flight) { return weight::crowding * std::sqrt(bytes_in_flight / 131072); }
-
-double sixteenth_power(double value) {
-  for (int squaring = 0; squaring < 4; ++squaring) value *= value;
+double eighth_power(double value) {
+  for (int squaring = 0; squaring < 3; ++squaring) value *= value;
   return value;
 }
 
-struct AxisCounts {
-  int input_rows = 0, output_rows = 0, outer = 0;
+/// One tile's cost, for any number of threads.
+class TileModel {
+ public:
+  TileModel(const TileSpace& space, const TileShape& shape, const Device& device, const Weights& weights)
+      : space_(space),
+        shape_(shape),
+        device_(device),
+        w_(weights),
+        // How many bytes a multiprocessor must move in a cycle, beside an H100's.
+        pace_(device.bytes_per_cycle() / Device().bytes_per_cycle()),
+        useful_bytes_(real(space.problem.bytes()) / real(shape.blocks)),
+        words_(real(shape.output_rows * shape.words_per_row)),
+        elements_(words_ * word_elements(space.problem.element_bytes)),
+        memory_(memory_cost()) {}
+
+  /// No number of threads costs less.
+  double floor() const { return memory_ + crowding_cost(resident(max_threads)); }
+
+  /// Needed by what follows.
+  void count_work() {
+    int input_axes = space_.merged_output.rank;
+    int column_axes = 0;
+    for (int index = 0; index < space_.problem.rank; ++index) {
+      const int place = space_.by_input[index];
+      if (shape_.step[place] < space_.problem.axes[place].extent) ++grid_axes_;
+      if (shape_.tile[place] > 1 && index >= shape_.input_row_axes) ++input_axes;
+      if (place < shape_.row_axis) ++column_axes;
+    }
+    grid_axes_ = std::max(grid_axes_, 2);
+    axes_before_loading_ = input_axes + grid_axes_ - 2;
+    const double per_word = word_elements(space_.problem.element_bytes);
+    const double rows = real(shape_.output_rows);
+    const double columns = real(shape_.table_columns);
+    // Rows that are cut have partial words only at the two ends of their axis.
+    const double with_ends = shape_.cut ? std::min(1.0, 2 * real(shape_.step[shape_.row_axis]) / row_axis_extent()) : 1;
+    work_ = w_[weight::chunk] * real(shape_.input_rows * shape_.chunks_per_row) + w_[weight::word] * words_ +
+            (w_[weight::element] + (columns > 0 ? w_[weight::table_lookup] : 0)) * elements_ +
+            w_[weight::input_row] * real(shape_.input_rows * input_axes) + w_[weight::output_row] * rows +
+            w_[weight::column] * columns * (shape_.ragged ? (3 + per_word) / 4 : 1) +
+            w_[weight::column_axis] * columns * column_axes +
+            (shape_.ragged ? w_[weight::row_end] * with_ends * rows * per_word : 0);
+  }
+
+  double eighth_power_of_cost(int threads) const {
+    const double blocks = resident(threads);
+    const double locating = real(std::min<int64_t>(threads, shape_.input_rows + 31) * (2 + grid_axes_));
+    const double instructions = (work_ + w_[weight::thread] * threads + w_[weight::locating] * locating) *
+                                (1 + w_[weight::idle_warps] * 2048 / (blocks * threads));
+    const double waits = w_[weight::latency] + w_[weight::axis_latency] * axes_before_loading_ / 10 +
+                         w_[weight::store_latency] * elements_ / threads / 100;
+    return eighth_power(memory_ + crowding_cost(blocks)) +
+           eighth_power(pace_ * (instructions + waits * 32768 / blocks) / useful_bytes_);
+  }
+
+ private:
+  double row_axis_extent() const { return real(space_.problem.axes[shape_.row_axis].extent); }
+
+  /// A run pays for its ends: where they split one of DRAM's 256-byte blocks, and most where they split a sector
+  /// written, which only the ends of the row axis do.
+  double memory_cost() const {
+    const double size = real(space_.problem.element_bytes);
+    const double in = 64 / real(shape_.input_run_bytes);
+    const double out = 64 / real(shape_.output_run_bytes);
+    const double ends = 64 / (row_axis_extent() * real(shape_.row_inner) * size);
+    const double partial = off_boundary(shape_.output_alignment, sector_bytes) * ends;
+    return w_[weight::base] + w_[weight::input_block] * off_boundary(shape_.input_alignment, 256) * in +
+           w_[weight::output_block] * off_boundary(shape_.output_alignment, 256) * out +
+           w_[weight::split_fetch] * off_boundary(shape_.input_alignment, 64) * in + w_[weight::short_input] * in * in +
+           w_[weight::short_output] * out * out +
+           (w_[weight::partial_sector] + w_[weight::dense_partial_sectors] * ends) * partial +
+           w_[weight::overlap] * (real(shape_.input_run_bytes * shape_.input_rows) / useful_bytes_ - 1) +
+           w_[weight::idle_words] * (elements_ * size / useful_bytes_ - 1) +
+           w_[weight::tile_size] * useful_bytes_ / 32768;
+  }
+
+  /// Each block takes 1 KiB more than it asks for, and some padding.
+  double resident(int threads) const {
+    return real(
+        std::max<int64_t>(1, std::min(device_.threads / threads, device_.shared_bytes / (shape_.shared_bytes + 1280))));
+  }
+
+  /// Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
+  double crowding_cost(double blocks) const {
+    return w_[weight::crowding] * std::sqrt(blocks * useful_bytes_ / (131072 * pace_));
+  }
+
+  const TileSpace& space_;
+  const TileShape& shape_;
+  const Device& device_;
+  const Weights& w_;
+  double pace_, useful_bytes_, words_, elements_, memory_, work_ = 0;
+  int grid_axes_ = 0, axes_before_loading_ = 0;
 };
 
-AxisCounts count_axes(const TileSpace& space, const TileShape& shape) {
-  AxisCounts counts{space.merged_output.rank, space.merged_input.rank, -2};
-  for (int index = 0; index < space.problem.rank; ++index) {
-    const int place = space.by_input[index];
-    if (shape.step[place] < space.problem.axes[place].extent) ++counts.outer;
-    if (shape.tile[place] > 1 && index >= shape.input_row_axes) ++counts.input_rows;
-    if (shape.tile[place] > 1 && place > shape.row_axis) ++counts.output_rows;
-  }
-  counts.outer = std::max(counts.outer, 0);
-  return counts;
-}
-
-/// One block's work, apart from what each of its threads repeats.
-double block_work(const TileShape& shape, const AxisCounts& axes, double per_word) {
-  const auto rows = static_cast<double>(shape.output_rows);
-  const auto columns = static_cast<double>(shape.table_columns);
-  const double word = weight::word + (columns > 0 ? per_word * weight::table_lookup : 0);
-  return weight::chunk * static_cast<double>(shape.input_rows * shape.chunks_per_row) +
-         rows * static_cast<double>(shape.words_per_row) * word +
-         weight::input_row * static_cast<double>(shape.input_rows) * (2 + axes.input_rows) +
-         weight::output_row * rows * (3 + axes.output_rows) +
-         weight::column * columns * (shape.ragged ? 2 + per_word : 2) +
-         (shape.ragged && !shape.cut ? weight::row_end * rows * per_word : 0);
-}
+double eighth_root(double value) { return std::sqrt(std::sqrt(std::sqrt(value))); }
 
 }  // namespace
 
-double weigh_tile(const TileSpace& space, TileShape& shape, double to_beat) {
-  const double useful_bytes = static_cast<double>(space.problem.bytes()) / static_cast<double>(shape.blocks);
-  const double memory = memory_cost(shape, useful_bytes);
-  if (memory + crowding_cost(4 * useful_bytes) >= to_beat) return INFINITY;  // at least four blocks are resident
-  const auto axes = count_axes(space, shape);
-  const double work = block_work(shape, axes, word_elements(space.problem.element_bytes));
+double tile_cost(const TileSpace& space, const TileShape& shape, const Device& device, const Weights& weights) {
+  TileModel model(space, shape, device, weights);
+  model.count_work();
+  return eighth_root(model.eighth_power_of_cost(shape.threads));
+}
+
+double weigh_tile(const TileSpace& space, TileShape& shape, const Device& device, double to_beat) {
+  TileModel model(space, shape, device, fitted_weights);
+  if (model.floor() >= to_beat) return INFINITY;
+  model.count_work();
   double best = INFINITY;
-  for (const int threads : {256, 384, max_threads}) {
-    // A multiprocessor has 2048 threads and 228 KiB, and each block takes 1 KiB more than it asks for.
-    const auto resident =
-        static_cast<double>(std::min<int64_t>(2048 / threads, 228 * 1024 / (shape.shared_bytes + 1280)));
-    const double in_flight = resident * useful_bytes;
-    const double instructions = (work + weight::thread * threads * (4 + axes.outer)) / useful_bytes;
-    const double issue =
-        instructions * (1 + weight::idle_warps * 2048 / (resident * threads)) + weight::latency * 32768 / in_flight;
-    const double cost = sixteenth_power(memory + crowding_cost(in_flight)) + sixteenth_power(issue);
+  for (const int threads : thread_choices) {
+    const double cost = model.eighth_power_of_cost(threads);
     if (cost >= best) continue;
     best = cost;
     shape.threads = threads;
   }
-  return std::sqrt(std::sqrt(std::sqrt(std::sqrt(best))));
+  return eighth_root(best);
 }
 
-double predict_seconds(double cost, int64_t bytes, double copy_bytes_per_second) {
+double predict_seconds(double cost, int64_t bytes, const Device& device) {
   constexpr double launch_seconds = 3e-6;
-  return bytes == 0 ? 0 : launch_seconds + cost * 2 * static_cast<double>(bytes) / copy_bytes_per_second;
+  return bytes == 0 ? 0 : launch_seconds + cost * 2 * real(bytes) / device.copy_bytes_per_second;
 }
 
 }  // namespace axisflip::detail

@@ -4,11 +4,54 @@
 
 namespace axisflip::detail {
 
-/// The time of a large transposition with this tile, as a multiple of a plain copy's. Also picks the tile's threads.
-/// It gives up, with infinity, on a tile that cannot cost less than `to_beat`.
-double weigh_tile(const TileSpace& space, TileShape& shape, double to_beat);
+/// What the model's terms are multiplied by. None is negative.
+namespace weight {
+enum : size_t {
+  // Memory's time, as a multiple of a copy's.
+  base,
+  input_block,
+  output_block,
+  split_fetch,
+  short_input,
+  short_output,
+  partial_sector,
+  dense_partial_sectors,
+  overlap,
+  idle_words,
+  tile_size,
+  crowding,
+  // A block's instructions.
+  chunk,
+  word,
+  element,
+  table_lookup,
+  input_row,
+  output_row,
+  column,
+  column_axis,
+  row_end,
+  thread,
+  locating,
+  idle_warps,
+  // A block's waits, which only other blocks can fill.
+  latency,
+  axis_latency,
+  store_latency,
+  count
+};
+}  // namespace weight
+using Weights = std::array<double, weight::count>;
+
+constexpr std::array<int, 4> thread_choices{192, 256, 384, max_threads};
+
+/// The time of a large transposition with this tile and its threads, as a multiple of a plain copy's.
+double tile_cost(const TileSpace& space, const TileShape& shape, const Device& device, const Weights& weights);
+
+/// The least such cost by the fitted weights. It sets the tile's threads, and gives up, with infinity, on a tile that
+/// cannot cost less than `to_beat`.
+double weigh_tile(const TileSpace& space, TileShape& shape, const Device& device, double to_beat);
 
 /// From that multiple to seconds, for a tensor of any size.
-double predict_seconds(double cost, int64_t bytes, double copy_bytes_per_second);
+double predict_seconds(double cost, int64_t bytes, const Device& device);
 
 }  // namespace axisflip::detail

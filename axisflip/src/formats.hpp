@@ -5,6 +5,7 @@
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 #endif
 
 #include <type_traits>
@@ -66,6 +67,16 @@ struct Minifloat {
   template <class Real>
   AXISFLIP_ALWAYS_INLINE static Bits narrow(Real value) {
     const auto bits = bits_as<int32_t>(static_cast<float>(value));
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+    if constexpr (width == 8) {
+      // The instruction saturates, and drops a NaN's sign.
+      constexpr int32_t last_finite = (Largest << dropped) + rebias + (1 << (dropped - 1)) - Largest % 2;
+      const auto single = bits_as<float>(bits);
+      const int32_t code = __nv_cvt_float_to_fp8(single, __NV_SATFINITE, Fraction == 3 ? __NV_E4M3 : __NV_E5M2);
+      const bool overflows = fabsf(single) > bits_as<float>(int32_t{last_finite});
+      return static_cast<Bits>((code + (overflows ? Overflow - Largest : 0)) | ((bits >> 24) & sign));
+    }
+#endif
     const int32_t size = bits & INT32_MAX;
     const int32_t normal = (size - rebias + ((1 << (dropped - 1)) - 1) + ((size >> dropped) & 1)) >> dropped;
     // Floats of this size are as far apart as the subnormals, so the addition does the rounding.

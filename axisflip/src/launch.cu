@@ -1,13 +1,18 @@
 #include <cuda_runtime.h>
 
+#include <map>
+#include <mutex>
+
+#include "batch.hpp"
 #include "conversion.hpp"
+#include "exchange.hpp"
 #include "launch.hpp"
 #include "tile_phases.hpp"
 
 namespace axisflip::detail {
 namespace {
 
-// Holds the kernel to 32 registers where a multiprocessor has room for 2048 threads.
+// Holds the tile kernel to 32 registers where a multiprocessor has room for 2048 threads.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 #define AXISFLIP_RESIDENT_BLOCKS 4
 #else
@@ -22,96 +27,138 @@ void check_cuda(cudaError_t status) {
 
 template <class Operation>
 constexpr int resident_blocks = AXISFLIP_RESIDENT_BLOCKS;
-/// A conversion holds a word's values widened, and needs more.
+/// The rarer conversions hold a word's values as doubles, and need more.
 template <class Bits>
 constexpr int resident_blocks<Convert<Bits>> = 2;
 
+// The pointers come first, so that they share a line of the constant cache with what is read first.
 template <class Operation>
 __global__ void __launch_bounds__(max_threads, resident_blocks<Operation>)
-    tile_kernel(const __grid_constant__ TileKernel kernel, const char* input, char* output, const Operation operation) {
+    tile_kernel(const char* input, char* output, const Operation operation, const __grid_constant__ TileKernel kernel) {
   extern __shared__ __align__(16) char shared[];
   const TilePhases<Operation> phases(kernel, shared, threadIdx.x);
   phases.list_input_rows(blockIdx.x, input, output);
-#if __CUDA_ARCH__ >= 900
-  // Nothing above touches a tensor, so it may overlap the kernel before. See starts_early.
-  cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+  await_earlier_kernel();
   __syncthreads();
   phases.load();
   __syncthreads();
   phases.store(operation.ready());
 }
 
-template <class Operation>
-__global__ void strided_kernel(const __grid_constant__ StridedKernel kernel, const char* input, char* output,
-                               const Operation operation) {
-  const auto& ready = operation.ready();
-  const int64_t threads = int64_t{gridDim.x} * max_threads;
-  for (int64_t number = int64_t{blockIdx.x} * max_threads + threadIdx.x; number < kernel.elements; number += threads) {
-    move_one(kernel, number, input, output, ready);
-  }
+template <class Body, class Operation>
+__global__ void __launch_bounds__(most_walk_threads)
+    direct_kernel(const char* input, char* output, const Operation operation,
+                  const __grid_constant__ DirectKernel kernel) {
+  Body(kernel.layout, kernel.axes, input, output).run(blockIdx.x, threadIdx.x, operation);
 }
 
 __global__ void __launch_bounds__(batch_threads) batch_kernel(const __grid_constant__ BatchKernel kernel) {
   move_batch(kernel, blockIdx.x, threadIdx.x);
 }
 
-/// Whether a kernel may be launched while the one before it in the stream still runs, which hides the gap between them.
-/// Only code compiled for sm_90 or later waits by itself, and graphs take such launches from CUDA 12.3.
-template <class Kernel>
-bool starts_early(Kernel kernel, int64_t blocks) {
-  constexpr int64_t blocks_worth_asking = 1024;
+template <class Element>
+__global__ void __launch_bounds__(exchange_threads)
+    exchange_kernel(char* data, const __grid_constant__ ExchangeKernel kernel) {
+  __shared__ typename ExchangePhases<Element>::Shared shared;
+  const ExchangePhases<Element> phases(kernel, data, blockIdx.x, threadIdx.x);
+  await_earlier_kernel();
+  phases.load(shared);
+  __syncthreads();
+  phases.store(shared);
+}
+
+struct KnownDevice {
+  Device figures;
+  /// Whether a kernel may be launched while the one before it in the stream still runs, which hides the gap between
+  /// them. Only code compiled for sm_90 or later waits by itself, and graphs take such launches from CUDA 12.3.
+  bool starts_early;
+};
+
+KnownDevice ask_about(int number) {
+  const auto figure = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    check_cuda(cudaDeviceGetAttribute(&value, attribute, number));
+    return value;
+  };
+  Device device{figure(cudaDevAttrMultiProcessorCount), figure(cudaDevAttrMaxThreadsPerMultiProcessor),
+                figure(cudaDevAttrMaxSharedMemoryPerMultiprocessor), figure(cudaDevAttrL2CacheSize)};
+  constexpr double share_of_peak = 0.895;  // measured: 0.90 on an H100, 0.89 on an H200
+  const double peak = 2e3 * figure(cudaDevAttrMemoryClockRate) * figure(cudaDevAttrGlobalMemoryBusWidth) / 8;
+  // A GPU that shares the host's memory may give no figure for it.
+  if (peak > 0) device.copy_bytes_per_second = share_of_peak * peak;
+  if (const int kilohertz = figure(cudaDevAttrClockRate); kilohertz > 0) device.cycles_per_second = 1e3 * kilohertz;
   int driver = 0;
   cudaFuncAttributes attributes{};
-  if (blocks < blocks_worth_asking) return false;
   check_cuda(cudaDriverGetVersion(&driver));
-  check_cuda(cudaFuncGetAttributes(&attributes, kernel));
-  return driver >= 12030 && attributes.ptxVersion >= 90;
+  check_cuda(cudaFuncGetAttributes(&attributes, exchange_kernel<uint32_t>));
+  return {device, driver >= 12030 && attributes.ptxVersion >= 90};
+}
+
+const KnownDevice& known_device() {
+  thread_local int last_number = -1;
+  thread_local const KnownDevice* last = nullptr;
+  int number = 0;
+  check_cuda(cudaGetDevice(&number));
+  if (number == last_number) return *last;
+  // Never freed, as an exit handler may still call.
+  static auto& known = *new std::map<int, KnownDevice>;
+  static std::mutex guard;
+  const std::scoped_lock lock(guard);
+  if (!known.contains(number)) known[number] = ask_about(number);
+  last_number = number;
+  return *(last = &known[number]);
+}
+
+struct Grid {
+  uint32_t blocks, threads, shared_bytes;
+};
+
+template <class... Arguments>
+void start(void (*kernel)(Arguments...), Grid grid, void* stream, const Arguments&... arguments) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(grid.blocks),
+                                  dim3(grid.threads),
+                                  grid.shared_bytes,
+                                  static_cast<cudaStream_t>(stream),
+                                  &early,
+                                  known_device().starts_early ? 1U : 0U};
+  const void* places[] = {&arguments...};
+  check_cuda(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), const_cast<void**>(places)));
 }
 
 }  // namespace
 
-void launch(const Schedule& schedule, const Scaling& scaling, const void* input, void* output, void* stream) {
-  auto* queue = static_cast<cudaStream_t>(stream);
-  if (schedule.kind == KernelKind::none) return;
-  if (schedule.kind == KernelKind::copy) {
-    return check_cuda(cudaMemcpyAsync(output, input, schedule.bytes, cudaMemcpyDefault, queue));
-  }
-  with_operation(scaling, schedule.element_bytes, static_cast<char*>(output), [&](auto operation, char* target) {
+const Device& current_device() { return known_device().figures; }
+
+void launch(const Schedule& schedule, const Scaling& scaling, const void* from, void* to, void* stream) {
+  if (schedule.kind == KernelKind::copy)
+    return check_cuda(cudaMemcpyAsync(to, from, schedule.bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream)));
+  const auto* input = static_cast<const char*>(from);
+  with_operation(scaling, schedule.element_bytes, static_cast<char*>(to), [&](auto operation, char* output) {
     using Operation = decltype(operation);
-    const auto start = [&](auto kernel, const auto& arguments, int64_t blocks, unsigned threads, size_t shared_bytes) {
-      cudaLaunchAttribute early{};
-      early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-      early.val.programmaticStreamSerializationAllowed = 1;
-      const unsigned attributes = schedule.kind == KernelKind::tile && starts_early(kernel, blocks) ? 1 : 0;
-      const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), shared_bytes, queue, &early, attributes};
-      check_cuda(cudaLaunchKernelEx(&config, kernel, arguments, static_cast<const char*>(input), target, operation));
-    };
-    if (schedule.kind == KernelKind::strided) {
-      const auto blocks = smaller<int64_t>(divide_up(schedule.strided.elements, max_threads), 1 << 20);
-      return start(strided_kernel<Operation>, schedule.strided, blocks, max_threads, 0);
+    if (const auto& tile = schedule.tile; schedule.kind == KernelKind::tile) {
+      return start(tile_kernel<Operation>, {tile.blocks, tile.threads, tile.shared_bytes}, stream, input, output,
+                   operation, tile);
     }
-    const auto& tile = schedule.tile;
-    start(tile_kernel<Operation>, tile, tile.blocks, tile.threads, tile.shared_bytes);
+    const auto& direct = schedule.direct;
+    with_body<Operation>(direct.layout, [&](auto body) {
+      start(direct_kernel<typename decltype(body)::type, Operation>,
+            {direct.layout.walk.blocks, direct.layout.walk.threads, 0}, stream, input, output, operation, direct);
+    });
   });
 }
 
 void launch(const BatchKernel& kernel, void* stream) {
-  const cudaLaunchConfig_t config{
-      dim3(kernel.blocks), dim3(batch_threads), 0, static_cast<cudaStream_t>(stream), nullptr, 0};
-  check_cuda(cudaLaunchKernelEx(&config, batch_kernel, kernel));
+  start(batch_kernel, {kernel.blocks, batch_threads, 0}, stream, kernel);
 }
 
-double copy_bandwidth() {
-  int device = 0;
-  int kilohertz = 0;
-  int bits = 0;
-  check_cuda(cudaGetDevice(&device));
-  check_cuda(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, device));
-  check_cuda(cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, device));
-  constexpr double share_of_peak = 0.895;  // measured: 0.90 on an H100, 0.89 on an H200
-  return share_of_peak * 2 * (kilohertz * 1e3) * bits / 8;
+void launch(const ExchangeKernel& kernel, void* data, void* stream) {
+  with_move(kernel.element_bytes, [&](auto move) {
+    start(exchange_kernel<typename decltype(move)::Element>, {kernel.blocks, exchange_threads, 0}, stream,
+          static_cast<char*>(data), kernel);
+  });
 }
 
 }  // namespace axisflip::detail

@@ -3,15 +3,13 @@
 
 namespace axisflip::detail {
 
-double copy_bandwidth() {
+const Device& current_device() {
   throw Failure(AXISFLIP_CUDA_ERROR,
                 "this axisflip was built without a CUDA compiler, for the CPU alone; build it again with nvcc on PATH");
 }
 
-void launch(const Schedule& schedule, const Scaling&, const void*, void*, void*) {
-  if (schedule.kind != KernelKind::none) copy_bandwidth();
-}
-
-void launch(const BatchKernel&, void*) { copy_bandwidth(); }
+void launch(const Schedule&, const Scaling&, const void*, void*, void*) { current_device(); }
+void launch(const BatchKernel&, void*) { current_device(); }
+void launch(const ExchangeKernel&, void*, void*) { current_device(); }
 
 }  // namespace axisflip::detail

@@ -14,4 +14,13 @@ struct NotionalOutput {
         start(input_bytes == output_bytes ? real : anchor + (real - anchor) / output_bytes * input_bytes) {}
 };
 
+/// The real element for one of the notional output.
+template <class Notional, class Real>
+AXISFLIP_INLINE Real* real_place(char* anchor, void* notional) {
+  if constexpr (sizeof(Notional) == sizeof(Real))
+    return static_cast<Real*>(notional);
+  else
+    return reinterpret_cast<Real*>(anchor) + (static_cast<Notional*>(notional) - reinterpret_cast<Notional*>(anchor));
+}
+
 }  // namespace axisflip::detail

@@ -1,29 +1,19 @@
-// What happens to an element on its way out: nothing, or alpha * x + beta * y.
-// A kernel asks its operation to get `ready` once it may read device memory, and stores through the result.
+// The operation for alpha * x + beta * y within one type.
 #pragma once
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "portable.hpp"
+#include "move.hpp"
 #include "scaling.hpp"
 
 namespace axisflip::detail {
-
-template <class Bits>
-struct Move {
-  using Element = Bits;
-  AXISFLIP_INLINE const Move& ready() const { return *this; }
-  template <int Count>
-  AXISFLIP_INLINE void store(void* to, const Pack<Element, Count>& word) const {
-    *static_cast<Pack<Element, Count>*>(to) = word;
-  }
-};
 
 /// `Stored` is the type of one part of an element, and `Real` that of the arithmetic.
 template <class Stored, class Real, int Parts>
 struct Blend {
   using Element = Pack<Stored, Parts>;
+  static constexpr bool is_common = false;
   Real alpha[2], beta[2];
   bool reads_output;
 
@@ -62,15 +52,7 @@ struct Blend {
 /// Calls `use` with the operation that moves bits or blends.
 template <class Use>
 void with_plain_operation(const Scaling& scaling, int64_t element_bytes, Use use) {
-  if (scaling.moves_bits()) {
-    switch (element_bytes) {
-      case 1: return use(Move<uint8_t>{});
-      case 2: return use(Move<uint16_t>{});
-      case 4: return use(Move<uint32_t>{});
-      case 8: return use(Move<uint64_t>{});
-      default: return use(Move<Pack<uint64_t, 2>>{});
-    }
-  }
+  if (scaling.moves_bits()) return with_move(element_bytes, use);
   switch (scaling.type) {
     case AXISFLIP_F16: return use(Blend<__half, float, 1>(scaling));
     case AXISFLIP_BF16: return use(Blend<__nv_bfloat16, float, 1>(scaling));

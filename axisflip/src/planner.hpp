@@ -1,12 +1,15 @@
 // Picks a kernel and its arguments from a model. It runs nothing, allocates nothing, and needs no GPU.
 #pragma once
 
-#include "strided.hpp"
-#include "tile_layout.hpp"
+#include "problem.hpp"
+#include "setting.hpp"
+#include "tile.hpp"
+#include "walk.hpp"
 
 namespace axisflip::detail {
 
-enum class KernelKind { none, copy, strided, tile };
+/// `halves` is for a problem that spans more elements than a direct kernel can count.
+enum class KernelKind { none, copy, direct, tile, halves };
 
 struct Schedule {
   KernelKind kind = KernelKind::none;
@@ -14,13 +17,15 @@ struct Schedule {
   /// The modelled time, as a multiple of a plain copy's.
   double cost = 1;
   union {
-    StridedKernel strided;
+    DirectKernel direct;
     TileKernel tile;
   };
 };
 
-/// `moves_bits` lets it split and join elements.
-void plan_schedule(const Problem& problem, Alignment pointers, bool moves_bits, Schedule& schedule);
+/// The problem as kernels get it: bits move in the widest units that the pointers allow.
+Problem in_planned_units(const Problem& problem, const Setting& setting);
+
+void plan_schedule(const Problem& problem, const Setting& setting, Schedule& schedule);
 
 std::string describe(const Schedule& schedule);
 

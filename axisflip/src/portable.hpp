@@ -8,7 +8,10 @@
 #ifdef __CUDACC__
 #define AXISFLIP_INLINE __host__ __device__ __forceinline__
 #define AXISFLIP_ALWAYS_INLINE AXISFLIP_INLINE
+// Before a template that is given the host's functions by the host, and the device's by the device.
+#define AXISFLIP_ANY_CALLER _Pragma("nv_exec_check_disable")
 #else
+#define AXISFLIP_ANY_CALLER
 #define AXISFLIP_INLINE inline
 // On the host, so that a function takes its caller's vector target.
 #define AXISFLIP_ALWAYS_INLINE __attribute__((always_inline)) inline
@@ -66,21 +69,50 @@ struct alignas(sizeof(T) * Count) Pack {
   T values[Count];
 };
 
-/// Reads a row's 16-byte entry from shared memory in one access, and tells the compiler where its pointer points.
+/// Reads in one access what may have been written as another type.
 template <class T>
-AXISFLIP_INLINE T whole(const T& stored) {
+AXISFLIP_INLINE T bits_at(const char* address) {
 #ifdef __CUDA_ARCH__
-  uint4 bits;
-  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(&stored)))
-               : "memory");
-  T value;
-  memcpy(&value, &bits, sizeof(bits));
-  __builtin_assume(__isGlobal(value.global));
-  return value;
+  return *reinterpret_cast<const T*>(address);
 #else
-  return stored;
+  T value;
+  std::memcpy(&value, address, sizeof(value));
+  return value;
+#endif
+}
+
+/// What lies in shared memory past `base` by one 16-bit half of `pair`. One instruction both picks the half and adds.
+template <class T>
+AXISFLIP_INLINE T at_half(const char* base, uint32_t pair, int half) {
+#ifdef __CUDA_ARCH__
+  const uint32_t address = __dp2a_lo(pair, 1U << 8 * half, static_cast<uint32_t>(__cvta_generic_to_shared(base)));
+  return *static_cast<const T*>(__cvta_shared_to_generic(address));
+#else
+  return *reinterpret_cast<const T*>(base + (pair >> 16 * half & 0xffffU));
+#endif
+}
+
+/// Visits every `step`th of some rows' 16-byte entries in shared memory, of which there is at least one. The GPU reads
+/// each in one access, counts in 32 bits, and is told where an entry's pointer points.
+template <class T, class Visit>
+AXISFLIP_INLINE void each_entry(const T* first, const T* end, uint32_t step, Visit visit) {
+#ifdef __CUDA_ARCH__
+  auto at = static_cast<uint32_t>(__cvta_generic_to_shared(first));
+  const auto stop = static_cast<uint32_t>(__cvta_generic_to_shared(end));
+  AXISFLIP_UNROLL(1)
+  do {
+    uint4 bits;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+                 : "r"(at)
+                 : "memory");
+    T value;
+    memcpy(&value, &bits, sizeof(bits));
+    __builtin_assume(__isGlobal(value.global));
+    visit(value);
+  } while ((at += step * sizeof(uint4)) < stop);
+#else
+  for (int64_t index = 0; index < end - first; index += step) visit(first[index]);
 #endif
 }
 
@@ -102,6 +134,13 @@ AXISFLIP_INLINE void fetch_chunk(char* shared, const char* global) {
                "l"(global));
 #else
   *reinterpret_cast<Pack<uint64_t, 2>*>(shared) = *reinterpret_cast<const Pack<uint64_t, 2>*>(global);
+#endif
+}
+
+/// A kernel may start while the one before it in the stream still runs, so it calls this before it touches a tensor.
+AXISFLIP_INLINE void await_earlier_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 

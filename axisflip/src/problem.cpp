@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "types.hpp"
@@ -95,6 +96,24 @@ bool input_is_dense(const Problem& problem) {
   return true;
 }
 
+int64_t real_offset(const Problem& problem, int64_t offset, int64_t output_bytes) {
+  return output_bytes == problem.element_bytes ? offset : offset / problem.element_bytes * output_bytes;
+}
+
+/// Gives a problem its axes, which are in the output's order, and what follows from them.
+void set_axes(Problem& problem, std::span<const Axis> axes) {
+  problem.input = problem.output = {0, problem.element_bytes};
+  for (const auto& axis : axes) {
+    if (std::abs(axis.out) < problem.output.end - problem.output.begin) {
+      throw Failure(AXISFLIP_OVERLAP, "the output's strides make its axes overlap");
+    }
+    widen_span(problem.input, axis.in, axis.extent);
+    widen_span(problem.output, axis.out, axis.extent);
+    append_fused(problem, axis);
+  }
+  problem.dense_input = input_is_dense(problem);
+}
+
 }  // namespace
 
 const TypeFacts& facts_of(int type) {
@@ -145,29 +164,46 @@ Problem make_problem(const axisflip_problem& description, uint64_t flip) {
   }
   std::ranges::sort(moved.begin(), moved.begin() + count, {}, [](const Axis& axis) { return std::abs(axis.out); });
 
-  problem.input = problem.output = {0, size};
-  for (int place = 0; place < count; ++place) {
-    const auto& axis = moved[place];
-    if (std::abs(axis.out) < problem.output.end - problem.output.begin) {
-      throw Failure(AXISFLIP_OVERLAP, "the output's strides make its axes overlap");
-    }
-    widen_span(problem.input, axis.in, axis.extent);
-    widen_span(problem.output, axis.out, axis.extent);
-    append_fused(problem, axis);
-  }
-  problem.dense_input = input_is_dense(problem);
+  set_axes(problem, std::span(moved).first(count));
   return problem;
+}
+
+bool is_same(const Problem& one, const Problem& other) {
+  return one.elements == other.elements && one.element_bytes == other.element_bytes && one.rank == other.rank &&
+         std::equal(one.axes.begin(), one.axes.begin() + one.rank, other.axes.begin());
+}
+
+std::array<Problem, 2> halves_of(const Problem& problem) {
+  auto axes = problem.axes;
+  auto& longest = *std::ranges::max_element(axes.begin(), axes.begin() + problem.rank, {}, [](const Axis& axis) {
+    return (axis.extent - 1) * std::max(std::abs(axis.in), std::abs(axis.out));
+  });
+  const int64_t extent = longest.extent;
+  // So that the second half is as aligned as the first.
+  const int64_t cut = round_up(extent / 2, extent > 1024 ? 256 : 1);
+  const auto part = [&](int64_t first, int64_t last) {
+    longest.extent = last - first;
+    Problem half{.element_bytes = problem.element_bytes,
+                 .elements = problem.elements / extent * longest.extent,
+                 .input_start = first * longest.in,
+                 .output_start = first * longest.out};
+    set_axes(half, std::span(axes).first(problem.rank));
+    return half;
+  };
+  return {part(0, cut), part(cut, extent)};
+}
+
+Tensors start_of(const Problem& problem, const void* input, void* output, int64_t output_bytes) {
+  return {static_cast<const char*>(input) + problem.input_start,
+          static_cast<char*>(output) + real_offset(problem, problem.output_start, output_bytes)};
 }
 
 Tensors locate(const Problem& problem, const void* input, void* output, int64_t output_bytes) {
   if (problem.elements == 0) return {};
   if (input == nullptr || output == nullptr)
     throw Failure(AXISFLIP_NULL_POINTER, input == nullptr ? "the input is null" : "the output is null");
-  const auto real = [&](int64_t offset) {
-    return output_bytes == problem.element_bytes ? offset : offset / problem.element_bytes * output_bytes;
-  };
-  const Tensors tensors{static_cast<const char*>(input) + problem.input_start,
-                        static_cast<char*>(output) + real(problem.output_start)};
+  const auto real = [&](int64_t offset) { return real_offset(problem, offset, output_bytes); };
+  const auto tensors = start_of(problem, input, output, output_bytes);
   const auto distance =
       static_cast<int64_t>(reinterpret_cast<uintptr_t>(tensors.output) - reinterpret_cast<uintptr_t>(tensors.input));
   if (distance < problem.input.end - real(problem.output.begin) &&

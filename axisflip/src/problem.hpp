@@ -54,6 +54,14 @@ Problem make_problem(const axisflip_problem& description, uint64_t flip = 0);
 /// Where the problem starts in the caller's tensors, given the size of an output's element. Throws Failure.
 Tensors locate(const Problem& problem, const void* input, void* output, int64_t output_bytes);
 
+/// All else of a problem follows from what this compares.
+bool is_same(const Problem& one, const Problem& other);
+
+/// The two halves of the axis that spans most. Their starts count from the whole's.
+std::array<Problem, 2> halves_of(const Problem& problem);
+/// Where a problem starts in its tensors, with no check.
+Tensors start_of(const Problem& problem, const void* input, void* output, int64_t output_bytes);
+
 /// The same bytes in the widest units, up to 16, that the strides and `pointer_alignment` allow.
 Problem in_widest_units(const Problem& problem, int64_t pointer_alignment);
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "batch.hpp"
 #include "launch.hpp"
 #include "notional_output.hpp"
 #include "recent_plans.hpp"
@@ -25,46 +26,57 @@ RecentPlans* recent_plans() {
 
 }  // namespace
 
-Alignment alignment_for(const Problem& problem, const Scaling& scaling, Tensors tensors) {
+Setting setting_for(const Problem& problem, const Scaling& scaling, Tensors tensors) {
   const auto of = [](const char* pointer) {
     return alignment_of(reinterpret_cast<intptr_t>(pointer), widest_alignment);
   };
-  if (scaling.moves_bits()) return {of(tensors.input), of(tensors.output)};
+  if (scaling.moves_bits()) return {.pointers = {of(tensors.input), of(tensors.output)}};
   const int64_t output_bytes = scaling.output_bytes(problem.element_bytes);
   if (of(tensors.input) < problem.element_bytes || of(tensors.output) < output_bytes) {
     throw Failure(AXISFLIP_BAD_ARGUMENT, "to scale or convert, both pointers must be aligned to their element's size");
   }
-  return {of(tensors.input), of(NotionalOutput(tensors.output, problem.element_bytes, output_bytes).start)};
+  return {
+      .pointers = {of(tensors.input), of(NotionalOutput(tensors.output, problem.element_bytes, output_bytes).start)},
+      .work = scaling.is_common() ? Work::common : Work::other,
+      .output_bytes = output_bytes};
 }
 
-void enqueue(const Problem& problem, const Schedule* ready, const Scaling& scaling, Tensors tensors, void* stream) {
-  const auto pointers = alignment_for(problem, scaling, tensors);
+const Schedule* KeptSchedule::get(const Problem& problem, const Setting& setting) const {
+  std::call_once(once_, [&] { plan_schedule(problem, setting_ = setting, schedule_); });
+  return setting == setting_ ? &schedule_ : nullptr;
+}
+
+void enqueue(const Problem& problem, const KeptSchedule* kept, const Scaling& scaling, Tensors tensors, void* stream) {
+  auto* recent = recent_plans();
+  if (problem.elements == 0) return;
+  auto setting = setting_for(problem, scaling, tensors);
+  setting.device = current_device();
   const auto start = [&](const Schedule& schedule) {
-    launch(schedule, scaling, tensors.input, tensors.output, stream);
+    if (schedule.kind != KernelKind::halves) return launch(schedule, scaling, tensors.input, tensors.output, stream);
+    const int64_t output_bytes = scaling.output_bytes(problem.element_bytes);
+    for (const auto& half : halves_of(problem))
+      enqueue(half, nullptr, scaling, start_of(half, tensors.input, tensors.output, output_bytes), stream);
   };
-  if (ready != nullptr && pointers.input == widest_alignment && pointers.output == widest_alignment &&
-      (scaling.moves_bits() || (ready->element_bytes == problem.element_bytes && ready->kind != KernelKind::copy))) {
-    return start(*ready);
-  }
-  if (auto* recent = recent_plans()) return start(recent->get(problem, pointers, scaling.moves_bits()));
+  if (const auto* ready = kept != nullptr ? kept->get(problem, setting) : nullptr) return start(*ready);
+  if (recent != nullptr) return start(recent->get(problem, setting));
   Schedule schedule;
-  plan_schedule(problem, pointers, scaling.moves_bits(), schedule);
+  plan_schedule(problem, setting, schedule);
   start(schedule);
 }
 
 void enqueue(std::span<const Item> items, void* stream) {
-  BatchKernel batch{};
+  Batch batch;
   for (const auto& [problem, tensors] : items) {
     if (problem.elements == 0) continue;
-    const auto small = for_batch(problem, tensors);
-    if (!small) {
-      enqueue(problem, nullptr, {}, tensors, stream);
-    } else if (!add_to_batch(batch, *small, tensors)) {
-      launch(std::exchange(batch, {}), stream);
-      add_to_batch(batch, *small, tensors);
-    }
+    auto setting = setting_for(problem, {}, tensors);
+    setting.device = current_device();
+    const auto outcome = batch.add(problem, setting, tensors);
+    if (outcome == Batch::Outcome::too_large) enqueue(problem, nullptr, {}, tensors, stream);
+    if (outcome != Batch::Outcome::full) continue;
+    launch(std::exchange(batch, {}).kernel(), stream);
+    batch.add(problem, setting, tensors);
   }
-  if (batch.item_count > 0) launch(batch, stream);
+  if (batch.kernel().item_count > 0) launch(batch.kernel(), stream);
 }
 
 }  // namespace axisflip::detail

@@ -1,6 +1,7 @@
 // From a checked problem to work in a stream. These throw Failure.
 #pragma once
 
+#include <mutex>
 #include <span>
 
 #include "planner.hpp"
@@ -13,11 +14,23 @@ struct Item {
   Tensors tensors;
 };
 
-/// What the planner is to take the pointers' alignment for.
-Alignment alignment_for(const Problem& problem, const Scaling& scaling, Tensors tensors);
+/// What the planner is to know of a call, but for its device.
+Setting setting_for(const Problem& problem, const Scaling& scaling, Tensors tensors);
 
-/// `ready` is null, or the schedule for moving bits between aligned tensors.
-void enqueue(const Problem& problem, const Schedule* ready, const Scaling& scaling, Tensors tensors, void* stream);
+/// A plan's schedule for the setting of its first use. Any other use plans as a one-shot call does.
+class KeptSchedule {
+ public:
+  /// Null for another setting.
+  const Schedule* get(const Problem& problem, const Setting& setting) const;
+
+ private:
+  mutable std::once_flag once_;
+  mutable Setting setting_;
+  mutable Schedule schedule_;
+};
+
+/// `kept` may be null.
+void enqueue(const Problem& problem, const KeptSchedule* kept, const Scaling& scaling, Tensors tensors, void* stream);
 void enqueue(std::span<const Item> items, void* stream);
 
 }  // namespace axisflip::detail

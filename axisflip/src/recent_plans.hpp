@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "planner.hpp"
 
 namespace axisflip::detail {
@@ -10,29 +8,20 @@ namespace axisflip::detail {
 class RecentPlans {
  public:
   /// The schedule lasts until the next call.
-  const Schedule& get(const Problem& problem, Alignment pointers, bool moves_bits) {
+  const Schedule& get(const Problem& problem, const Setting& setting) {
     for (const auto& entry : entries_) {
-      if (entry.pointers == pointers && entry.moves_bits == moves_bits && same(entry.problem, problem))
-        return entry.schedule;
+      if (is_same(entry.problem, problem) && entry.setting == setting) return entry.schedule;
     }
     auto& entry = entries_[misses_++ % entries_.size()];
-    plan_schedule(problem, pointers, moves_bits, entry.schedule);
+    plan_schedule(problem, setting, entry.schedule);
     entry.problem = problem;
-    entry.pointers = pointers;
-    entry.moves_bits = moves_bits;
+    entry.setting = setting;
     return entry.schedule;
   }
 
  private:
-  /// All else of a problem follows from these.
-  static bool same(const Problem& one, const Problem& other) {
-    return one.elements == other.elements && one.element_bytes == other.element_bytes && one.rank == other.rank &&
-           std::equal(one.axes.begin(), one.axes.begin() + one.rank, other.axes.begin());
-  }
-
   struct Entry {
-    Alignment pointers;
-    bool moves_bits;
+    Setting setting;
     Problem problem;
     Schedule schedule;
   };

@@ -12,7 +12,7 @@ Scaling make_scaling(int type, const axisflip_options& options) {
   if (options.output_type != AXISFLIP_BITS) scaling.output_type = options.output_type;
   const auto& from = facts_of(type);
   const auto& to = facts_of(scaling.output_type);
-  if ((options.flags & ~(AXISFLIP_CONJUGATE | AXISFLIP_SATURATE)) != 0) refuse("a flag is unknown");
+  if ((options.flags & ~(AXISFLIP_CONJUGATE | AXISFLIP_SATURATE | AXISFLIP_IN_PLACE)) != 0) refuse("a flag is unknown");
   scaling.conjugate = (options.flags & AXISFLIP_CONJUGATE) != 0 && !from.is_real();
   scaling.saturate = (options.flags & AXISFLIP_SATURATE) != 0;
   if (scaling.moves_bits()) return scaling;

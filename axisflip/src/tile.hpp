@@ -60,19 +60,29 @@ inline void append(AxisList& list, int64_t extent, int64_t shared, int64_t globa
   list.volume *= extent;
 }
 
+/// How a block's threads share the rows of one side. Each keeps its place in a row while it goes down the rows, so that
+/// its loop has no division. Where `bytes` is less than a row, it then moves on by that much, and goes down again.
+struct Sweep {
+  /// The bytes that the threads take of a row at once, and the rows.
+  SmallDivisor bytes;
+  uint32_t rows, row_bytes;
+};
+
 struct TileKernel {
   uint32_t blocks, threads, shared_bytes;
   int32_t outer_rank;
   SplitAxis splits[2];
 
-  /// Loading: each input row is `run_bytes` long, within `chunks_bytes` of whole chunks.
+  /// Loading: each input row is `run_bytes` long, within the sweep's row of whole chunks.
   int32_t run_bytes;
-  SmallDivisor chunks_bytes;
+  Sweep loads;
   bool dense_input;
   int64_t input_begin, input_end;
 
   /// Shared address a holds its data at a ^ ((a >> swizzle_shift) & 0x70), which spreads a column over the banks.
   uint32_t swizzle_shift;
+  /// That mask for two addresses in one register; 0 for no swizzle.
+  uint32_t pair_swizzle;
   /// Where the tables lie in shared memory, after the data.
   uint32_t input_rows_at, output_rows_at, columns_at;
 
@@ -82,8 +92,8 @@ struct TileKernel {
   int64_t row_axis_out;
   /// Which of `splits` is the row axis, and which of `output_rows` each split is; -1 for none.
   int32_t row_axis_split, split_row[2];
-  /// The bytes of a row's words, counted from the sector in which it starts.
-  SmallDivisor words_bytes;
+  /// Its row is of whole words, counted from the sector in which a row starts.
+  Sweep stores;
   /// A warp takes its sectors from 2^row_shift neighbouring rows in turn, as their bytes share a bank's word.
   /// Wider elements gain nothing by it, and have 0.
   uint32_t row_shift;
@@ -110,12 +120,12 @@ struct alignas(16) InputRow {
 };
 
 struct alignas(16) OutputRow {
-  /// The sector in which the row starts. `begin` and `end` count bytes from there.
+  /// The sector in which the row starts. Its bytes begin and end at the low and the high half of `range` from there.
   char* global;
-  uint16_t shared;
-  /// The column of that sector's first element, or its place in the column table.
-  int16_t table;
-  uint16_t begin, end;
+  /// With a column table: the row's offset in shared memory, and in the high half the address of that sector's entry.
+  /// Without: where that sector's first element would lie in shared memory.
+  uint32_t source;
+  uint32_t range;
 };
 
 /// Where one block's tile lies. It follows the input rows in shared memory: kept in registers, it would spill.
@@ -133,7 +143,7 @@ struct alignas(16) TilePlace {
   uint32_t row_loaded, row_back, input_first;
 };
 
-constexpr uint32_t no_swizzle = 16;
+constexpr uint32_t no_swizzle = 16, swizzle_bits = 0x70;
 
 AXISFLIP_INLINE int64_t global_offset(const AxisList& list, uint32_t number) {
   int64_t offset = 0;
@@ -152,15 +162,20 @@ AXISFLIP_INLINE uint32_t shared_offset(const AxisList& list, uint32_t number, ui
   return offset + number * beyond;
 }
 
-/// A thread's row in each group of 2^row_shift, and where it starts in the bytes of all such rows.
-struct FirstWord {
-  uint32_t row, at;
+struct SweepStart {
+  uint32_t row, offset;
 };
-AXISFLIP_INLINE FirstWord first_word(uint32_t thread, uint32_t word_bytes, uint32_t row_shift) {
-  const uint32_t sector = thread * word_bytes / sector_bytes;
-  return {sector & ((1U << row_shift) - 1), (sector >> row_shift) * sector_bytes + thread * word_bytes % sector_bytes};
+
+/// Where a thread starts. Its row is past the sweep's where it has no work. Sectors take 2^row_shift rows in turn.
+AXISFLIP_INLINE SweepStart sweep_start(const Sweep& sweep, uint32_t thread, uint32_t bytes, uint32_t row_shift) {
+  const uint32_t sector = thread * bytes / sector_bytes;
+  const uint32_t at = (sector >> row_shift) * sector_bytes + thread * bytes % sector_bytes;
+  const uint32_t group = sweep.bytes.quotient(at);
+  return {group << row_shift | (sector & ((1U << row_shift) - 1)), at - group * sweep.bytes.value};
 }
 
-AXISFLIP_INLINE uint32_t swizzled(uint32_t address, uint32_t shift) { return address ^ ((address >> shift) & 0x70U); }
+AXISFLIP_INLINE uint32_t swizzled(uint32_t address, uint32_t shift) {
+  return address ^ ((address >> shift) & swizzle_bits);
+}
 
 }  // namespace axisflip::detail

@@ -54,17 +54,35 @@ void describe_rows(const TileSpace& space, const TileShape& shape, const Strides
   kernel.row_axis_shared = static_cast<int32_t>(shared[shape.row_axis]);
 }
 
+/// Each thread takes `bytes` at a time. Rows are cut into more pieces where that leaves fewer threads idle.
+Sweep share_rows(int64_t threads, int64_t rows, int64_t row_bytes, int64_t bytes, uint32_t row_shift) {
+  constexpr int64_t shortest_piece = 128;
+  const int64_t room = threads * bytes >> row_shift;
+  const int64_t fewest = divide_up(row_bytes, room);
+  Sweep best{};
+  int64_t least_work = INT64_MAX;
+  for (int64_t pieces = fewest; pieces < fewest + 4; ++pieces) {
+    const int64_t piece = pieces == 1 ? row_bytes : round_up(divide_up(row_bytes, pieces), sector_bytes);
+    if (pieces > fewest && piece < shortest_piece) break;
+    const int64_t at_once = room / piece << row_shift;
+    // In halves of a turn of the loop. Starting a piece costs about one.
+    const int64_t work = divide_up(row_bytes, piece) * (2 * divide_up(rows, at_once) + 1);
+    if (work >= least_work) continue;
+    least_work = work;
+    best = {SmallDivisor::of(piece), static_cast<uint32_t>(at_once), static_cast<uint32_t>(row_bytes)};
+  }
+  return best;
+}
+
 /// Where the first warp gathers its words' first elements.
-std::array<uint32_t, warp> first_gather(const TileKernel& kernel, uint32_t element_bytes, uint32_t row_shift) {
+std::array<uint32_t, warp> first_gather(const TileKernel& kernel, const Sweep& sweep, uint32_t element_bytes,
+                                        uint32_t row_shift) {
   std::array<uint32_t, warp> addresses{};
   for (uint32_t lane = 0; lane < warp; ++lane) {
-    const auto [own_row, at] = first_word(lane, word_elements(element_bytes) * element_bytes, row_shift);
-    const uint32_t group = kernel.words_bytes.quotient(at);
-    const uint32_t row = (group << row_shift) + own_row;
+    const auto [row, offset] = sweep_start(sweep, lane, word_elements(element_bytes) * element_bytes, row_shift);
     const auto start =
         kernel.cut ? global_offset(kernel.output_rows, row) + global_offset(kernel.merged_input, row) : 0;
-    const uint32_t column =
-        (at - group * kernel.words_bytes.value + (-start & (sector_bytes - 1))) >> std::countr_zero(element_bytes);
+    const uint32_t column = (offset + (-start & (sector_bytes - 1))) >> std::countr_zero(element_bytes);
     addresses[lane] = shared_offset(kernel.output_rows, row, kernel.row_length * kernel.row_axis_shared) +
                       shared_offset(kernel.columns, column, kernel.row_axis_shared) +
                       (global_offset(kernel.merged_output, column) & (chunk_bytes - 1));
@@ -106,10 +124,13 @@ std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape
   Strides shared;
   const uint32_t most_row_shift = size == 1 && shape.output_rows >= 4 ? 2 : 0;
   for (uint32_t row_shift = 0; row_shift <= most_row_shift; row_shift += 2) {
+    const int64_t word_bytes = word_elements(size) * size;
+    const auto sweep =
+        share_rows(shape.threads, shape.output_rows, shape.words_per_row * word_bytes, word_bytes, row_shift);
     for (int64_t padding = 0; padding <= 2 * chunk_bytes && fewest > enough; padding += chunk_bytes) {
       if (place_axes(space, shape, padding, shared) > most_bytes) break;
       describe_rows(space, shape, shared, splits, kernel);
-      const auto addresses = first_gather(kernel, size, row_shift);
+      const auto addresses = first_gather(kernel, sweep, size, row_shift);
       for (const uint32_t shift : {no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U}) {
         const int passes = fewest > enough ? count_passes(addresses, size, shift, fewest) : fewest;
         if (passes >= fewest) continue;
@@ -117,6 +138,7 @@ std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape
         best_padding = padding;
         kernel.swizzle_shift = shift;
         kernel.row_shift = row_shift;
+        kernel.stores = sweep;
       }
     }
   }
@@ -178,15 +200,13 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
   kernel.blocks = shape.blocks;
   kernel.threads = shape.threads;
   kernel.run_bytes = static_cast<int32_t>(shape.input_run_bytes);
-  kernel.chunks_bytes = SmallDivisor::of(shape.chunks_per_row * chunk_bytes);
+  kernel.loads = share_rows(shape.threads, shape.input_rows, shape.chunks_per_row * chunk_bytes, chunk_bytes, 0);
   kernel.dense_input = problem.dense_input;
   kernel.input_begin = problem.input.begin;
   kernel.input_end = problem.input.end;
   kernel.row_length = static_cast<int32_t>(shape.row_length);
   kernel.row_axis_extent = shape.tile[shape.row_axis];
   kernel.row_axis_out = problem.axes[shape.row_axis].out;
-  kernel.words_bytes =
-      SmallDivisor::of(shape.words_per_row * word_elements(problem.element_bytes) * problem.element_bytes);
   kernel.cut = shape.cut;
   kernel.ragged = shape.ragged;
   kernel.merged_output = space.merged_output;
@@ -197,6 +217,7 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
   const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
   const auto padding = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
   if (!padding) return false;
+  kernel.pair_swizzle = kernel.swizzle_shift == no_swizzle ? 0 : swizzle_bits * 0x10001;
 
   Strides shared;
   kernel.input_rows_at = place_axes(space, shape, *padding, shared);

@@ -1,6 +1,9 @@
 // The tile kernel, split at its barriers. tile.hpp has the picture.
 #pragma once
 
+#include <type_traits>
+
+#include "move.hpp"
 #include "tile.hpp"
 
 namespace axisflip::detail {
@@ -84,10 +87,13 @@ class TilePhases {
   /// After the second barrier.
   AXISFLIP_INLINE void store(const Operation& operation) const {
     // Narrow elements are bound by instructions, so the loop is compiled without what a tile does not need.
-    if (size <= 2 && kernel_.swizzle_shift == no_swizzle) {
-      kernel_.table_columns == 0 ? store_words<false, false>(operation) : store_words<true, false>(operation);
+    const bool tabled = kernel_.table_columns != 0;
+    if constexpr (!std::is_same_v<Operation, Move<Element>>) {
+      store_words<true>(operation, tabled);
+    } else if (size <= 2 && kernel_.swizzle_shift == no_swizzle) {
+      tabled ? store_words<false>(operation, true) : store_words<false>(operation, false);
     } else {
-      kernel_.table_columns == 0 ? store_words<false, true>(operation) : store_words<true, true>(operation);
+      tabled ? store_words<true>(operation, true) : store_words<true>(operation, false);
     }
     if constexpr (per_word > 1) {
       if (kernel_.ragged && !(kernel_.cut && place().row_continues && bytes_after_tile() >= sector_bytes))
@@ -104,9 +110,18 @@ class TilePhases {
   AXISFLIP_INLINE uint16_t* columns() const { return reinterpret_cast<uint16_t*>(shared_ + kernel_.columns_at); }
   AXISFLIP_INLINE char* data(uint32_t address) const { return shared_ + swizzled(address, kernel_.swizzle_shift); }
 
-  template <bool Swizzled = true>
-  AXISFLIP_INLINE Element element(uint32_t address) const {
-    return *reinterpret_cast<const Element*>(Swizzled ? data(address) : shared_ + address);
+  AXISFLIP_INLINE Element element_at(uint32_t place) const {
+    return *reinterpret_cast<const Element*>(shared_ + place);
+  }
+
+  /// Calls `visit` with each row that is this thread's, and with its offset in the row.
+  template <class Row, class Visit>
+  AXISFLIP_INLINE void sweep_rows(const Sweep& sweep, SweepStart start, const Row* rows, uint32_t count,
+                                  Visit visit) const {
+    if (start.row >= smaller(sweep.rows, count)) return;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t offset = start.offset; offset < sweep.row_bytes; offset += sweep.bytes.value)
+      each_entry(rows + start.row, rows + count, sweep.rows, [&](const Row& row) { visit(row, offset); });
   }
 
   AXISFLIP_INLINE int32_t bytes_after_tile() const {
@@ -114,18 +129,15 @@ class TilePhases {
   }
 
   AXISFLIP_INLINE void load_chunks() const {
-    const uint32_t total = kernel_.input_rows.volume * kernel_.chunks_bytes.value;
-    AXISFLIP_UNROLL(1)
-    for (uint32_t at = thread_ * chunk_bytes; at < total; at += kernel_.threads * chunk_bytes) {
-      const uint32_t number = kernel_.chunks_bytes.quotient(at);
-      const uint32_t offset = at - number * kernel_.chunks_bytes.value;
-      const InputRow row = whole(input_rows()[number]);
-      if (offset < row.safe_end) {
-        fetch_chunk(data(row.shared + offset), row.global + offset);
-      } else if (row.safe_end == 0) {
-        load_exactly(row, offset);
-      }
-    }
+    const auto start = sweep_start(kernel_.loads, thread_, chunk_bytes, 0);
+    sweep_rows(kernel_.loads, start, input_rows(), kernel_.input_rows.volume,
+               [&](const InputRow& row, uint32_t offset) {
+                 if (offset < row.safe_end) {
+                   fetch_chunk(data(row.shared + offset), row.global + offset);
+                 } else if (row.safe_end == 0) {
+                   load_exactly(row, offset);
+                 }
+               });
   }
 
   /// Reads nothing outside the row: for those at the input's two ends, and all of an input with gaps.
@@ -177,11 +189,11 @@ class TilePhases {
       const int32_t column = begin - lead;
       const int32_t copy = column & (per_word - 1);
       const int32_t count = owned && length > 0 && end > begin ? end - begin : 0;
+      const uint32_t entry = kernel_.columns_at + 2 * (copy * (kernel_.table_columns - 1) + column + per_word);
       output_rows()[row] = {
-          global + column * size, static_cast<uint16_t>(shared),
-          static_cast<int16_t>(kernel_.table_columns == 0 ? column
-                                                          : copy * (kernel_.table_columns - 1) + column + per_word),
-          static_cast<uint16_t>(lead * size), static_cast<uint16_t>((lead + count) * size)};
+          global + column * size,
+          kernel_.table_columns == 0 ? shared + column * kernel_.row_axis_shared : (shared & 0xffffU) | entry << 16U,
+          static_cast<uint32_t>(lead * size | (lead + count) * size << 16)};
     }
   }
 
@@ -205,33 +217,50 @@ class TilePhases {
     }
   }
 
-  template <bool Tabled, bool Swizzled>
-  AXISFLIP_INLINE void store_words(const Operation& operation) const {
-    constexpr uint32_t word_bytes = per_word * size;
-    const uint32_t shift = size == 1 ? kernel_.row_shift : 0;
-    const auto [own_row, first] = first_word(thread_, word_bytes, shift);
-    const uint32_t total =
-        ((kernel_.output_rows.volume + (1U << shift) - 1 - own_row) >> shift) * kernel_.words_bytes.value;
-    AXISFLIP_UNROLL(1)
-    for (uint32_t at = first; at < total; at += kernel_.threads * word_bytes >> shift) {
-      const uint32_t group = kernel_.words_bytes.quotient(at);
-      const uint32_t offset = at - group * kernel_.words_bytes.value;
-      const uint32_t number = (group << shift) + own_row;
-      const OutputRow row = whole(output_rows()[number]);
-      if (offset < row.begin || offset + word_bytes > row.end) continue;
-      const int32_t column = row.table + static_cast<int32_t>(offset / size);
-      Pack<Element, per_word> word;
-      if constexpr (Tabled) {
-        const auto offsets = *reinterpret_cast<const Pack<uint16_t, per_word>*>(columns() + column);
-        for (int index = 0; index < per_word; ++index)
-          word.values[index] = element<Swizzled>(row.shared + offsets.values[index]);
-      } else {
-        for (int index = 0; index < per_word; ++index) {
-          word.values[index] = element<Swizzled>(row.shared + (column + index) * kernel_.row_axis_shared);
-        }
+  /// Where one element of a row lies in shared memory, before the swizzle.
+  AXISFLIP_INLINE uint32_t address_of(const OutputRow& row, uint32_t column, bool tabled) const {
+    if (!tabled) return row.source + column * kernel_.row_axis_shared;
+    return (row.source & 0xffffU) + reinterpret_cast<const uint16_t*>(shared_ + (row.source >> 16U))[column];
+  }
+
+  /// Addresses have 16 bits, so the arithmetic takes two in each register.
+  template <bool Swizzled>
+  AXISFLIP_INLINE Pack<Element, per_word> gather_word(const OutputRow& row, uint32_t column, bool tabled) const {
+    Pack<Element, per_word> word;
+    if (per_word == 1 || (!tabled && !Swizzled)) {
+      for (int index = 0; index < per_word; ++index) {
+        const uint32_t address = address_of(row, column + index, tabled);
+        word.values[index] = element_at(Swizzled ? swizzled(address, kernel_.swizzle_shift) : address);
       }
-      operation.store(row.global + offset, word);
+    } else if constexpr (per_word > 1) {
+      constexpr uint32_t both = 0x10001;
+      const uint32_t stride = kernel_.row_axis_shared;
+      Pack<uint32_t, per_word / 2> pairs;
+      if (tabled) pairs = bits_at<decltype(pairs)>(shared_ + (row.source >> 16U) + 2 * column);
+      for (int index = 0; index < per_word / 2; ++index) {
+        const uint32_t start = row.source & 0xffffU;
+        uint32_t pair = tabled ? pairs.values[index] + (Swizzled ? start * both : 0)
+                               : (row.source + column * stride) * both + stride * (2 * index * both + 0x10000);
+        if (Swizzled) pair ^= (pair >> kernel_.swizzle_shift) & kernel_.pair_swizzle;
+        for (int half = 0; half < 2; ++half)
+          word.values[2 * index + half] = at_half<Element>(shared_ + (Swizzled ? 0 : start), pair, half);
+      }
     }
+    return word;
+  }
+
+  template <bool Swizzled>
+  AXISFLIP_INLINE void store_words(const Operation& operation, bool tabled) const {
+    constexpr uint32_t word_bytes = per_word * size, signs = 0x80008000;
+    const auto start = sweep_start(kernel_.stores, thread_, word_bytes, size == 1 ? kernel_.row_shift : 0);
+    sweep_rows(kernel_.stores, start, output_rows(), kernel_.output_rows.volume,
+               [&](const OutputRow& row, uint32_t offset) {
+                 // One subtraction tells whether the word starts at or after the row's beginning, and whether it ends
+                 // in the row.
+                 const uint32_t bounds = (offset | 0x8000U) + ((offset + word_bytes - 1) << 16U);
+                 if (((bounds - row.range) & signs) == signs)
+                   operation.store(row.global + offset, gather_word<Swizzled>(row, offset / size, tabled));
+               });
   }
 
   /// The elements of each row's first and last word, where those are partial. A pass of their own keeps warps together.
@@ -240,13 +269,13 @@ class TilePhases {
     AXISFLIP_UNROLL(1)
     for (uint32_t item = thread_; item < items; item += kernel_.threads) {
       const OutputRow row = output_rows()[item / per_word];
-      const int32_t begin = row.begin / size;
-      const int32_t end = row.end / size;
+      const auto begin = static_cast<int32_t>((row.range & 0xffffU) / size);
+      const auto end = static_cast<int32_t>((row.range >> 16U) / size);
+      if (((begin | end) & (per_word - 1)) == 0) continue;
       const auto store_one = [&](int32_t at) {
         if (at < begin || at >= end) return;
-        const int32_t column = row.table + at;
-        const uint32_t offset = kernel_.table_columns == 0 ? column * kernel_.row_axis_shared : columns()[column];
-        operation.store(row.global + at * size, Pack<Element, 1>{{element(row.shared + offset)}});
+        const uint32_t address = swizzled(address_of(row, at, kernel_.table_columns != 0), kernel_.swizzle_shift);
+        operation.store(row.global + at * size, Pack<Element, 1>{{element_at(address)}});
       };
       const int32_t head = begin & -per_word;
       const int32_t tail = end & -per_word;

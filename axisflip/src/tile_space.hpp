@@ -4,17 +4,10 @@
 #include <optional>
 
 #include "problem.hpp"
+#include "setting.hpp"
 #include "tile.hpp"
 
 namespace axisflip::detail {
-
-/// No larger alignment is told apart. cudaMalloc gives this much.
-constexpr int64_t widest_alignment = 256;
-
-struct Alignment {
-  int64_t input, output;
-  bool operator==(const Alignment&) const = default;
-};
 
 struct TileSpace {
   /// A merged axis has no single stride on the other side. It holds the alignment of those strides there.

@@ -61,11 +61,11 @@ TEST(Plans, ARememberedOneIsTheOneThatWouldBeMade) {
     const Layout layout{
         {600, 40, 300}, {2, 1, 0}, AXISFLIP_BITS, pick(size_t{4}, size_t{8}), {pick(12000, 12001), 300, 1}};
     const auto problem = detail::make_problem(layout.problem());
-    const detail::Alignment pointers{pick(256, 2), pick(256, 8)};
-    const bool moves_bits = pointers.input < 8 || pick(true, false);
+    detail::Setting setting{.pointers = {pick(256, 2), pick(256, 8)}, .device = {.multiprocessors = pick(132, 4000)}};
+    if (setting.pointers.input >= 8 && pick(true, false)) setting.work = detail::Work::other;
     detail::Schedule fresh;
-    detail::plan_schedule(problem, pointers, moves_bits, fresh);
-    const auto& remembered = recent.get(problem, pointers, moves_bits);
+    detail::plan_schedule(problem, setting, fresh);
+    const auto& remembered = recent.get(problem, setting);
     ASSERT_EQ(describe(remembered), describe(fresh));
     ASSERT_EQ(remembered.cost, fresh.cost);
   }
@@ -86,7 +86,7 @@ TEST(Plans, AnExitHandlerMayStillCall) {
 }
 
 TEST(Plans, NeedNoGpuAndRefuseWhatMakesNoSense) {
-  const Plan plan({{1000, 1000}, {1, 0}, AXISFLIP_F32});
+  const Plan plan({{999, 1001}, {1, 0}, AXISFLIP_F32});
   EXPECT_NE(plan.describe().find("tiles of 4-byte units"), std::string::npos);
   EXPECT_THROW(Plan({{4, 4}, {1, 0}, AXISFLIP_F32, 0, {}, {3, 1}}), Error);
   EXPECT_THROW(Plan({{4, 4}, {1, 0}, AXISFLIP_F32, 8}), Error);

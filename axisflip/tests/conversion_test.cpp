@@ -22,7 +22,7 @@ TEST(Conversion, RandomProblemsAreRightInTheKernelsAndOnEveryTarget) {
     const auto output_bytes = scaling.output_bytes(problem.element_bytes);
     const Fenced input(trial.input, seed % 2 == 0);
     const Fenced emulated(trial.output, seed % 5 == 0);
-    const auto schedule = emulate(problem, scaling, input.origin, emulated.origin);
+    const auto schedule = emulate(problem, scaling, input.origin, emulated.origin, route_of(seed));
     ASSERT_TRUE(emulated.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
     if (schedule.kind != KernelKind::copy) seen.emplace(problem.element_bytes, output_bytes, schedule.kind);
     for (const auto* kernels : host_targets()) {

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "conversion.hpp"
+#include "move.hpp"
 #include "queue.hpp"
 #include "tile_phases.hpp"
+#include "tile_search.hpp"
 
 namespace axisflip::detail {
 
@@ -22,19 +23,30 @@ void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, 
   for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(operation.ready());
 }
 
-inline Schedule emulate(const Problem& problem, const Scaling& scaling, const char* from, char* to) {
-  const auto tensors = locate(problem, from, to, scaling.output_bytes(problem.element_bytes));
+/// It is compiled once, as it holds every kernel with every operation.
+void emulate(const Schedule& schedule, const Scaling& scaling, Tensors tensors);
+
+/// Tests have small tensors, to which the planner would seldom give tiles, or what it gives a large one.
+enum class Route { as_planned, as_if_large, tiles };
+inline Route route_of(unsigned seed) {
+  return std::array{Route::tiles, Route::as_planned, Route::tiles, Route::as_if_large, Route::tiles}[seed % 5];
+}
+
+inline Schedule plan_by(Route route, const Problem& given, const Scaling& scaling, Tensors tensors) {
+  auto setting = setting_for(given, scaling, tensors);
+  if (route == Route::as_if_large) setting.device.cache_bytes = 0;
   Schedule schedule;
-  plan_schedule(problem, alignment_for(problem, scaling, tensors), scaling.moves_bits(), schedule);
-  if (schedule.kind == KernelKind::copy) std::copy_n(tensors.input, schedule.bytes, tensors.output);
-  with_operation(scaling, schedule.element_bytes, tensors.output, [&](const auto& operation, char* output) {
-    for (int64_t number = 0; schedule.kind == KernelKind::strided && number < schedule.strided.elements; ++number) {
-      move_one(schedule.strided, number, tensors.input, output, operation.ready());
-    }
-    for (uint32_t block = 0; schedule.kind == KernelKind::tile && block < schedule.tile.blocks; ++block) {
-      emulate_block(schedule.tile, block, tensors.input, output, operation);
-    }
-  });
+  plan_schedule(given, setting, schedule);
+  if (route != Route::tiles || schedule.kind != KernelKind::direct) return schedule;
+  Schedule tiled{KernelKind::tile, schedule.element_bytes, schedule.bytes};
+  return plan_tiles(in_planned_units(given, setting), setting, tiled.tile) ? tiled : schedule;
+}
+
+inline Schedule emulate(const Problem& problem, const Scaling& scaling, const char* from, char* to,
+                        Route route = Route::as_planned) {
+  const auto tensors = locate(problem, from, to, scaling.output_bytes(problem.element_bytes));
+  const auto schedule = plan_by(route, problem, scaling, tensors);
+  emulate(schedule, scaling, tensors);
   return schedule;
 }
 

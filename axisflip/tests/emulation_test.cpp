@@ -1,11 +1,10 @@
 #include <gtest/gtest.h>
 
-#include <deque>
 #include <map>
 
-#include "batch.hpp"
 #include "emulation.hpp"
 #include "fenced.hpp"
+#include "tile_search.hpp"
 
 namespace axisflip::test {
 namespace {
@@ -16,11 +15,12 @@ void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, st
   for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
     const Trial trial(seed, most_elements);
     const Fenced input(trial.input, seed % 3 == 0);
-    const Fenced output(trial.output, seed % 5 == 0);
-    const auto schedule = emulate(make_problem(trial.layout.problem()), trial.scaling(), input.origin, output.origin);
+    const Fenced output(trial.output, seed % 7 == 0);
+    const auto schedule =
+        emulate(make_problem(trial.layout.problem()), trial.scaling(), input.origin, output.origin, route_of(seed));
     ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
     seen["shifted rows"] += schedule.kind == KernelKind::tile && schedule.tile.row_shift > 0 ? 1 : 0;
-    for (const char* feature : {"tiles", "merged", "cut", "each element", "plain copy"}) {
+    for (const char* feature : {"tiles", "merged", "cut", "gather", "words", "plain copy"}) {
       seen[feature] += describe(schedule).find(feature) != std::string::npos ? 1 : 0;
     }
   }
@@ -38,52 +38,13 @@ TEST(Emulation, ProblemsLargeEnoughForFullTilesAreRight) {
   EXPECT_GT(seen["tiles"], 15);
 }
 
-TEST(Emulation, BatchesOfLikeAndUnlikeTensorsAreRight) {
-  for (const unsigned alike : {1U, 3U, 200U}) {
-    std::deque<Trial> trials;
-    std::deque<Fenced> tensors;
-    BatchKernel batch{};
-    int launches = 0;
-    const auto run = [&] {
-      for (uint32_t thread = 0; thread < batch.blocks * batch_threads; ++thread)
-        move_batch(batch, thread / batch_threads, thread % batch_threads);
-      batch = {};
-      ++launches;
-    };
-    for (unsigned seed = 0; trials.size() < 160; ++seed) {
-      const Trial trial(seed, 5'000);
-      for (unsigned copy = 0; trial.layout.type == AXISFLIP_BITS && copy < alike && trials.size() < 160; ++copy) {
-        const auto problem = make_problem(trials.emplace_back(trial).layout.problem());
-        const char* input = tensors.emplace_back(trial.input, seed % 2 == 0).origin;
-        const auto placed =
-            locate(problem, input, tensors.emplace_back(trial.output, seed % 3 == 0).origin, problem.element_bytes);
-        const auto small = for_batch(problem, placed).value();
-        if (add_to_batch(batch, small, placed)) continue;
-        run();
-        ASSERT_TRUE(add_to_batch(batch, small, placed));
-      }
-    }
-    run();
-    for (size_t place = 0; place < trials.size(); ++place)
-      ASSERT_TRUE(tensors[2 * place + 1].holds(trials[place].expected)) << alike << ", " << place;
-    EXPECT_EQ(launches == 2, alike == 200) << launches;
-  }
-}
-
-TEST(Planner, ABatchTakesNoTensorThatIsLargeOrFarFlung) {
-  EXPECT_TRUE(for_batch(make_problem(Layout{{4096, 16}, {1, 0}, AXISFLIP_BF16}.problem()), {}));
-  EXPECT_FALSE(for_batch(make_problem(Layout{{4096, 4096}, {1, 0}, AXISFLIP_BF16}.problem()), {}));
-  EXPECT_FALSE(for_batch(make_problem(Layout{{2, 2}, {1, 0}, AXISFLIP_BF16, 0, {1LL << 30, 1}}.problem()), {}));
-}
-
 TEST(Planner, AReversedFastestAxisOfTheInputStillGetsTiles) {
   Schedule schedule;
-  plan_schedule(make_problem(Layout{{640, 640, 3}, {2, 0, 1}, AXISFLIP_U8}.problem(), 0b100), {256, 256}, true,
-                schedule);
+  plan_schedule(make_problem(Layout{{6400, 6400, 3}, {2, 0, 1}, AXISFLIP_U8}.problem(), 0b100), {}, schedule);
   EXPECT_EQ(schedule.kind, KernelKind::tile);
 }
 
-TEST(Planner, LargeDenseTensorsAlwaysGetTiles) {
+TEST(Planner, LargeDenseTensorsCanAlwaysHaveTiles) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 20'000; ++trial) {
     Layout layout{{}, {}, AXISFLIP_BITS, size_t{1} << (trial % 3)};
@@ -92,9 +53,10 @@ TEST(Planner, LargeDenseTensorsAlwaysGetTiles) {
       layout.axes.insert(layout.axes.begin() + random() % (axis + 1), axis);
     }
     Schedule schedule;
-    plan_schedule(make_problem(layout.problem()), {widest_alignment, trial % 5 == 0 ? 4 : widest_alignment}, true,
-                  schedule);
-    ASSERT_NE(schedule.kind, KernelKind::strided) << testing::PrintToString(layout.shape);
+    const Setting setting{.pointers = {.output = trial % 5 == 0 ? 4 : widest_alignment}};
+    const auto problem = make_problem(layout.problem());
+    ASSERT_TRUE(problem.rank < 2 || plan_tiles(in_widest_units(problem, 4), setting, schedule.tile))
+        << testing::PrintToString(layout.shape);
   }
 }
 
@@ -102,7 +64,7 @@ TEST(Emulation, TheLastTileOfAHugeTensorIsPlacedPast32Bits) {
   const Layout layout{{3, 70'001, 70'003}, {0, 2, 1}, AXISFLIP_BITS, 1};
   const auto problem = make_problem(layout.problem());
   Schedule schedule;
-  plan_schedule(problem, {widest_alignment, widest_alignment}, true, schedule);
+  plan_schedule(problem, {}, schedule);
   const auto map = [&] {
     return static_cast<char*>(
         mmap(nullptr, problem.bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));

@@ -6,6 +6,9 @@
 #include <thread>
 
 #include "conversion_trial.hpp"
+#include "emulation.hpp"
+#include "launch.hpp"
+#include "square_trial.hpp"
 
 namespace axisflip::test {
 namespace {
@@ -49,25 +52,85 @@ void check_on_gpu(const Trial& trial, const Plan& plan, cudaStream_t stream) {
   EXPECT_TRUE(output.read() == trial.expected) << plan.describe();
 }
 
+void transform_by(detail::Route route, const Layout& layout, const axisflip_options& options, const char* input,
+                  char* output) {
+  if (route == detail::Route::as_planned) return transform(layout, options, input, output);
+  const auto problem = detail::make_problem(layout.problem(), options.flip);
+  const auto scaling = detail::make_scaling(layout.type, options);
+  const auto tensors = locate(problem, input, output, scaling.output_bytes(problem.element_bytes));
+  launch(plan_by(route, problem, scaling, tensors), scaling, tensors.input, tensors.output, nullptr);
+}
+
 TEST_F(Gpu, RandomProblemsAreRight) {
-  for (unsigned seed = 0; seed < 600 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 1000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    const Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 60'000);
-    check_on_gpu(trial, Plan(trial.layout), nullptr);
+    const Trial trial(seed, seed % 49 == 0 ? 2'500'000 : 60'000, static_cast<Trial::Kind>(seed % 3));
+    const OnGpu input(trial.input);
+    const OnGpu output(trial.output);
+    const auto scaling = trial.scaling();
+    transform_by(detail::route_of(seed), trial.layout, {.alpha = &scaling.alpha, .beta = &scaling.beta}, input.origin,
+                 output.origin);
+    EXPECT_TRUE(output.read() == trial.expected);
   }
 }
 
 TEST_F(Gpu, RandomConversionsAreRight) {
-  for (unsigned seed = 0; seed < 600; ++seed) {
+  for (unsigned seed = 0; seed < 2000; ++seed) {
     const ConversionTrial trial(seed);
     const OnGpu input(trial.input);
     const OnGpu output(trial.output);
     const OnGpu scale(trial.scale);
     auto options = trial.options;
     if (options.scale != nullptr) options.scale = scale.origin;
-    transform(trial.layout, options, input.origin, output.origin);
+    transform_by(detail::route_of(seed), trial.layout, options, input.origin, output.origin);
     ASSERT_TRUE(output.read() == trial.expected) << "seed " << seed;
   }
+}
+
+TEST_F(Gpu, SquareMatricesTurnWhereTheyLie) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    const SquareTrial trial(seed);
+    const OnGpu data(trial.data);
+    transform(trial.layout, {.flags = AXISFLIP_IN_PLACE}, data.origin, data.origin);
+    ASSERT_TRUE(data.read() == trial.expected) << "seed " << seed;
+  }
+}
+
+// The GPU has an instruction for it, and the host has not.
+TEST_F(Gpu, FloatsNarrowToEightBitsAsOnTheHost) {
+  Memory floats;
+  for (uint32_t high = 0; high < 1U << 16U; ++high) {
+    for (const uint32_t bits : {high << 16U, (high << 16U) + 1, (high << 16U) - 1})
+      floats.bytes.insert(floats.bytes.end(), reinterpret_cast<const char*>(&bits),
+                          reinterpret_cast<const char*>(&bits + 1));
+  }
+  const Layout layout{{std::ssize(floats.bytes) / 4}, {0}, AXISFLIP_F32};
+  Memory narrow{std::vector<char>(layout.shape[0])};
+  const OnGpu input(floats);
+  const OnGpu output(narrow);
+  for (const auto& options :
+       {axisflip_options{AXISFLIP_F8_E4M3}, {AXISFLIP_F8_E4M3, AXISFLIP_SATURATE}, {AXISFLIP_F8_E5M2}}) {
+    transform(layout, options, input.origin, output.origin);
+    transform_host(layout, options, floats.bytes.data(), narrow.bytes.data());
+    EXPECT_TRUE(output.read() == narrow.bytes) << options.output_type << ", " << options.flags;
+  }
+}
+
+TEST_F(Gpu, AViewOfMoreThan2To31ElementsGoesInParts) {
+  constexpr int64_t rows = 70'001, columns = 40'003;
+  Memory row{std::vector<char>(2 * columns)};
+  std::ranges::generate(row.bytes, std::minstd_rand(1));
+  const OnGpu input(row);
+  void* output = nullptr;
+  if (cudaMalloc(&output, rows * columns) != cudaSuccess) GTEST_SKIP() << "too little memory";
+  cudaMemset(output, 0, rows * columns);
+  transform({{rows, columns}, {0, 1}, AXISFLIP_U8, 0, {0, 2}}, {}, input.origin, output);
+  std::vector<char> got(columns);
+  for (const int64_t number : {int64_t{0}, rows / 2, rows / 2 + 256, rows - 1}) {
+    cudaMemcpy(got.data(), static_cast<char*>(output) + number * columns, columns, cudaMemcpyDeviceToHost);
+    for (int64_t column = 0; column < columns; ++column) ASSERT_EQ(got[column], row.bytes[2 * column]) << number;
+  }
+  cudaFree(output);
 }
 
 TEST_F(Gpu, ManyTensorsMoveInOneCall) {
@@ -75,7 +138,7 @@ TEST_F(Gpu, ManyTensorsMoveInOneCall) {
   std::deque<OnGpu> tensors;
   std::vector<axisflip_item> items;
   for (unsigned seed = 0; seed < 300; ++seed) {
-    Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 20'000);
+    Trial trial(seed, seed % 50 == 0 ? 2'500'000 : 20'000, static_cast<Trial::Kind>(seed % 3));
     if (trial.layout.type != AXISFLIP_BITS) continue;
     const auto& kept = trials.emplace_back(std::move(trial));
     items.push_back(

@@ -46,17 +46,23 @@ inline void put_as(int type, char* to, std::complex<double> value) {
 
 class Trial {
  public:
-  explicit Trial(unsigned seed, int64_t most_elements = 60'000) : random_(seed) {
-    pick_shape(most_elements);
+  enum class Kind { any, strided, aligned };
+
+  explicit Trial(unsigned seed, int64_t most_elements = 60'000, Kind kind = Kind::any) : random_(seed) {
+    kind == Kind::aligned ? pick_aligned_shape(most_elements) : pick_shape(most_elements);
+    pick_axes();
     pick_type();
-    const bool strided = below(4) == 0;
+    const bool strided = kind == Kind::any && below(4) == 0;
     std::vector<int64_t> output_shape(layout.shape.size());
     std::ranges::transform(layout.axes, output_shape.begin(), [&](int axis) { return layout.shape[axis]; });
-    layout.input_strides = pick_strides(layout.shape, strided, true, input);
+    layout.input_strides = pick_strides(layout.shape, strided || kind == Kind::strided, true, input);
     layout.output_strides = pick_strides(output_shape, strided, false, output);
     expected = output.bytes;
     for (int64_t element = 0; element < elements_; ++element) define_element(element, output_shape);
-    if (!strided) layout.input_strides = layout.output_strides = {};
+    if (!strided) layout.output_strides = {};
+    if (!strided && kind != Kind::strided) layout.input_strides = {};
+    if (kind == Kind::aligned) input.misalignment = 0;
+    if (kind != Kind::any) output.misalignment = 0;
   }
 
   detail::Scaling scaling() const { return {layout.type, {alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}}; }
@@ -78,6 +84,16 @@ class Trial {
       const int64_t extent = style == 4 ? 4 * (1 + below(limit) / 4) : 1 + below(limit);
       elements_ *= layout.shape.emplace_back(std::min(extent, room));
     }
+  }
+
+  void pick_aligned_shape(int64_t most_elements) {
+    for (int64_t axis = 2 + below(3); axis-- > 0;) {
+      const int64_t extent = layout.shape.size() < 2 ? 16 * (1 + below(9)) : 1 + below(5);
+      if (elements_ * extent <= most_elements) elements_ *= layout.shape.emplace_back(extent);
+    }
+  }
+
+  void pick_axes() {
     std::ranges::shuffle(layout.shape, random_);
     layout.axes.resize(layout.shape.size());
     std::iota(layout.axes.begin(), layout.axes.end(), 0);

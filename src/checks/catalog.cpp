@@ -11,9 +11,9 @@
   CHECK(network)             \
   CHECK(memory_bandwidth)    \
   CHECK(memory_integrity)    \
+  CHECK(compute_cores)       \
   CHECK(compute_vector)      \
   CHECK(compute_tensor)      \
-  CHECK(compute_cores)       \
   CHECK(link_host)           \
   CHECK(compute_matmul)      \
   CHECK(memory_alignment)    \

@@ -246,7 +246,9 @@ class Server {
         check->spec, command, sampled_ ? &*sampled_ : nullptr,
         {[&](const Event& event) { tell(with_telemetry(event)); }, [this](const Event& event) { return meet(event); },
          [this] { return lookout_ && lookout_->sees_newcomer(); }, [&] { prepare_after(check, command); }});
-    for (const auto& [id, preparation] : prepared_) preparation.wait();
+    for (const auto& [id, preparation] : prepared_) {
+      if (!check->bears_a_busy_host) preparation.wait();
+    }
     if (prepared_.contains(command.check)) context.ahead = prepared_.at(command.check);
     auto& result = context.result();
     try {

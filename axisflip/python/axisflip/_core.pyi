@@ -7,6 +7,18 @@ HAS_CUDA: bool
 
 class OverlapError(ValueError): ...
 
+class Plan:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        axes: Sequence[int],
+        element_bytes: int,
+        input_strides: Sequence[int],
+        output_strides: Sequence[int],
+    ) -> None: ...
+    def execute(self, input: int, output: int, stream: int) -> None: ...
+    def execute_host(self, input: int, output: int, threads: int) -> None: ...
+
 def execute(
     input: object,
     output: object,

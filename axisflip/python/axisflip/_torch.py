@@ -1,30 +1,17 @@
 """PyTorch's tensors: through the operator where something must see the call, and otherwise straight to the kernel."""
 
-import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 from axisflip import _torch_kernel, torch_op
-from axisflip._checks import Axes, check_types, flipped, inverse, number, permutation, result_type, working_type
-
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-
-
-def _is_watched() -> bool:
-    """Whether a compiler, mode, tracer or transform must see each operator."""
-    return bool(
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._is_tracing()
-        or torch_op.is_transforming()
-    )
+from axisflip._checks import Axes, check_types, flipped, number, permutation, result_type, working_type
+from axisflip._torch_usual import PLAIN_TYPES, is_watched, move_as_usual
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
     """Whether the library can read it: but for a conjugate, its memory is all there is to it."""
-    return bool(type(tensor) in _PLAIN_TYPES and (tensor.is_cuda or tensor.is_cpu) and not tensor.is_neg())
+    return bool(type(tensor) in PLAIN_TYPES and (tensor.is_cuda or tensor.is_cpu) and not tensor.is_neg())
 
 
 def _is_recorded(tensor: torch.Tensor | None) -> bool:
@@ -36,38 +23,8 @@ def _check_dense(tensor: torch.Tensor) -> None:
         raise TypeError("sparse, nested and quantized tensors are not supported")
 
 
-class _Move(NamedTuple):
-    axes: Axes
-    shape: tuple[int, ...]
-    inverse: Axes
-
-
-@functools.lru_cache(maxsize=256, typed=True)
-def _move_for(shape: torch.Size, *given: Any) -> _Move | None:
-    """None unless the axes are plain integers, as others could change after being remembered."""
-    if not all(type(axis) is int for axis in given):
-        return None
-    axes = permutation(given, len(shape))
-    return _Move(axes, tuple(shape[axis] for axis in axes), inverse(axes))
-
-
-class _Recorded(torch.autograd.Function):  # type: ignore[misc]
-    """A plain move that only autograd needs to see. The dispatcher would take longer than a small tensor's kernel."""
-
-    @staticmethod
-    def forward(ctx: Any, tensor: torch.Tensor, move: _Move) -> torch.Tensor:
-        ctx.inverse = move.inverse
-        out = tensor.new_empty(size=move.shape)
-        _torch_kernel.move(tensor, move.axes, out)
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return transpose(gradient, ctx.inverse, None, 1, 0, None, ()), None
-
-
 def _is_direct(tensor: torch.Tensor, scale: torch.Tensor | None) -> bool:
-    return not _is_watched() and _is_plain(tensor) and (scale is None or (_is_plain(scale) and not _is_recorded(scale)))
+    return not is_watched() and _is_plain(tensor) and (scale is None or (_is_plain(scale) and not _is_recorded(scale)))
 
 
 def _transposed(tensor: torch.Tensor, axes: Axes, alpha: complex, dtype: Any, flip: Axes, scale: Any) -> torch.Tensor:
@@ -93,27 +50,18 @@ def _write(tensor: torch.Tensor, axes: Axes, out: Any, alpha: complex, beta: com
 
 
 def transpose(tensor: torch.Tensor, axes: Any, out: Any, alpha: Any, beta: Any, dtype: Any, flip: Any) -> torch.Tensor:
-    _check_dense(tensor)
-    # The usual call. On a small tensor, the checks further down would add a microsecond or two.
     if (
-        out is dtype is None
+        dtype is None
         and type(alpha) is type(beta) is int
         and alpha == 1
         and beta == 0
         and type(flip) is tuple
         and not flip
-        and not _is_watched()
-        and _is_plain(tensor)
-        and not tensor.is_conj()
-        and (axes is None or type(axes) in (tuple, list))
-        and (move := _move_for(tensor.shape, *(permutation(None, tensor.ndim) if axes is None else axes)))
+        and (moved := move_as_usual(tensor, axes, out)) is not None
     ):
-        if tensor.requires_grad and torch.is_grad_enabled():
-            return _Recorded.apply(tensor, move)
-        out = tensor.new_empty(size=move.shape)
-        _torch_kernel.move(tensor, move.axes, out)
-        return out
+        return moved
 
+    _check_dense(tensor)
     scale, alpha = (alpha, 1) if isinstance(alpha, torch.Tensor) else (None, number(alpha))
     axes, beta, flip = permutation(axes, tensor.ndim), number(beta), flipped(flip, tensor.ndim)
     if not (dtype is None or isinstance(dtype, torch.dtype)):
@@ -143,7 +91,7 @@ def transpose_many(tensors: list[torch.Tensor], axes: Any) -> list[torch.Tensor]
             raise ValueError("the tensors must be on one device")
         if tensor.ndim not in orders:
             orders[tensor.ndim] = permutation(axes, tensor.ndim)
-    if not _is_watched() and all(_is_plain(one) and not (_is_recorded(one) or one.is_conj()) for one in tensors):
+    if not is_watched() and all(_is_plain(one) and not (_is_recorded(one) or one.is_conj()) for one in tensors):
         return _torch_kernel.move_many(tensors, [orders[tensor.ndim] for tensor in tensors])
     if torch_op.is_transforming():
         return [torch_op.apply(tensor, orders[tensor.ndim], 1, None, (), None) for tensor in tensors]

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import hypothesis
 import pytest
@@ -25,4 +26,10 @@ def on_own_stream(request, monkeypatch):
         return True
     execute = _core.execute
     monkeypatch.setattr(_core, "execute", lambda *arguments: execute(*arguments[:4], 0, 0))
+    if "torch" in sys.modules:
+        from axisflip._torch_usual import _moves
+
+        monkeypatch.setattr(sys.modules["torch"]._C, "_cuda_getCurrentRawStream", lambda device: 0, raising=False)
+        _moves.clear()
+        request.addfinalizer(_moves.clear)
     return False

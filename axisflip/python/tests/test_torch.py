@@ -82,6 +82,26 @@ def test_derivatives_of_first_and_second_order(x, alpha):
     assert torch.autograd.gradgradcheck(function, x, check_fwd_over_rev=True, fast_mode=True)
 
 
+@pytest.mark.parametrize("rows", [4, 1 << 18])
+def test_a_recorded_result_is_a_tensor_of_its_own(device, rows):
+    leaf = torch.rand(3, rows, 5, device=device, requires_grad=True)
+    source = leaf * 1
+    result = axisflip.transpose(source, AXES)
+    assert result.is_contiguous() and result._base is None and torch.equal(result, leaf.permute(AXES))
+    loss = (result.mul_(2) * result).sum()
+    source.zero_()
+    loss.backward()
+    assert torch.allclose(leaf.grad, 8 * leaf)
+
+
+def test_a_square_matrix_is_transposed_onto_itself(device):
+    for dtype in (torch.uint8, torch.float32, torch.complex128):
+        matrices = noise((3, 130, 130), dtype, device)
+        expected = matrices.mT.contiguous()
+        assert axisflip.transpose(matrices, (0, 2, 1), out=matrices) is matrices
+        assert torch.equal(raw_bytes(matrices), raw_bytes(expected))
+
+
 def test_gradients_pass_through_out(x):
     def function(tensor, other):
         return axisflip.transpose(tensor, AXES, out=other.clone(), alpha=2, beta=3)
@@ -169,10 +189,12 @@ def test_meta_tensors():
 def test_pytorchs_number_of_threads_is_passed_on(monkeypatch):
     seen, before = [], torch.get_num_threads()
     monkeypatch.setattr(axisflip._core, "execute", lambda *arguments: seen.append(arguments[-1]))
+    monkeypatch.setattr(axisflip._core.Plan, "execute_host", lambda *arguments: seen.append(arguments[-1]))
     for threads in (1, before):
         torch.set_num_threads(threads)
-        axisflip.transpose(torch.ones(2, 3))
-    assert seen == [1, before]
+        for alpha in (1, 2):
+            axisflip.transpose(torch.ones(2, 3, 101), alpha=alpha)
+    assert seen == [1, 1, before, before]
 
 
 def test_bad_arguments(x):

@@ -81,12 +81,13 @@ void run_compute_cores(Context& context) {
 }  // namespace
 
 Check compute_cores() {
-  return {{.id = "compute.cores",
-           .summary = "Every family of instructions on every multiprocessor, compared bit for bit",
-           .metrics = {{"tested", "count", Better::neither},
-                       {"wrong", "count", Better::neither},
-                       {"slow", "count", Better::neither}}},
-          run_compute_cores};
+  return {.spec = {.id = "compute.cores",
+                   .summary = "Every family of instructions on every multiprocessor, compared bit for bit",
+                   .metrics = {{"tested", "count", Better::neither},
+                               {"wrong", "count", Better::neither},
+                               {"slow", "count", Better::neither}}},
+          .run = run_compute_cores,
+          .bears_a_busy_host = true};
 }
 
 }  // namespace gpuvet::checks

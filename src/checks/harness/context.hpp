@@ -29,7 +29,7 @@ struct Uplink {
   /// Waits for the workers of the other GPUs, and returns what each of them offers, this one included.
   std::function<std::vector<std::string>(const Event& with_offer)> meet;
   std::function<bool()> sees_newcomer = [] { return false; };
-  /// Starts Check::prepare of the checks that are still to run. They have all ended before the next check begins.
+  /// Starts Check::prepare of the checks that are still to run. They have all ended before a timed check begins.
   std::function<void()> prepare_later_checks = [] {};
 };
 
@@ -130,6 +130,8 @@ struct Check {
   /// A slow set-up that needs little of the GPU's memory. It may run on another thread, and is kept for the worker's
   /// life.
   Preparation prepare = nullptr;
+  /// Whether it may begin while set-ups still run, as nothing that the host does can move its figures.
+  bool bears_a_busy_host = false;
 };
 
 inline double gigabytes(std::size_t bytes) { return static_cast<double>(bytes) / 1e9; }

@@ -24,7 +24,7 @@ void run_memory_bandwidth(Context& context) {
   const auto c = gpu::Buffer::device(bytes);
   const auto depth = context.access_depth();
   const auto measure = [&](const char* name, std::size_t passes, const gpu::Steps& steps) {
-    context.record_rate(name, gigabytes(passes * bytes), context.measure(steps)).note =
+    context.record_rate(name, gigabytes(passes * bytes), context.measure(steps, 3)).note =
         "buffers of " + byte_size(static_cast<std::int64_t>(bytes));
   };
 

@@ -75,11 +75,11 @@ std::vector<MarchPattern> walking_bits() {
 void run_memory_integrity(Context& context) {
   const gpu::DeviceTally tally(context.stream());
   const auto free = gpu::free_memory();
+  context.prepare_later_checks();
   const auto pieces = claim_memory(context);
   std::size_t covered = 0;
   for (const auto& piece : pieces) covered += piece.bytes;
 
-  context.prepare_later_checks();
   std::string methods = "address patterns";
   test_seeded(context, pieces, 1, tally.get());
   if (context.is_standard()) {

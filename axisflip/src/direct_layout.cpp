@@ -1,0 +1,176 @@
+#include "direct_layout.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "gather.hpp"
+#include "patch.hpp"
+
+namespace axisflip::detail {
+namespace {
+
+/// The problem's axes in a walk's order.
+struct Groups {
+  std::array<Axis, max_walk_axes> axes;
+  int rank = 0, across_axes = 0, down_axes = 0;
+  int64_t across = 1, down = 1;
+
+  Spot size() const { return {static_cast<uint32_t>(across), static_cast<uint32_t>(down)}; }
+};
+
+int32_t in_elements(int64_t bytes, int64_t size) { return static_cast<int32_t>(bytes / size); }
+
+Groups group_axes(const Problem& problem, int down_axis) {
+  // The shorter run takes its next axis, until it meets the other or is long enough for its end not to matter.
+  constexpr int64_t long_enough_bytes = 16384;
+  const auto by_input = input_order(problem);
+  std::array<bool, max_axes> taken{};
+  std::array<int, max_axes> down_axes{};
+  Groups groups;
+  const auto take_down = [&](int place) {
+    taken[down_axes[groups.down_axes++] = place] = true;
+    groups.down *= problem.axes[place].extent;
+  };
+  if (down_axis >= 0) take_down(down_axis);
+  const int* next_down = std::ranges::find(by_input, down_axis) + 1;
+  const auto is_short = [&](int64_t run) { return run * problem.element_bytes < long_enough_bytes; };
+  while (true) {
+    const bool across = groups.rank < problem.rank && !taken[groups.rank] && (down_axis < 0 || is_short(groups.across));
+    const bool down =
+        down_axis >= 0 && next_down < by_input.data() + problem.rank && !taken[*next_down] && is_short(groups.down);
+    if (across && (!down || groups.across <= groups.down)) {
+      taken[groups.rank] = true;
+      groups.across *= (groups.axes[groups.rank] = problem.axes[groups.rank]).extent;
+      groups.across_axes = ++groups.rank;
+    } else if (down) {
+      take_down(*next_down++);
+    } else {
+      break;
+    }
+  }
+  for (int index = 0; index < groups.down_axes; ++index) groups.axes[groups.rank++] = problem.axes[down_axes[index]];
+  for (int place = 0; place < problem.rank; ++place) {
+    if (!taken[place]) groups.axes[groups.rank++] = problem.axes[place];
+  }
+  return groups;
+}
+
+/// Blocks cover `slab`, and each thread `width` places across.
+void describe_walk(const Groups& groups, const Spread& spread, int64_t size, Spot slab, int width,
+                   DirectKernel& kernel) {
+  // A gather follows two axes before its loop.
+  const int rank = std::max(groups.rank, 2);
+  int64_t places = 1;
+  for (int place = 0; place < rank; ++place) {
+    const auto axis = place < groups.rank ? groups.axes[place] : Axis{1, 0, 0};
+    kernel.axes[place] = {Divisor::of(axis.extent), {in_elements(axis.in, size), in_elements(axis.out, size)}};
+    places *= axis.extent;
+  }
+  const Spot across{static_cast<uint32_t>(width) << spread.across_bits, 0};
+  const Spot down{0, 1U << (spread.thread_bits - spread.across_bits)};
+  const int64_t across_blocks = divide_up(slab.across, across.across);
+  const int64_t down_blocks = divide_up(slab.down, down.down);
+  kernel.layout.slab = slab;
+  kernel.layout.width = static_cast<uint8_t>(width);
+  kernel.layout.walk = {
+      .blocks = static_cast<uint32_t>(across_blocks * down_blocks * (places / groups.across / groups.down)),
+      .threads = 1U << spread.thread_bits,
+      .rank = static_cast<uint32_t>(rank),
+      .size = groups.size(),
+      .first_blocks = Divisor::of(spread.down_first ? down_blocks : across_blocks),
+      .second_blocks = Divisor::of(spread.down_first ? across_blocks : down_blocks),
+      .first_step = spread.down_first ? down : across,
+      .second_step = spread.down_first ? across : down,
+      .lane_bits = spread.lane_bits,
+      .across_bits = spread.across_bits};
+}
+
+/// Cuts the last axis of one group into slabs, and returns the first.
+Spot cut_slabs(const Groups& groups, const Spread& spread, int64_t size, int width, DirectLayout& layout) {
+  Spot slab = groups.size();
+  layout.turns = 1;
+  const bool down = spread.turns_down && groups.down_axes > 0;
+  if (groups.rank == 0) return slab;
+  const auto& axis = groups.axes[groups.across_axes + (down ? groups.down_axes : 0) - 1];
+  const int64_t inner = (down ? groups.down : groups.across) / axis.extent;
+  int64_t indices = divide_up(axis.extent, spread.turns);
+  // Slabs start on words, and on whole rectangles where that leaves them about even.
+  const int64_t rectangle = down ? 1 << (spread.thread_bits - spread.across_bits) : width << spread.across_bits;
+  const int64_t ideal = rectangle / alignment_of(inner, rectangle);
+  indices = round_up(indices, indices >= ideal ? ideal : down ? 1 : width / alignment_of(inner, width));
+  if (indices >= axis.extent) return slab;
+  (down ? layout.turn_step.down : layout.turn_step.across) = (down ? slab.down : slab.across) =
+      static_cast<uint32_t>(indices * inner);
+  layout.turns = static_cast<uint32_t>(divide_up(axis.extent, indices));
+  layout.turn_strides = {in_elements(indices * axis.in, size), in_elements(indices * axis.out, size)};
+  return slab;
+}
+
+/// Whether the output's words are aligned, and few of them are broken.
+bool has_words(const Groups& groups, const Setting& setting, int64_t size, int width, bool may_break) {
+  const auto& axes = groups.axes;
+  int run_axes = 0;
+  int64_t run = size;
+  for (; run_axes < groups.across_axes && axes[run_axes].out == run; ++run_axes) run *= axes[run_axes].extent;
+  int64_t starts = setting.pointers.output | (run_axes < groups.rank ? run : 0);
+  for (int place = run_axes; place < groups.rank; ++place) starts |= axes[place].out;
+  if (run_axes == 0 || starts % (width * size) != 0) return false;
+  const int64_t row = axes[0].extent * (groups.rank > 1 ? axes[1].extent : 1);
+  return axes[0].extent % width == 0 || row % width == 0 || (may_break && row >= 256 * width);
+}
+
+}  // namespace
+
+bool fits_a_walk(const Problem& problem) {
+  const auto is_near = [&](const Span& span) { return (span.end - span.begin) / problem.element_bytes <= INT32_MAX; };
+  return is_near(problem.input) && is_near(problem.output);
+}
+
+void lay_out_gather(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel) {
+  const int64_t size = problem.element_bytes;
+  const auto groups = group_axes(problem, spread.down_axis);
+  int width = setting.work == Work::other ? 1 : gather_width(size, output_bytes_of(problem, setting));
+  if (width > 1 && !has_words(groups, setting, size, width, spread.breaks_words)) width = 1;
+  auto& layout = kernel.layout = {.kind = width > 1 ? Direct::words : Direct::elements};
+  describe_walk(groups, spread, size, cut_slabs(groups, spread, size, width, layout), width, kernel);
+  if (width == 1) return;
+  const auto& first = groups.axes[0];
+  layout.step.in = in_elements(first.in, size);
+  if (first.extent % width == 0) return;
+  const int64_t period = std::min<int64_t>(first.extent, width);
+  layout.jump = groups.rank > 1 ? in_elements(groups.axes[1].in - first.extent * first.in, size) : 0;
+  layout.first_wrap = static_cast<int32_t>(first.extent - period);
+  layout.wrap_factor = static_cast<int32_t>(divide_up(256, period));
+}
+
+bool suits_patches(const Problem& problem, const Setting& setting) {
+  const int64_t size = problem.element_bytes;
+  const int64_t output_bytes = output_bytes_of(problem, setting);
+  if (setting.work == Work::other || size > 8 || problem.rank < 2) return false;
+  const int fastest = input_order(problem)[0];
+  if (fastest == 0 || problem.axes[fastest].in != size || problem.axes[0].out != size) return false;
+  int64_t loads = setting.pointers.input | problem.axes[fastest].extent * size;
+  int64_t stores = setting.pointers.output | problem.axes[0].extent * size;
+  for (int place = 0; place < problem.rank; ++place) {
+    if (place != fastest) loads |= problem.axes[place].in;
+    if (place != 0) stores |= problem.axes[place].out;
+  }
+  return loads % (patch_columns(size, output_bytes) * size) == 0 && stores % (patch_rows(output_bytes) * size) == 0;
+}
+
+void lay_out_patches(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel) {
+  const int64_t size = problem.element_bytes;
+  const int rows = patch_rows(output_bytes_of(problem, setting));
+  const int columns = patch_columns(size, output_bytes_of(problem, setting));
+  auto groups = group_axes(problem, input_order(problem)[0]);
+  auto& across = groups.axes[0];
+  auto& down = groups.axes[groups.across_axes];
+  kernel.layout = {.kind = Direct::patches, .step = {in_elements(across.in, size), in_elements(down.out, size)}};
+  across = {across.extent / rows, across.in * rows, across.out * rows};
+  down = {down.extent / columns, down.in * columns, down.out * columns};
+  groups.across /= rows;
+  groups.down /= columns;
+  describe_walk(groups, spread, size, groups.size(), 1, kernel);
+}
+
+}  // namespace axisflip::detail

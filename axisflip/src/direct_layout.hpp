@@ -1,0 +1,39 @@
+// Builds a direct kernel's arguments. walk.hpp has the picture.
+#pragma once
+
+#include "problem.hpp"
+#include "setting.hpp"
+#include "walk.hpp"
+
+namespace axisflip::detail {
+
+/// Whether a direct kernel can count the problem's elements and offsets in 32 bits. The functions below need that.
+bool fits_a_walk(const Problem& problem);
+
+inline int64_t output_bytes_of(const Problem& problem, const Setting& setting) {
+  return setting.work == Work::moving ? problem.element_bytes : setting.output_bytes;
+}
+
+/// How a launch's threads are spread.
+struct Spread {
+  /// The place of the axis that starts the second group; -1 for none, so that threads follow the output's order.
+  int down_axis = -1;
+  /// As in Walk. A block has 2^thread_bits threads.
+  uint32_t lane_bits = warp_bits, across_bits = 8, thread_bits = 8;
+  bool down_first = false;
+  /// For a gather: the most turns that a thread should take, and in which group.
+  int turns = 1;
+  bool turns_down = false;
+  /// Whether words may run past the end of a long row. Such a word takes several times as long.
+  bool breaks_words = true;
+};
+
+/// In words where the output allows them.
+void lay_out_gather(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel);
+
+/// Whether both sides have a contiguous axis of their own, with the extents and alignment that patches need.
+bool suits_patches(const Problem& problem, const Setting& setting);
+/// For such a problem. The second group starts with the input's contiguous axis.
+void lay_out_patches(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel);
+
+}  // namespace axisflip::detail

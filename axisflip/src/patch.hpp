@@ -1,0 +1,64 @@
+// The direct kernel for aligned transpositions. A thread loads a few short rows of the input, which make its patch, and
+// stores their columns. So it waits for memory once, and every access is a whole vector.
+#pragma once
+
+#include <type_traits>
+
+#include "walk.hpp"
+
+namespace axisflip::detail {
+
+AXISFLIP_INLINE constexpr int patch_columns(int64_t input_bytes, int64_t output_bytes) {
+  return input_bytes == 1 && output_bytes > 1 ? 8 : static_cast<int>(16 / input_bytes);
+}
+
+AXISFLIP_INLINE constexpr int patch_rows(int64_t output_bytes) {
+  return output_bytes == 1 ? 8 : static_cast<int>(16 / output_bytes);
+}
+
+template <class Operation>
+class Patch {
+  using Element = typename Operation::Element;
+  static constexpr int size = sizeof(Element), rows = patch_rows(Operation::output_bytes),
+                       columns = patch_columns(size, Operation::output_bytes);
+  // Rows are held as whole registers, or the compiler would give each narrow element one.
+  using Register = std::conditional_t<size == 8, uint64_t, uint32_t>;
+  static constexpr int per_register = sizeof(Register) / size;
+  using Row = Pack<Register, columns / per_register>;
+
+ public:
+  AXISFLIP_INLINE Patch(const DirectLayout& layout, const WalkAxis* axes, const char* input, char* output)
+      : layout_(layout),
+        axes_(axes),
+        input_(reinterpret_cast<const Element*>(input)),
+        output_(reinterpret_cast<Element*>(output)) {}
+
+  AXISFLIP_INLINE void run(uint32_t block, uint32_t thread, const Operation& operation) const {
+    const auto [spot, rest] = thread_start(layout_.walk, block, thread, 1);
+    if (!is_within(spot, layout_.walk.size)) return await_earlier_kernel();
+    const Offsets at = Cursor(layout_.walk, spot, rest).follow_from(0, layout_.walk, axes_);
+    await_earlier_kernel();
+
+    Row loaded[rows];
+    AXISFLIP_UNROLL(rows)
+    for (int row = 0; row < rows; ++row)
+      loaded[row] = *reinterpret_cast<const Row*>(input_ + (at.in + row * layout_.step.in));
+    const auto& ready = operation.ready();
+    AXISFLIP_UNROLL(columns)
+    for (int column = 0; column < columns; ++column) {
+      Pack<Element, rows> word;
+      for (int row = 0; row < rows; ++row)
+        word.values[row] =
+            static_cast<Element>(loaded[row].values[column / per_register] >> (column % per_register * 8 * size));
+      ready.store(output_ + (at.out + column * layout_.step.out), word);
+    }
+  }
+
+ private:
+  const DirectLayout& layout_;
+  const WalkAxis* axes_;
+  const Element* input_;
+  Element* output_;
+};
+
+}  // namespace axisflip::detail
