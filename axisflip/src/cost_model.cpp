@@ -85,11 +85,15 @@ class TileModel {
     const double out = 64 / real(shape_.output_run_bytes);
     const double ends = 64 / (row_axis_extent() * real(shape_.row_inner) * size);
     const double partial = off_boundary(shape_.output_alignment, sector_bytes) * ends;
+    // Whether another block writes the rest of such a sector.
+    const bool shared = real(shape_.output_run_bytes) <= row_axis_extent() * real(shape_.row_inner) * size;
     return w_[weight::base] + w_[weight::input_block] * off_boundary(shape_.input_alignment, 256) * in +
            w_[weight::output_block] * off_boundary(shape_.output_alignment, 256) * out +
            w_[weight::split_fetch] * off_boundary(shape_.input_alignment, 64) * in + w_[weight::short_input] * in * in +
            w_[weight::short_output] * out * out +
-           (w_[weight::partial_sector] + w_[weight::dense_partial_sectors] * ends) * partial +
+           (w_[weight::partial_sector] + (shared ? w_[weight::shared_sector] : 0) +
+            (shape_.ragged ? w_[weight::partial_word] / size : 0)) *
+               partial +
            w_[weight::overlap] * (real(shape_.input_run_bytes * shape_.input_rows) / useful_bytes_ - 1) +
            w_[weight::idle_words] * (elements_ * size / useful_bytes_ - 1) +
            w_[weight::tile_size] * useful_bytes_ / 32768;

@@ -15,7 +15,8 @@ enum : size_t {
   short_input,
   short_output,
   partial_sector,
-  dense_partial_sectors,
+  shared_sector,
+  partial_word,
   overlap,
   idle_words,
   tile_size,
@@ -42,7 +43,7 @@ enum : size_t {
 }  // namespace weight
 using Weights = std::array<double, weight::count>;
 
-constexpr std::array<int, 4> thread_choices{192, 256, 384, max_threads};
+constexpr std::array<int, 3> thread_choices{256, 384, max_threads};
 
 /// The time of a large transposition with this tile and its threads, as a multiple of a plain copy's.
 double tile_cost(const TileSpace& space, const TileShape& shape, const Device& device, const Weights& weights);

@@ -12,7 +12,7 @@ namespace {
 /// How the input lies, as seen in the output's order.
 struct Reading {
   std::array<int, max_axes> by_input;
-  /// The place of the first axis after axis 0 that repeats the input; -1 for none.
+  /// The place of the first axis that repeats the input; -1 for none.
   int broadcast = -1;
   /// The bytes that are contiguous on each side.
   int64_t input_run, output_run;
@@ -28,26 +28,46 @@ Reading reading_of(const Problem& problem, const Setting& setting) {
   for (int index = 0; index < problem.rank; ++index) {
     if (axes[by_input[index]].in == reading.input_run) reading.input_run *= axes[by_input[index]].extent;
     if (axes[index].out == reading.output_run) reading.output_run *= axes[index].extent;
-    if (index > 0 && axes[index].in == 0 && reading.broadcast < 0) reading.broadcast = index;
+    if (axes[index].in == 0 && reading.broadcast < 0) reading.broadcast = index;
   }
   if (problem.rank < 2) return reading;
+  // How many bytes of the input, with its repeats, the axes from `first` cover before their order differs on the two
+  // sides.
+  const auto reach_from = [&](int first) {
+    int64_t bytes = size;
+    int64_t repeats = 1;
+    for (int place = first, index = 0; place < problem.rank && bytes * repeats < 64; ++place) {
+      if (axes[place].in == 0) {
+        repeats *= axes[place].extent;
+      } else if (by_input[index++] == place) {
+        bytes = axes[place].extent * std::abs(axes[place].in);
+      } else {
+        break;
+      }
+    }
+    return bytes * repeats;
+  };
   const int64_t stride = std::abs(axes[0].in);
-  if (by_input[0] == 0) {
-    reading.in_order = by_input[1] == 1 || axes[by_input[1]].in == 0 || axes[0].extent * stride >= 64;
-  } else {
-    // Pixels become planes, each of which finds the pixels still in the cache; or planes become pixels.
-    const bool to_planes = stride < 4 * size && axes[0].extent * stride <= setting.device.cache_bytes / 8;
-    reading.in_order = to_planes || (by_input[0] == 1 && axes[0].extent <= 8);
-  }
+  // Each plane finds the pixels still in the cache.
+  const bool to_planes =
+      stride < 4 * size && axes[0].extent >= 128 && axes[0].extent * stride <= setting.device.cache_bytes / 8;
+  const bool several_planes =
+      axes[0].extent <= 32 && is_small(problem, setting.device) && !suits_patches(problem, setting);
+  const bool from_planes = (axes[0].extent <= 8 || several_planes) && reach_from(1) >= 64;
+  reading.in_order = reach_from(0) >= 64 || to_planes || from_planes;
   return reading;
 }
 
 /// Patches whose columns do not start on sectors would write those in parts.
 bool patches_pay(const Problem& problem, const Setting& setting, const Reading& reading) {
   if (reading.in_order || !suits_patches(problem, setting)) return false;
-  const int64_t column_bytes =
-      problem.axes[reading.by_input[0]].out / problem.element_bytes * output_bytes_of(problem, setting);
-  return column_bytes % sector_bytes == 0 && reading.input_run >= sector_bytes;
+  const auto& fastest = problem.axes[reading.by_input[0]];
+  const int64_t output_bytes = output_bytes_of(problem, setting);
+  const int64_t column_bytes = fastest.out / problem.element_bytes * output_bytes;
+  const int64_t shortest = std::min(fastest.extent * problem.element_bytes, problem.axes[0].extent * output_bytes);
+  if (is_small(problem, setting.device) && problem.element_bytes <= 2)
+    return column_bytes % sector_bytes == 0 || column_bytes == 16;
+  return column_bytes % sector_bytes == 0 && shortest >= sector_bytes;
 }
 
 /// A warp and a block as near to the preferred ones as leaves few threads idle. `size` counts threads.
@@ -93,15 +113,16 @@ void plan_gather(const Problem& problem, const Setting& setting, const Reading& 
                  DirectKernel& kernel) {
   const bool small = is_small(problem, setting.device);
   const bool same_fastest = reading.by_input[0] == 0;
-  Spread spread{.thread_bits = thread_bits != 0             ? thread_bits
-                               : small && !reading.in_order ? 7
-                                                            : 8,
-                .breaks_words = !small};
+  const bool small_blocks = small && (!reading.in_order || problem.bytes() <= setting.device.multiprocessors << 14);
+  const uint32_t own_bits = small_blocks ? 7 : 8;
+  Spread spread{.thread_bits = thread_bits != 0 ? thread_bits : own_bits, .breaks_words = !small};
   spread.across_bits = spread.thread_bits;
   if (!reading.in_order) {
     spread.down_axis = reading.by_input[same_fastest ? 1 : 0];
-  } else if (reading.broadcast > 0 && !small && problem.axes[0].extent * problem.element_bytes >= 4096) {
+  } else if (reading.broadcast > 0 && !small && problem.axes[0].extent >= 256 &&
+             problem.axes[0].extent * problem.element_bytes % 16 == 0) {
     spread.down_axis = reading.broadcast;
+    spread.down_first = problem.axes[0].extent * problem.element_bytes > setting.device.cache_bytes / 8;
   }
   lay_out_gather(problem, setting, spread, kernel);
   const uint32_t width = kernel.layout.width;
@@ -128,10 +149,11 @@ bool wants_tiles(const Problem& problem, const Setting& setting) {
   const int64_t size = problem.element_bytes;
   const bool small = is_small(problem, setting.device);
   // So few elements are gathered before a tile's tables are made.
-  if (problem.elements <= 3072 * setting.device.multiprocessors && small) return false;
+  const bool in_words = problem.rank > 0 && size <= 4 && problem.axes[0].extent % 8 == 0;
+  if (small && problem.elements <= (in_words ? 8192 : 3072) * setting.device.multiprocessors) return false;
   if (reading.input_run < sector_bytes || reading.output_run < sector_bytes) return false;
-  if (!reading.in_order) return !((small || setting.work == Work::common) && patches_pay(problem, setting, reading));
-  if (small || reading.broadcast > 0 || reading.input_run < 1024 || setting.work == Work::common) return false;
+  if (!reading.in_order) return (!small && setting.work != Work::common) || !patches_pay(problem, setting, reading);
+  if (small || reading.broadcast >= 0 || reading.input_run < 1024 || setting.work == Work::common) return false;
   if (setting.work == Work::other) return size < 8;
   return size < 16 || reading.by_input[0] != 0 || problem.axes[0].extent * size < 256;
 }

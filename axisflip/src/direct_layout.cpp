@@ -23,6 +23,7 @@ int32_t in_elements(int64_t bytes, int64_t size) { return static_cast<int32_t>(b
 Groups group_axes(const Problem& problem, int down_axis) {
   // The shorter run takes its next axis, until it meets the other or is long enough for its end not to matter.
   constexpr int64_t long_enough_bytes = 16384;
+  constexpr int64_t places_worth_a_block = 2048;
   const auto by_input = input_order(problem);
   std::array<bool, max_axes> taken{};
   std::array<int, max_axes> down_axes{};
@@ -30,6 +31,11 @@ Groups group_axes(const Problem& problem, int down_axis) {
   const auto take_down = [&](int place) {
     taken[down_axes[groups.down_axes++] = place] = true;
     groups.down *= problem.axes[place].extent;
+  };
+  const auto take_across = [&](int place) {
+    taken[place] = true;
+    groups.across *= (groups.axes[groups.rank] = problem.axes[place]).extent;
+    groups.across_axes = ++groups.rank;
   };
   if (down_axis >= 0) take_down(down_axis);
   const int* next_down = std::ranges::find(by_input, down_axis) + 1;
@@ -39,14 +45,16 @@ Groups group_axes(const Problem& problem, int down_axis) {
     const bool down =
         down_axis >= 0 && next_down < by_input.data() + problem.rank && !taken[*next_down] && is_short(groups.down);
     if (across && (!down || groups.across <= groups.down)) {
-      taken[groups.rank] = true;
-      groups.across *= (groups.axes[groups.rank] = problem.axes[groups.rank]).extent;
-      groups.across_axes = ++groups.rank;
+      take_across(groups.rank);
     } else if (down) {
       take_down(*next_down++);
     } else {
       break;
     }
+  }
+  // Runs that meet early would not fill a block.
+  for (int place = 0; place < problem.rank && groups.across * groups.down < places_worth_a_block; ++place) {
+    if (!taken[place]) take_across(place);
   }
   for (int index = 0; index < groups.down_axes; ++index) groups.axes[groups.rank++] = problem.axes[down_axes[index]];
   for (int place = 0; place < problem.rank; ++place) {
@@ -116,7 +124,7 @@ bool has_words(const Groups& groups, const Setting& setting, int64_t size, int w
   for (int place = run_axes; place < groups.rank; ++place) starts |= axes[place].out;
   if (run_axes == 0 || starts % (width * size) != 0) return false;
   const int64_t row = axes[0].extent * (groups.rank > 1 ? axes[1].extent : 1);
-  return axes[0].extent % width == 0 || row % width == 0 || (may_break && row >= 256 * width);
+  return axes[0].extent % width == 0 || row % width == 0 || row >= int64_t{may_break ? 256 : 16384} * width;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Spread {
   /// For a gather: the most turns that a thread should take, and in which group.
   int turns = 1;
   bool turns_down = false;
-  /// Whether words may run past the end of a long row. Such a word takes several times as long.
+  /// Whether words may run past the end of a row that is not very long. Such a word takes several times as long.
   bool breaks_words = true;
 };
 

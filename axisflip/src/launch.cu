@@ -139,6 +139,10 @@ void launch(const Schedule& schedule, const Scaling& scaling, const void* from, 
   with_operation(scaling, schedule.element_bytes, static_cast<char*>(to), [&](auto operation, char* output) {
     using Operation = decltype(operation);
     if (const auto& tile = schedule.tile; schedule.kind == KernelKind::tile) {
+      constexpr uint32_t given_unasked = 48 << 10;
+      if (tile.shared_bytes > given_unasked)
+        check_cuda(cudaFuncSetAttribute(tile_kernel<Operation>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        max_shared_bytes));
       return start(tile_kernel<Operation>, {tile.blocks, tile.threads, tile.shared_bytes}, stream, input, output,
                    operation, tile);
     }

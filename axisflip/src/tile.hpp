@@ -21,7 +21,8 @@ constexpr int sector_bytes = 32;
 constexpr int max_threads = 512;
 constexpr int max_tile_axes = 16;
 constexpr int max_outer_axes = 31;
-constexpr int max_shared_bytes = 48 * 1024;
+/// Addresses in shared memory have 16 bits. Every GPU from Volta on gives a block this much when asked.
+constexpr int max_shared_bytes = 63 * 1024;
 
 /// Output goes out in words of 8 bytes, or of one larger element.
 AXISFLIP_INLINE constexpr int word_elements(int64_t element_bytes) {

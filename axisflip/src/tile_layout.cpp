@@ -1,6 +1,7 @@
 #include "tile_layout.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace axisflip::detail {
 namespace {
@@ -74,17 +75,25 @@ Sweep share_rows(int64_t threads, int64_t rows, int64_t row_bytes, int64_t bytes
   return best;
 }
 
-/// Where the first warp gathers its words' first elements.
-std::array<uint32_t, warp> first_gather(const TileKernel& kernel, const Sweep& sweep, uint32_t element_bytes,
-                                        uint32_t row_shift) {
+/// Where a warp gathers one element of its words.
+std::array<uint32_t, warp> gather_of(const TileKernel& kernel, const Sweep& sweep, uint32_t element_bytes,
+                                     uint32_t row_shift, uint32_t first_thread, uint32_t element) {
   std::array<uint32_t, warp> addresses{};
+  uint32_t last_row = UINT32_MAX;
+  uint32_t row_start = 0;
+  uint32_t skipped = 0;
   for (uint32_t lane = 0; lane < warp; ++lane) {
-    const auto [row, offset] = sweep_start(sweep, lane, word_elements(element_bytes) * element_bytes, row_shift);
-    const auto start =
-        kernel.cut ? global_offset(kernel.output_rows, row) + global_offset(kernel.merged_input, row) : 0;
-    const uint32_t column = (offset + (-start & (sector_bytes - 1))) >> std::countr_zero(element_bytes);
-    addresses[lane] = shared_offset(kernel.output_rows, row, kernel.row_length * kernel.row_axis_shared) +
-                      shared_offset(kernel.columns, column, kernel.row_axis_shared) +
+    const auto [row, offset] =
+        sweep_start(sweep, first_thread + lane, word_elements(element_bytes) * element_bytes, row_shift);
+    if (std::exchange(last_row, row) != row) {
+      row_start = shared_offset(kernel.output_rows, row, kernel.row_length * kernel.row_axis_shared);
+      // A row that is cut starts at the next sector, and another is counted from its own.
+      const auto start = global_offset(kernel.output_rows, row) + global_offset(kernel.merged_input, row);
+      skipped = (-start & (sector_bytes - 1)) - (kernel.cut || start % sector_bytes == 0 ? 0 : sector_bytes);
+    }
+    const uint32_t column =
+        (std::max(0, static_cast<int32_t>(offset + skipped)) >> std::countr_zero(element_bytes)) + element;
+    addresses[lane] = row_start + shared_offset(kernel.columns, column, kernel.row_axis_shared) +
                       (global_offset(kernel.merged_output, column) & (chunk_bytes - 1));
   }
   return addresses;
@@ -113,36 +122,47 @@ int count_passes(const std::array<uint32_t, warp>& addresses, uint32_t element_b
   return passes;
 }
 
-/// Sets the swizzle and the row shift with the fewest bank conflicts, and returns their padding. Empty where none fits.
-std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape& shape,
-                                         const std::array<int, 2>& splits, int64_t most_bytes, TileKernel& kernel) {
+struct Spreading {
+  int64_t padding;
+  /// Of two warps' gathers together.
+  int passes;
+};
+
+/// Sets the swizzle and the row shift with the fewest bank conflicts. Empty where no padding fits.
+std::optional<Spreading> spread_over_banks(const TileSpace& space, const TileShape& shape,
+                                           const std::array<int, 2>& splits, int64_t most_bytes, TileKernel& kernel) {
   const int64_t size = space.problem.element_bytes;
-  // Two passes, or two for each 128 bytes, are hidden behind the memory's time.
-  const int enough = static_cast<int>(std::max<int64_t>(2, size / 2));
-  int fewest = INT32_MAX;
-  std::optional<int64_t> best_padding;
+  const int64_t word_bytes = word_elements(size) * size;
+  // Two passes, or two for each 128 bytes, are hidden behind the memory's time. Bytes gain by fewer.
+  const int enough = size == 1 ? 3 : static_cast<int>(std::max<int64_t>(4, size));
+  Spreading best{0, INT32_MAX};
   Strides shared;
   const uint32_t most_row_shift = size == 1 && shape.output_rows >= 4 ? 2 : 0;
-  for (uint32_t row_shift = 0; row_shift <= most_row_shift; row_shift += 2) {
-    const int64_t word_bytes = word_elements(size) * size;
-    const auto sweep =
-        share_rows(shape.threads, shape.output_rows, shape.words_per_row * word_bytes, word_bytes, row_shift);
-    for (int64_t padding = 0; padding <= 2 * chunk_bytes && fewest > enough; padding += chunk_bytes) {
-      if (place_axes(space, shape, padding, shared) > most_bytes) break;
-      describe_rows(space, shape, shared, splits, kernel);
-      const auto addresses = first_gather(kernel, sweep, size, row_shift);
+  for (int64_t padding = 0;
+       padding <= 2 * chunk_bytes && best.passes > (padding == 0 ? enough : std::max(size == 1 ? 5 : 4, enough));
+       padding += chunk_bytes) {
+    if (place_axes(space, shape, padding, shared) > most_bytes) break;
+    describe_rows(space, shape, shared, splits, kernel);
+    for (uint32_t row_shift = 0; row_shift <= most_row_shift && best.passes > enough; row_shift += 2) {
+      const auto sweep =
+          share_rows(shape.threads, shape.output_rows, shape.words_per_row * word_bytes, word_bytes, row_shift);
+      const auto first = gather_of(kernel, sweep, size, row_shift, 0, 0);
+      // A narrow element's conflicts differ from warp to warp.
+      const auto second =
+          size > 2 ? first : gather_of(kernel, sweep, size, row_shift, 3 * warp, word_elements(size) - 1);
       for (const uint32_t shift : {no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U}) {
-        const int passes = fewest > enough ? count_passes(addresses, size, shift, fewest) : fewest;
-        if (passes >= fewest) continue;
-        fewest = passes;
-        best_padding = padding;
+        if (best.passes <= enough) break;
+        int passes = count_passes(first, size, shift, best.passes - 1);
+        passes += size > 2 ? passes : count_passes(second, size, shift, best.passes - passes);
+        if (passes >= best.passes) continue;
+        best = {padding, passes};
         kernel.swizzle_shift = shift;
         kernel.row_shift = row_shift;
         kernel.stores = sweep;
       }
     }
   }
-  return best_padding;
+  return best.passes < INT32_MAX ? std::optional(best) : std::nullopt;
 }
 
 /// The first axis that a tile does not hold whole, on the output's side and then on the input's; -1 for none.
@@ -215,12 +235,12 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
 
   const auto splits = find_splits(space, shape);
   const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
-  const auto padding = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
-  if (!padding) return false;
+  const auto spreading = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
+  if (!spreading) return false;
   kernel.pair_swizzle = kernel.swizzle_shift == no_swizzle ? 0 : swizzle_bits * 0x10001;
 
   Strides shared;
-  kernel.input_rows_at = place_axes(space, shape, *padding, shared);
+  kernel.input_rows_at = place_axes(space, shape, spreading->padding, shared);
   kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow) + sizeof(TilePlace);
   kernel.columns_at = kernel.output_rows_at + shape.output_rows * sizeof(OutputRow);
   kernel.shared_bytes = kernel.input_rows_at + table_bytes;

@@ -17,7 +17,7 @@ struct Candidate {
 void for_each_candidate(const TileSpace& space, int64_t most, bool thorough,
                         const std::function<void(const Candidate&)>& visit);
 
-constexpr int64_t largest_tile_bytes = 42 * 1024;
+constexpr int64_t largest_tile_bytes = 54 * 1024;
 
 /// Returns the modelled cost. It is empty where a side has no contiguous axis, or no tile fits.
 std::optional<double> plan_tiles(const Problem& problem, const Setting& setting, TileKernel& kernel);

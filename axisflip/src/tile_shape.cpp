@@ -44,6 +44,17 @@ int64_t reach_at(const Problem& problem, Reach reach, int index, int place) {
   return index == reach.whole ? reach.piece : 1;
 }
 
+/// A row's indices of its last axis, of which the tile has `step`. `starts` has the bits of all other offsets of rows.
+int64_t row_length_for(int64_t step, int64_t stride, int64_t starts, int64_t size) {
+  const int64_t usual = even_piece(step, std::max<int64_t>(1, row_bytes / stride), stride);
+  const int64_t word_bytes = word_elements(size) * size;
+  if (stride == size || size >= 4 || (starts | (usual < step ? usual * stride : 0)) % word_bytes == 0) return usual;
+  // Rows that start inside words need the column table several times over. Avoid them, or else keep it short.
+  const int64_t unit = word_bytes / alignment_of(stride, word_bytes);
+  if (starts % word_bytes == 0 && unit * stride <= 2 * row_bytes) return std::max(unit, usual / unit * unit);
+  return even_piece(step, std::max<int64_t>(1, row_bytes / 2 / stride), stride);
+}
+
 void shape_output_rows(const TileSpace& space, TileShape& shape) {
   const auto& problem = space.problem;
   const auto size = problem.element_bytes;
@@ -63,12 +74,12 @@ void shape_output_rows(const TileSpace& space, TileShape& shape) {
   const int64_t stride = inner * size;
   shape.row_axis = axis;
   shape.row_inner = inner;
-  shape.row_length = even_piece(shape.step[axis], std::max<int64_t>(1, row_bytes / stride), stride);
-  if (space.merged_output.rank > 0) shape.row_length = shape.step[axis];
-  const bool several = shape.row_length < shape.step[axis];
-
-  int64_t starts = space.pointers.output | (several ? shape.row_length * stride : 0) | shape.step[axis] * stride;
+  int64_t starts = space.pointers.output | shape.step[axis] * stride;
   for (int place = axis + 1; place < problem.rank; ++place) starts |= problem.axes[place].out;
+  shape.row_length =
+      space.merged_output.rank > 0 ? shape.step[axis] : row_length_for(shape.step[axis], stride, starts, size);
+  const bool several = shape.row_length < shape.step[axis];
+  if (several) starts |= shape.row_length * stride;
   shape.output_alignment = alignment_of(starts, widest_alignment);
   shape.ragged = alignment_of(starts | problem.axes[axis].extent * stride, line_bytes) < (word_elements(size) * size);
 

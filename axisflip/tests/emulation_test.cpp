@@ -4,7 +4,6 @@
 
 #include "emulation.hpp"
 #include "fenced.hpp"
-#include "tile_search.hpp"
 
 namespace axisflip::test {
 namespace {
@@ -36,28 +35,6 @@ TEST(Emulation, ProblemsLargeEnoughForFullTilesAreRight) {
   std::map<std::string, int> seen;
   check_trials(10'000, 30, 2'500'000, seen);
   EXPECT_GT(seen["tiles"], 15);
-}
-
-TEST(Planner, AReversedFastestAxisOfTheInputStillGetsTiles) {
-  Schedule schedule;
-  plan_schedule(make_problem(Layout{{6400, 6400, 3}, {2, 0, 1}, AXISFLIP_U8}.problem(), 0b100), {}, schedule);
-  EXPECT_EQ(schedule.kind, KernelKind::tile);
-}
-
-TEST(Planner, LargeDenseTensorsCanAlwaysHaveTiles) {
-  std::mt19937 random(1);
-  for (int trial = 0; trial < 20'000; ++trial) {
-    Layout layout{{}, {}, AXISFLIP_BITS, size_t{1} << (trial % 3)};
-    for (int axis = 0; axis < 2 + trial % 2; ++axis) {
-      layout.shape.push_back(static_cast<int64_t>(70 + random() % (trial % 2 == 0 ? 20'000 : 1'200)));
-      layout.axes.insert(layout.axes.begin() + random() % (axis + 1), axis);
-    }
-    Schedule schedule;
-    const Setting setting{.pointers = {.output = trial % 5 == 0 ? 4 : widest_alignment}};
-    const auto problem = make_problem(layout.problem());
-    ASSERT_TRUE(problem.rank < 2 || plan_tiles(in_widest_units(problem, 4), setting, schedule.tile))
-        << testing::PrintToString(layout.shape);
-  }
 }
 
 TEST(Emulation, TheLastTileOfAHugeTensorIsPlacedPast32Bits) {

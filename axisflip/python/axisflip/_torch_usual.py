@@ -136,10 +136,11 @@ def move_as_usual(tensor: torch.Tensor, axes: Any, out: Any) -> torch.Tensor | N
         move = _moves.get(layout)
     except (RuntimeError, TypeError):  # a tensor is sparse or nested, or an axis has no hash
         return None
-    if move is None or move.given is not axes:
-        # 1.0 and True equal 1, but are no axes, and an axis of another type could change after being remembered.
-        if not _INT.issuperset(map(type, axes)) or (move := move or _remember(layout)) is None:
-            return None
+    # 1.0 and True equal 1, but are no axes, and an axis of another type could change after being remembered.
+    if (move is None or move.given is not axes) and not _INT.issuperset(map(type, axes)):
+        return None
+    if move is None and (move := _remember(layout)) is None:
+        return None
     execute, allocate, shape, strides, resource, needs_care, _, _, is_small_on_gpu = move
     if needs_care and (_is_unusual(tensor) or (out is not None and out.is_conj())):
         return None

@@ -1,0 +1,71 @@
+// Which kernel a kind of problem gets. A wrong choice gives right results, several times more slowly.
+#include <gtest/gtest.h>
+
+#include <axisflip.hpp>
+#include <random>
+
+#include "planner.hpp"
+#include "tile_search.hpp"
+
+namespace axisflip::test {
+namespace {
+
+using namespace detail;
+
+Schedule planned(const Layout& layout, const Setting& setting = {}, uint64_t flip = 0) {
+  Schedule schedule;
+  plan_schedule(make_problem(layout.problem(), flip), setting, schedule);
+  return schedule;
+}
+
+TEST(Planner, EachKindOfProblemGetsItsKernel) {
+  const Setting narrowing{.work = Work::common, .output_bytes = 1};
+  const std::vector<int> shuffled{4, 18, 2, 8, 3, 15, 14, 12, 17, 6, 11, 1, 7, 0, 13, 19, 9, 16, 10, 5};
+  const std::vector<std::pair<Schedule, const char*>> cases{
+      {planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}), "tiles"},
+      {planned({{6400, 6400, 3}, {2, 0, 1}, AXISFLIP_U8}, {}, 0b100), "tiles"},
+      {planned({std::vector<int64_t>(20, 2), shuffled, AXISFLIP_C64}), "tiles"},
+      {planned({{16, 64, 3136}, {0, 2, 1}, AXISFLIP_F16}), "patches"},
+      {planned({{14336, 4096}, {1, 0}, AXISFLIP_BF16}, narrowing), "patches"},
+      {planned({{16, 4, 32, 128}, {0, 2, 1, 3}, AXISFLIP_BF16}), "gather 16-byte"},
+      {planned({{32, 4, 1 << 19}, {0, 1, 2}, AXISFLIP_BF16, 0, {1 << 19, 0, 1}}), "gather 16-byte"},
+      {planned({{5000, 3000, 3}, {0, 1, 2}, AXISFLIP_F32, 0, {3, 0, 1}}), "words of 4"},
+      {planned({{1 << 25, 3}, {0, 1}, AXISFLIP_U8, 0, {4, 1}}), "words of 8"},
+      {planned({{8000, 1920, 3}, {0, 1, 2}, AXISFLIP_U8}, {}, 0b010), "words of 8"},
+      {planned({{2, 2'184'525}, {1, 0}, AXISFLIP_U8}), "words of 8"},
+  };
+  for (size_t place = 0; place < cases.size(); ++place) {
+    const auto description = describe(cases[place].first);
+    EXPECT_NE(description.find(cases[place].second), std::string::npos) << place << ": " << description;
+  }
+}
+
+TEST(Planner, LargeDenseTensorsCanAlwaysHaveTilesThatFitTheDevice) {
+  const Device turing{
+      .multiprocessors = 40, .threads = 1024, .shared_bytes = 64 << 10, .copy_bytes_per_second = 2.8e11};
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 20'000; ++trial) {
+    Layout layout{{}, {}, AXISFLIP_BITS, size_t{1} << (trial % 3)};
+    for (int axis = 0; axis < 2 + trial % 2; ++axis) {
+      layout.shape.push_back(static_cast<int64_t>(70 + random() % (trial % 2 == 0 ? 20'000 : 1'200)));
+      layout.axes.insert(layout.axes.begin() + random() % (axis + 1), axis);
+    }
+    const Setting setting{.pointers = {.output = trial % 5 == 0 ? 4 : widest_alignment},
+                          .device = trial % 7 == 0 ? turing : Device{}};
+    const auto problem = in_planned_units(make_problem(layout.problem()), setting);
+    if (problem.rank < 2) continue;
+    TileKernel kernel;
+    ASSERT_TRUE(plan_tiles(problem, setting, kernel)) << testing::PrintToString(layout.shape);
+    ASSERT_LE(kernel.shared_bytes, max_shared_bytes);
+  }
+}
+
+TEST(Planner, TheModelFollowsTheDevicesFigures) {
+  const Layout bytes{{109, 105, 131, 81}, {3, 2, 1, 0}, AXISFLIP_U8};
+  const double usual = planned(bytes).cost;
+  EXPECT_GT(planned(bytes, {.device = {.multiprocessors = 66}}).cost, 1.2 * usual);
+  EXPECT_GT(planned(bytes, {.device = {.copy_bytes_per_second = 6e12}}).cost, 1.2 * usual);
+}
+
+}  // namespace
+}  // namespace axisflip::test
