@@ -73,7 +73,7 @@ Numbers residuals_of(const std::vector<Shapes>& all, const Weights& weights) {
   return residuals;
 }
 
-/// One step of Gauss and Newton. Coordinate descent solves its linear problem, and keeps each weight from going
+/// One step of Levenberg and Marquardt. Coordinate descent solves its linear problem, and keeps each weight from going
 /// negative.
 Weights improved(const std::vector<Shapes>& all, const Weights& weights) {
   constexpr double nudge = 1e-6;
@@ -92,15 +92,17 @@ Weights improved(const std::vector<Shapes>& all, const Weights& weights) {
     gradient[one] = dot(slopes[one], residuals);
     for (size_t other = 0; other < weight::count; ++other) products[one][other] = dot(slopes[one], slopes[other]);
   }
-  Weights step{};
-  for (size_t turn = 0; turn < 5000 * weight::count; ++turn) {
-    const size_t one = turn % weight::count;
-    const double slope = std::transform_reduce(step.begin(), step.end(), products[one].begin(), gradient[one]);
-    if (products[one][one] > 0) step[one] = std::max(-weights[one], step[one] - slope / products[one][one]);
-  }
-  for (int halving = 0; halving < 8; ++halving) {
-    auto tried = weights;
-    for (size_t one = 0; one < weight::count; ++one) tried[one] += std::ldexp(step[one], -halving);
+  for (const double damping : {1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0}) {
+    Weights step{};
+    for (size_t turn = 0; turn < 5000 * weight::count; ++turn) {
+      const size_t one = turn % weight::count;
+      const double restraint = damping / std::pow(weights[one] + 0.1, 2);
+      const double slope =
+          std::transform_reduce(step.begin(), step.end(), products[one].begin(), gradient[one] + restraint * step[one]);
+      step[one] = std::max(-weights[one], step[one] - slope / (products[one][one] + restraint));
+    }
+    Weights tried{};
+    std::ranges::transform(weights, step, tried.begin(), std::plus());
     if (const auto left = residuals_of(all, tried); dot(left, left) < dot(residuals, residuals)) return tried;
   }
   return weights;
