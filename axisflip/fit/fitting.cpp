@@ -23,6 +23,8 @@ class Shapes {
     }
   }
 
+  int64_t unit_bytes() const { return spaces_[0].problem.element_bytes; }
+
   /// Logarithms of costs, as `measured` is.
   Numbers modelled(const Weights& weights) const {
     Numbers costs;
@@ -108,13 +110,7 @@ Weights improved(const std::vector<Shapes>& all, const Weights& weights) {
   return weights;
 }
 
-}  // namespace
-
-Weights fit_weights(const Measurements& measurements, const Weights& start) {
-  std::vector<Shapes> all;
-  all.reserve(measurements.series.size());
-  for (const auto& series : measurements.series) all.emplace_back(series, measurements.device);
-  auto weights = start;
+Weights fit_weights(std::vector<Shapes> all, Weights weights) {
   for (int round = 0; round < 12; ++round) {
     for (auto& shapes : all) shapes.choose_emphasis(weights);
     weights = improved(all, weights);
@@ -122,7 +118,19 @@ Weights fit_weights(const Measurements& measurements, const Weights& start) {
   return weights;
 }
 
-Score score(const Measurements& measurements, const Weights& weights, size_t element_bytes) {
+}  // namespace
+
+Model fit_model(const Measurements& measurements, const Model& start) {
+  std::vector<Shapes> narrow;
+  std::vector<Shapes> wide;
+  for (const auto& series : measurements.series) {
+    Shapes shapes(series, measurements.device);
+    (is_narrow(shapes.unit_bytes()) ? narrow : wide).push_back(std::move(shapes));
+  }
+  return {fit_weights(std::move(narrow), start.narrow), fit_weights(std::move(wide), start.wide)};
+}
+
+Score score(const Measurements& measurements, const Model& model, size_t element_bytes) {
   double chosen = 0;
   double worst = 0;
   double fastest = 0;
@@ -130,7 +138,7 @@ Score score(const Measurements& measurements, const Weights& weights, size_t ele
   for (const auto& series : measurements.series) {
     if (series.layout.element_bytes != element_bytes) continue;
     const Shapes shapes(series, measurements.device);
-    const auto costs = shapes.modelled(weights);
+    const auto costs = shapes.modelled(model.for_size(shapes.unit_bytes()));
     const double cost = shapes.measured[std::ranges::min_element(costs) - costs.begin()];
     chosen += cost;
     worst = std::max(worst, cost);

@@ -2,6 +2,7 @@
 #include <iomanip>
 #include <iostream>
 #include <span>
+#include <utility>
 
 #include "fitted_weights.hpp"
 #include "fitting.hpp"
@@ -35,12 +36,12 @@ void print_weights(const Measurements& measurements) {
   Measurements unseen{measurements.device};
   for (size_t number = 0; number < measurements.series.size(); ++number)
     (number % 3 == 2 ? unseen : seen).series.push_back(measurements.series[number]);
-  const auto trial = fit_weights(seen, detail::fitted_weights);
+  const auto trial = fit_model(seen, detail::fitted_model);
   std::cerr << "Shares of a copy on a third of the shapes, which the fit left out (worst in brackets)\n"
             << "Bytes  present weights  new weights    fastest tile\n"
             << std::fixed << std::setprecision(3);
   for (const size_t size : element_sizes) {
-    const auto before = score(unseen, detail::fitted_weights, size);
+    const auto before = score(unseen, detail::fitted_model, size);
     const auto after = score(unseen, trial, size);
     std::cerr << size << "      " << before.chosen << " (" << before.worst_chosen << ")    " << after.chosen << " ("
               << after.worst_chosen << ")  " << after.fastest << '\n';
@@ -48,9 +49,14 @@ void print_weights(const Measurements& measurements) {
 
   std::cout << "// Written by `make refit`, in the order of cost_model.hpp's names.\n#pragma once\n\n#include "
                "\"cost_model.hpp\"\n\n"
-            << "namespace axisflip::detail {\n\nconstexpr Weights fitted_weights{\n"
+            << "namespace axisflip::detail {\n\nconstexpr Model fitted_model{\n"
             << std::setprecision(3);
-  for (const double weight : fit_weights(measurements, trial)) std::cout << weight << ", ";
+  const auto model = fit_model(measurements, trial);
+  for (const auto& weights : {model.narrow, model.wide}) {
+    const char* before = "{";
+    for (const double weight : weights) std::cout << std::exchange(before, ", ") << weight;
+    std::cout << "},\n";
+  }
   std::cout << "};\n\n}  // namespace axisflip::detail\n";
 }
 

@@ -83,7 +83,7 @@ void time_series(Series& series, const char* input, char* output) {
       series.samples.push_back({&candidate.space != spaces.data(), candidate.input, candidate.output, threads});
     }
   };
-  for (const auto& space : spaces) for_each_candidate(space, largest_tile_bytes, true, time);
+  for (const auto& space : spaces) for_each_candidate(space, largest_tile_bytes(schedule.element_bytes), true, time);
 
   std::array<double, copies> copy_times{};
   for (size_t copy = 0; copy < copies; ++copy) copy_times[copy] = laps.milliseconds(copy);

@@ -129,7 +129,7 @@ double tile_cost(const TileSpace& space, const TileShape& shape, const Device& d
 }
 
 double weigh_tile(const TileSpace& space, TileShape& shape, const Device& device, double to_beat) {
-  TileModel model(space, shape, device, fitted_weights);
+  TileModel model(space, shape, device, fitted_model.for_size(space.problem.element_bytes));
   if (model.floor() >= to_beat) return INFINITY;
   model.count_work();
   double best = INFINITY;

@@ -43,6 +43,13 @@ enum : size_t {
 }  // namespace weight
 using Weights = std::array<double, weight::count>;
 
+/// Elements of one and two bytes are bound by other things than wider ones, and so have weights of their own.
+constexpr bool is_narrow(int64_t element_bytes) { return element_bytes < 4; }
+struct Model {
+  Weights narrow, wide;
+  const Weights& for_size(int64_t element_bytes) const { return is_narrow(element_bytes) ? narrow : wide; }
+};
+
 constexpr std::array<int, 3> thread_choices{256, 384, max_threads};
 
 /// The time of a large transposition with this tile and its threads, as a multiple of a plain copy's.

@@ -152,6 +152,8 @@ bool wants_tiles(const Problem& problem, const Setting& setting) {
   const bool in_words = problem.rank > 0 && size <= 4 && problem.axes[0].extent % 8 == 0;
   if (small && problem.elements <= (in_words ? 8192 : 3072) * setting.device.multiprocessors) return false;
   if (reading.input_run < sector_bytes || reading.output_run < sector_bytes) return false;
+  // A tile loads the ends of rows with gaps an element at a time.
+  if (!problem.dense_input && reading.by_input[0] == 0 && reading.input_run < 128) return false;
   if (!reading.in_order) return (!small && setting.work != Work::common) || !patches_pay(problem, setting, reading);
   if (small || reading.broadcast >= 0 || reading.input_run < 1024 || setting.work == Work::common) return false;
   if (setting.work == Work::other) return size < 8;

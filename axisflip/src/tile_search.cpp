@@ -4,7 +4,6 @@
 #include <cmath>
 #include <span>
 
-#include "cost_model.hpp"
 #include "tile_layout.hpp"
 
 namespace axisflip::detail {
@@ -12,15 +11,13 @@ namespace {
 
 constexpr std::array<int64_t, 14> run_choices{32, 64, 96, 128, 160, 192, 256, 384, 512, 1024, 2048, 4096, 8192, 16384};
 
-/// Wider elements are less particular, and get fewer choices, which plans them sooner.
-bool is_narrow(const Problem& problem) { return problem.element_bytes < 4; }
-
 /// One side's different reaches, shortest first.
 class Reaches {
  public:
   Reaches(const TileSpace& space, Reach (*reach_for)(const TileSpace&, int64_t), int64_t least_bytes) {
     for (const auto bytes : run_choices) {
-      if (bytes < least_bytes || (!is_narrow(space.problem) && bytes < 256 && bytes % 64 != 0)) continue;
+      // Wider elements are less particular, and fewer choices plan them sooner.
+      if (bytes < least_bytes || (!is_narrow(space.problem.element_bytes) && bytes < 256 && bytes % 64 != 0)) continue;
       const auto reach = reach_for(space, bytes);
       if (count_ == 0 || reach != reaches_[count_ - 1]) reaches_[count_++] = reach;
     }
@@ -42,10 +39,11 @@ struct Choice {
 
 void for_each_candidate(const TileSpace& space, int64_t most, bool thorough,
                         const std::function<void(const Candidate&)>& visit) {
-  const int64_t least_run =
-      thorough ? 0 : std::min<int64_t>(is_narrow(space.problem) ? 96 : 128, most / 256 * space.problem.element_bytes);
+  const int64_t least_run = thorough ? 0
+                                     : std::min<int64_t>(is_narrow(space.problem.element_bytes) ? 96 : 128,
+                                                         most / 256 * space.problem.element_bytes);
   // Narrow elements need large tiles, to spread the cost of their tables.
-  const int64_t least = most / (is_narrow(space.problem) ? 4 : 6);
+  const int64_t least = most / (is_narrow(space.problem.element_bytes) ? 4 : 6);
   const Reaches inputs(space, input_reach, least_run);
   const Reaches outputs(space, output_reach, least_run);
   for (const auto input : inputs.all()) {
@@ -65,8 +63,8 @@ std::optional<double> plan_tiles(const Problem& problem, const Setting& setting,
   if (box.input_run_axes == 0 || box.output_run_axes == 0) return std::nullopt;
   const auto merged = merged_space(box);
   // A small tensor gets smaller tiles, so that each multiprocessor has one or two.
-  const int64_t largest = is_narrow(problem) ? largest_tile_bytes : largest_tile_bytes * 2 / 3;
-  int64_t most = std::clamp<int64_t>(problem.bytes() / setting.device.multiprocessors, 8192, largest);
+  int64_t most = std::clamp<int64_t>(problem.bytes() / setting.device.multiprocessors, 8192,
+                                     largest_tile_bytes(problem.element_bytes));
   for (const bool thorough : {false, true, true}) {
     Choice best;
     const auto weigh = [&](const Candidate& candidate) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tile_shape.hpp"
+#include "cost_model.hpp"
 
 namespace axisflip::detail {
 
@@ -17,7 +17,7 @@ struct Candidate {
 void for_each_candidate(const TileSpace& space, int64_t most, bool thorough,
                         const std::function<void(const Candidate&)>& visit);
 
-constexpr int64_t largest_tile_bytes = 54 * 1024;
+constexpr int64_t largest_tile_bytes(int64_t element_bytes) { return is_narrow(element_bytes) ? 54 << 10 : 36 << 10; }
 
 /// Returns the modelled cost. It is empty where a side has no contiguous axis, or no tile fits.
 std::optional<double> plan_tiles(const Problem& problem, const Setting& setting, TileKernel& kernel);

@@ -18,7 +18,7 @@ Measurements measured_by(const Weights& weights) {
     auto& series = measurements.series.emplace_back(draw_shape(number, 2e8, random));
     series.layout.element_bytes = 1;
     const auto spaces = spaces_of(series.layout);
-    for_each_candidate(spaces[0], largest_tile_bytes, false, [&](const Candidate& candidate) {
+    for_each_candidate(spaces[0], largest_tile_bytes(1), false, [&](const Candidate& candidate) {
       auto shape = shape_tile(candidate.space, candidate.input, candidate.output);
       if (!shape) return;
       shape->threads = thread_choices[series.samples.size() % thread_choices.size()];
@@ -40,8 +40,8 @@ TEST(Refit, FindsTheFastestTilesOfAnotherGpuFromItsFile) {
   std::stringstream file;
   write(file, measured_by(other));
   const auto measurements = read(file);
-  const auto before = score(measurements, start, 1);
-  const auto after = score(measurements, fit_weights(measurements, start), 1);
+  const auto before = score(measurements, {start, start}, 1);
+  const auto after = score(measurements, fit_model(measurements, {start, start}), 1);
   EXPECT_LT(before.chosen, 0.98 * before.fastest);
   EXPECT_GT(after.chosen, 0.998 * after.fastest);
 }
