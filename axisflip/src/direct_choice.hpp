@@ -1,5 +1,5 @@
 // When a direct kernel beats the tile kernel, which one, and how its threads are spread. The rules follow timings of
-// every spread on an H100 and an H200.
+// every spread on an H100.
 #pragma once
 
 #include "direct_layout.hpp"
