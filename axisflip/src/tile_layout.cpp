@@ -122,28 +122,23 @@ int count_passes(const std::array<uint32_t, warp>& addresses, uint32_t element_b
   return passes;
 }
 
-struct Spreading {
-  int64_t padding;
-  /// Of two warps' gathers together.
-  int passes;
-};
-
-/// Sets the swizzle and the row shift with the fewest bank conflicts. Empty where no padding fits.
-std::optional<Spreading> spread_over_banks(const TileSpace& space, const TileShape& shape,
-                                           const std::array<int, 2>& splits, int64_t most_bytes, TileKernel& kernel) {
+/// Sets the swizzle and the row shift with the fewest bank conflicts, and returns their padding. Empty where none fits.
+std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape& shape,
+                                         const std::array<int, 2>& splits, int64_t most_bytes, TileKernel& kernel) {
   const int64_t size = space.problem.element_bytes;
   const int64_t word_bytes = word_elements(size) * size;
-  // Two passes, or two for each 128 bytes, are hidden behind the memory's time. Bytes gain by fewer.
+  // Passes are counted for two warps together. Two each, or two for each 128 bytes, are hidden behind the memory's
+  // time. Bytes gain by fewer, but only a worse count is worth the planning time of another padding.
   const int enough = size == 1 ? 3 : static_cast<int>(std::max<int64_t>(4, size));
-  Spreading best{0, INT32_MAX};
+  const int enough_unpadded = size == 1 ? 5 : enough;
+  int fewest = INT32_MAX;
+  std::optional<int64_t> best_padding;
   Strides shared;
   const uint32_t most_row_shift = size == 1 && shape.output_rows >= 4 ? 2 : 0;
-  for (int64_t padding = 0;
-       padding <= 2 * chunk_bytes && best.passes > (padding == 0 ? enough : std::max(size == 1 ? 5 : 4, enough));
-       padding += chunk_bytes) {
+  for (int64_t padding = 0; padding <= 2 * chunk_bytes && fewest > enough_unpadded; padding += chunk_bytes) {
     if (place_axes(space, shape, padding, shared) > most_bytes) break;
     describe_rows(space, shape, shared, splits, kernel);
-    for (uint32_t row_shift = 0; row_shift <= most_row_shift && best.passes > enough; row_shift += 2) {
+    for (uint32_t row_shift = 0; row_shift <= most_row_shift && fewest > enough; row_shift += 2) {
       const auto sweep =
           share_rows(shape.threads, shape.output_rows, shape.words_per_row * word_bytes, word_bytes, row_shift);
       const auto first = gather_of(kernel, sweep, size, row_shift, 0, 0);
@@ -151,18 +146,19 @@ std::optional<Spreading> spread_over_banks(const TileSpace& space, const TileSha
       const auto second =
           size > 2 ? first : gather_of(kernel, sweep, size, row_shift, 3 * warp, word_elements(size) - 1);
       for (const uint32_t shift : {no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U}) {
-        if (best.passes <= enough) break;
-        int passes = count_passes(first, size, shift, best.passes - 1);
-        passes += size > 2 ? passes : count_passes(second, size, shift, best.passes - passes);
-        if (passes >= best.passes) continue;
-        best = {padding, passes};
+        if (fewest <= enough) break;
+        int passes = count_passes(first, size, shift, fewest - 1);
+        passes += size > 2 ? passes : count_passes(second, size, shift, fewest - passes);
+        if (passes >= fewest) continue;
+        fewest = passes;
+        best_padding = padding;
         kernel.swizzle_shift = shift;
         kernel.row_shift = row_shift;
         kernel.stores = sweep;
       }
     }
   }
-  return best.passes < INT32_MAX ? std::optional(best) : std::nullopt;
+  return best_padding;
 }
 
 /// The first axis that a tile does not hold whole, on the output's side and then on the input's; -1 for none.
@@ -235,12 +231,12 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& ke
 
   const auto splits = find_splits(space, shape);
   const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
-  const auto spreading = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
-  if (!spreading) return false;
+  const auto padding = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
+  if (!padding) return false;
   kernel.pair_swizzle = kernel.swizzle_shift == no_swizzle ? 0 : swizzle_bits * 0x10001;
 
   Strides shared;
-  kernel.input_rows_at = place_axes(space, shape, spreading->padding, shared);
+  kernel.input_rows_at = place_axes(space, shape, *padding, shared);
   kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow) + sizeof(TilePlace);
   kernel.columns_at = kernel.output_rows_at + shape.output_rows * sizeof(OutputRow);
   kernel.shared_bytes = kernel.input_rows_at + table_bytes;

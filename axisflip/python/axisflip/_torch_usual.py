@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import _C
 from torch._C._dynamo import guards  # Inductor's generated code allocates through it, past the dispatcher
-from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from axisflip import _core, torch_op
@@ -34,8 +33,7 @@ def is_watched() -> bool:
         or _C._len_torch_dispatch_stack()
         or _C._is_torch_function_mode_enabled()
         or _C._is_tracing()
-        or _C._are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
+        or torch_op.is_transforming()
     )
 
 
