@@ -101,6 +101,9 @@ cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) {
   }
   return allocate(address, bytes, -1);
 }
+// With no huge pages, gpuvet touches no real memory here. Eight workers' first touch can outlast a test's timeout in a
+// VM.
+int madvise(void*, std::size_t, int) noexcept { return -1; }
 cudaError_t cudaHostRegister(void*, std::size_t, unsigned) { return cudaErrorNotSupported; }
 cudaError_t cudaFreeHost(void* address) { return cudaFree(address); }
 
