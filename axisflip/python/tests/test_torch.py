@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -197,11 +198,23 @@ def test_pytorchs_number_of_threads_is_passed_on(monkeypatch):
     assert seen == [1, 1, before, before]
 
 
+def test_a_remembered_layout_is_not_taken_for_another(device):
+    cube = torch.arange(27, device=device).view(3, 3, 3)
+    tensors = [cube, cube.mT, cube[:2], cube.double(), cube.int(), torch._neg_view(cube), cube * 1j, (cube * 1j).conj()]
+    for tensor, axes in 2 * list(itertools.product(tensors, [None, (0, 2, 1), [2, 0, 1], (-1, 1, 0)])):
+        expected = tensor.permute(axes or (2, 1, 0))
+        result = axisflip.transpose(tensor, axes)
+        assert result.dtype == expected.dtype and torch.equal(result, expected)
+        for out in (torch.zeros_like(result), torch.zeros_like(result.mT.contiguous()).mT):
+            assert axisflip.transpose(tensor, axes, out=out) is out and torch.equal(out, expected)
+
+
 def test_bad_arguments(x):
     axisflip.transpose(x, AXES)  # so that these axes are remembered
     for tensor, options, error in [
         (x, {"axes": (0, 1, 3)}, np.exceptions.AxisError),
         (x, {"axes": (2, 0, 0)}, ValueError),
+        (x, {"axes": (2**70, 0, 1)}, np.exceptions.AxisError),
         (x, {"axes": (2.0, 0, 1)}, TypeError),
         (x, {"out": np.zeros((5, 4, 3))}, TypeError),
         (x, {"out": x.new_empty(5, 4, 3, device="meta")}, ValueError),
