@@ -23,7 +23,7 @@ include(cmake/compile_options.cmake)
 add_library(axisflip_static STATIC
   src/api.cpp src/batch.cpp src/cost_model.cpp src/direct_choice.cpp src/direct_layout.cpp src/exchange.cpp
   src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp
-  src/tile_layout.cpp src/tile_search.cpp src/tile_shape.cpp src/tile_space.cpp
+  src/tile_banks.cpp src/tile_grid.cpp src/tile_layout.cpp src/tile_search.cpp src/tile_shape.cpp src/tile_space.cpp
   src/host/box.cpp src/host/execute.cpp src/host/mover.cpp src/host/plain_kernels.cpp src/host/tiling.cpp)
 target_include_directories(axisflip_static PUBLIC include PRIVATE src)
 target_link_libraries(axisflip_static PUBLIC Threads::Threads)

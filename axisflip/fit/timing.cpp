@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check_cuda.hpp"
 #include "cost_model.hpp"
 #include "launch.hpp"
 #include "shapes.hpp"
@@ -13,10 +14,6 @@ namespace axisflip::fit {
 namespace {
 
 using namespace detail;
-
-void check_cuda(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
-}
 
 /// Marks in the default stream, which also keep a launch from starting early.
 class Laps {
@@ -75,7 +72,7 @@ void time_series(Series& series, const char* input, char* output) {
     if (!shape || tile_bytes(candidate.space, candidate.input, candidate.output) < least_tile_bytes) return;
     for (const int threads : thread_choices) {
       shape->threads = threads;
-      if (!lay_out_tile(candidate.space, *shape, schedule.tile)) continue;
+      if (!lay_out_tile(candidate.space, *shape, current_device(), schedule.tile)) continue;
       for (size_t repeat = 0; repeat < repeats; ++repeat) {
         launch(schedule, {}, input, output, nullptr);
         laps.mark();

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "batch.hpp"
+#include "check_cuda.hpp"
 #include "conversion.hpp"
 #include "exchange.hpp"
 #include "launch.hpp"
@@ -19,12 +20,6 @@ namespace {
 #define AXISFLIP_RESIDENT_BLOCKS 2
 #endif
 
-void check_cuda(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  throw Failure(AXISFLIP_CUDA_ERROR, std::string("CUDA: ") + cudaGetErrorString(status));
-}
-
 template <class Operation>
 constexpr int resident_blocks = AXISFLIP_RESIDENT_BLOCKS;
 /// The rarer conversions hold a word's values as doubles, and need more.
@@ -37,10 +32,11 @@ __global__ void __launch_bounds__(max_threads, resident_blocks<Operation>)
     tile_kernel(const char* input, char* output, const Operation operation, const __grid_constant__ TileKernel kernel) {
   extern __shared__ __align__(16) char shared[];
   const TilePhases<Operation> phases(kernel, shared, threadIdx.x);
-  phases.list_input_rows(blockIdx.x, input, output);
-  await_earlier_kernel();
+  phases.locate(blockIdx.x, input, output);
   __syncthreads();
-  phases.load();
+  const bool exact = phases.list_input_rows(input);
+  await_earlier_kernel();
+  phases.load(blockIdx.x, input, __syncthreads_or(exact) != 0);
   __syncthreads();
   phases.store(operation.ready());
 }

@@ -85,11 +85,39 @@ AXISFLIP_INLINE T bits_at(const char* address) {
 template <class T>
 AXISFLIP_INLINE T at_half(const char* base, uint32_t pair, int half) {
 #ifdef __CUDA_ARCH__
-  const uint32_t address = __dp2a_lo(pair, 1U << 8 * half, static_cast<uint32_t>(__cvta_generic_to_shared(base)));
+  constexpr uint32_t low_then_high = 0x01000001;
+  const auto start = static_cast<uint32_t>(__cvta_generic_to_shared(base));
+  const uint32_t address = half == 0 ? __dp2a_lo(pair, low_then_high, start) : __dp2a_hi(pair, low_then_high, start);
   return *static_cast<const T*>(__cvta_shared_to_generic(address));
 #else
   return *reinterpret_cast<const T*>(base + (pair >> 16 * half & 0xffffU));
 #endif
+}
+
+/// Byte i of the result is byte i ^ `first` of the 8 or 16 given.
+template <class T>
+AXISFLIP_INLINE Pack<uint32_t, sizeof(T) / 4> rotated_bytes(const T& given, uint32_t first) {
+  constexpr int count = sizeof(T) / 4;
+  Pack<uint32_t, count> result;
+#ifdef __CUDA_ARCH__
+  uint32_t from[count];
+  memcpy(from, &given, sizeof(T));
+  const bool swapped = count > 2 && first >= 8;
+  const uint32_t picks = (count > 2 ? first & 7U : first) * 0x1111U;
+  for (int index = 0; index < count; ++index) {
+    const int low = index & 2;
+    const int other = low ^ (count - 2);
+    // __byte_perm would mask the picks each time.
+    asm("prmt.b32 %0, %1, %2, %3;"
+        : "=r"(result.values[index])
+        : "r"(swapped ? from[other] : from[low]), "r"(swapped ? from[other + 1] : from[low + 1]),
+          "r"(picks ^ (index % 2 == 0 ? 0x3210U : 0x7654U)));
+  }
+#else
+  for (size_t byte = 0; byte < sizeof(T); ++byte)
+    reinterpret_cast<char*>(&result)[byte] = reinterpret_cast<const char*>(&given)[byte ^ first];
+#endif
+  return result;
 }
 
 /// Visits every `step`th of some rows' 16-byte entries in shared memory, of which there is at least one. The GPU reads
@@ -134,6 +162,29 @@ AXISFLIP_INLINE void fetch_chunk(char* shared, const char* global) {
                "l"(global));
 #else
   *reinterpret_cast<Pack<uint64_t, 2>*>(shared) = *reinterpret_cast<const Pack<uint64_t, 2>*>(global);
+#endif
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+constexpr bool can_prefetch = false;
+#else
+constexpr bool can_prefetch = true;
+#endif
+
+/// Has L2 fetch some aligned bytes. The host reads both ends, so that a test notices where they stray.
+AXISFLIP_INLINE void prefetch([[maybe_unused]] const char* global, [[maybe_unused]] uint32_t bytes) {
+#ifndef __CUDA_ARCH__
+  const volatile char* first = global;
+  [[maybe_unused]] const int ends = first[0] + first[bytes - 1];
+#elif __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
+#endif
+}
+
+/// One long __nanosleep is too inexact.
+AXISFLIP_INLINE void pause([[maybe_unused]] uint32_t cycles) {
+#ifdef __CUDA_ARCH__
+  for (const uint32_t start = clock(); static_cast<uint32_t>(clock()) - start < cycles;) __nanosleep(100);
 #endif
 }
 

@@ -1,6 +1,7 @@
 // What a plan depends on, apart from its problem.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace axisflip::detail {
@@ -25,6 +26,10 @@ struct Device {
 
   constexpr double bytes_per_cycle() const {
     return copy_bytes_per_second / cycles_per_second / static_cast<double>(multiprocessors);
+  }
+  /// How many blocks a multiprocessor holds. Each takes 1 KiB more than it asks for.
+  constexpr int64_t resident_blocks(int64_t block_threads, int64_t block_bytes) const {
+    return std::max<int64_t>(1, std::min(threads / block_threads, shared_bytes / (block_bytes + 1024)));
   }
   bool operator==(const Device&) const = default;
 };

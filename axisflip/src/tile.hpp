@@ -18,6 +18,7 @@ namespace axisflip::detail {
 
 constexpr int chunk_bytes = 16;
 constexpr int sector_bytes = 32;
+constexpr int dram_block_bytes = 256;
 constexpr int max_threads = 512;
 constexpr int max_tile_axes = 16;
 constexpr int max_outer_axes = 31;
@@ -69,10 +70,39 @@ struct Sweep {
   uint32_t rows, row_bytes;
 };
 
+/// The order in which a warp gathers bytes, which decides how they meet the banks. Wider elements have zeros.
+struct ByteOrder {
+  /// The warp takes its sectors from 2^row_shift rows in turn, as neighbouring rows' bytes share a bank's word.
+  uint32_t row_shift;
+  /// Whether those rows are four apart, and so lie in different words.
+  bool rows_apart;
+  /// In step i a thread fetches byte i ^ first_byte of its word.
+  uint32_t rotation;
+
+  bool operator==(const ByteOrder&) const = default;
+
+  AXISFLIP_INLINE uint32_t first_byte(uint32_t thread) const { return thread / 4 & rotation; }
+
+  /// The output row that has this place in the block's table.
+  AXISFLIP_INLINE uint32_t row_at(uint32_t place, uint32_t rows) const {
+    return rows_apart && (place | 15U) < rows ? (place & ~15U) | (place & 3U) << 2U | (place >> 2U & 3U) : place;
+  }
+};
+
+/// What keeps DRAM busy. All is 0 for a tensor of few tiles.
+struct Pace {
+  /// The first wave of blocks would load all at once, and then store all at once. So each multiprocessor's first block
+  /// starts at once, and the others of that wave one after another.
+  uint32_t first_waiting, wave, cycles_apart;
+  /// A block has L2 fetch the tile that is this many blocks ahead; 0 for none.
+  uint32_t ahead;
+};
+
 struct TileKernel {
   uint32_t blocks, threads, shared_bytes;
   int32_t outer_rank;
   SplitAxis splits[2];
+  Pace pace;
 
   /// Loading: each input row is `run_bytes` long, within the sweep's row of whole chunks.
   int32_t run_bytes;
@@ -95,9 +125,7 @@ struct TileKernel {
   int32_t row_axis_split, split_row[2];
   /// Its row is of whole words, counted from the sector in which a row starts.
   Sweep stores;
-  /// A warp takes its sectors from 2^row_shift neighbouring rows in turn, as their bytes share a bank's word.
-  /// Wider elements gain nothing by it, and have 0.
-  uint32_t row_shift;
+  ByteOrder byte_order;
   /// Whether rows meet at the next sector's start, so that none is written in two parts. The tile loads a little more.
   bool cut;
   /// Whether rows start or end inside words. The column table then has a copy for each place in a word.
@@ -129,7 +157,7 @@ struct alignas(16) OutputRow {
   uint32_t range;
 };
 
-/// Where one block's tile lies. It follows the input rows in shared memory: kept in registers, it would spill.
+/// Where a tile lies. Those of the tile ahead and of the block's own follow the input rows in shared memory.
 struct alignas(16) TilePlace {
   /// The first element that it loads, and the first that it writes, also as an offset in shared memory.
   const char* input;

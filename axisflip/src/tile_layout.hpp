@@ -5,8 +5,8 @@
 
 namespace axisflip::detail {
 
-/// Lays a tile out in shared memory, with the padding and swizzle that give the fewest bank conflicts, and writes the
+/// Lays a tile out in shared memory, with the banking that gives the fewest bank conflicts, and writes the
 /// kernel's arguments. False where the tile does not fit.
-bool lay_out_tile(const TileSpace& space, const TileShape& shape, TileKernel& kernel);
+bool lay_out_tile(const TileSpace& space, const TileShape& shape, const Device& device, TileKernel& kernel);
 
 }  // namespace axisflip::detail

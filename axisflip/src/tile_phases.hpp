@@ -49,15 +49,23 @@ class TilePhases {
   AXISFLIP_INLINE TilePhases(const TileKernel& kernel, char* shared, uint32_t thread)
       : kernel_(kernel), shared_(shared), thread_(thread) {}
 
-  /// Before the first barrier. Only the warps that list a row locate the tile, and one leaves its place for later.
-  AXISFLIP_INLINE void list_input_rows(uint32_t block, const char* input, char* output) const {
+  /// Before the first barrier. One thread locates the tile, and one of another warp the tile ahead.
+  AXISFLIP_INLINE void locate(uint32_t block, const char* input, char* output) const {
+    const auto& pace = kernel_.pace;
+    const uint32_t step = thread_ / 32;
+    if (thread_ == 0 || (thread_ == 32 && looks_ahead(block)))
+      place(step) = locate_tile(kernel_, block + step * pace.ahead, input, output);
+    if (thread_ == 0 && block < pace.wave && block > pace.first_waiting)
+      pause((block - pace.first_waiting) * pace.cycles_apart);
+  }
+
+  /// Before the second barrier. Returns whether this thread met a row that must be loaded exactly.
+  AXISFLIP_INLINE bool list_input_rows(const char* input) const {
     const auto& rows = kernel_.input_rows;
-    if (thread_ >= rows.volume) return;
-    const TilePlace place = locate_tile(kernel_, block, input, output);
-    if (thread_ == 0) this->place() = place;
+    bool exact = false;
     AXISFLIP_UNROLL(1)
     for (uint32_t row = thread_; row < rows.volume; row += kernel_.threads) {
-      const char* global = place.input + global_offset(kernel_.merged_output, place.row_loaded + row);
+      const char* global = place().input + global_offset(kernel_.merged_output, place().row_loaded + row);
       uint32_t shared = low_bits(global, chunk_bytes);
       uint32_t rest = row;
       AXISFLIP_UNROLL(1)
@@ -73,27 +81,41 @@ class TilePhases {
                                               global - input + kernel_.run_bytes + chunk_bytes <= kernel_.input_end);
       input_rows()[row] = {global - lead, static_cast<uint16_t>(shared - lead), static_cast<uint16_t>(lead),
                            safe ? end : 0};
+      exact |= !safe;
     }
+    return exact;
   }
 
-  /// Between the barriers. The output's tables are made while the loads are in flight.
-  AXISFLIP_INLINE void load() const {
-    load_chunks();
+  /// Before the third barrier. `any_exact` is whether any thread met such a row. The output's tables are made while the
+  /// loads are in flight.
+  AXISFLIP_INLINE void load(uint32_t block, const char* input, bool any_exact) const {
+    load_rows([&](const InputRow& row, uint32_t offset) {
+      if (offset < row.safe_end) fetch_chunk(data(row.shared + offset), row.global + offset);
+    });
+    if (any_exact) {
+      load_rows([&](const InputRow& row, uint32_t offset) {
+        if (row.safe_end == 0) load_exactly(row, offset);
+      });
+    }
+    if (looks_ahead(block)) prefetch_rows(input);
     list_output_rows(place());
     list_columns();
     await_chunks();
   }
 
-  /// After the second barrier.
+  /// After the third barrier.
   AXISFLIP_INLINE void store(const Operation& operation) const {
-    // Narrow elements are bound by instructions, so the loop is compiled without what a tile does not need.
+    // Narrow elements are short of instructions, so the loop is compiled without what a tile does not need.
+    // A conversion does without the rotation, which changes no result.
     const bool tabled = kernel_.table_columns != 0;
     if constexpr (!std::is_same_v<Operation, Move<Element>>) {
-      store_words<true>(operation, tabled);
+      store_words<true, false>(operation, tabled);
+    } else if (size == 1 && kernel_.byte_order.rotation != 0) {
+      tabled ? store_words<false, size == 1>(operation, true) : store_words<false, size == 1>(operation, false);
     } else if (size <= 2 && kernel_.swizzle_shift == no_swizzle) {
-      tabled ? store_words<false>(operation, true) : store_words<false>(operation, false);
+      tabled ? store_words<false, false>(operation, true) : store_words<false, false>(operation, false);
     } else {
-      tabled ? store_words<true>(operation, true) : store_words<true>(operation, false);
+      tabled ? store_words<true, false>(operation, true) : store_words<true, false>(operation, false);
     }
     if constexpr (per_word > 1) {
       if (kernel_.ragged && !(kernel_.cut && place().row_continues && bytes_after_tile() >= sector_bytes))
@@ -106,7 +128,9 @@ class TilePhases {
   AXISFLIP_INLINE OutputRow* output_rows() const {
     return reinterpret_cast<OutputRow*>(shared_ + kernel_.output_rows_at);
   }
-  AXISFLIP_INLINE TilePlace& place() const { return reinterpret_cast<TilePlace*>(output_rows())[-1]; }
+  AXISFLIP_INLINE TilePlace& place(uint32_t step = 0) const {
+    return *(reinterpret_cast<TilePlace*>(output_rows()) - 1 - step);
+  }
   AXISFLIP_INLINE uint16_t* columns() const { return reinterpret_cast<uint16_t*>(shared_ + kernel_.columns_at); }
   AXISFLIP_INLINE char* data(uint32_t address) const { return shared_ + swizzled(address, kernel_.swizzle_shift); }
 
@@ -128,16 +152,27 @@ class TilePhases {
     return (place().row_left - place().row_owned) * static_cast<int32_t>(kernel_.columns.volume) * size;
   }
 
-  AXISFLIP_INLINE void load_chunks() const {
+  template <class Load>
+  AXISFLIP_INLINE void load_rows(Load load_chunk) const {
     const auto start = sweep_start(kernel_.loads, thread_, chunk_bytes, 0);
-    sweep_rows(kernel_.loads, start, input_rows(), kernel_.input_rows.volume,
-               [&](const InputRow& row, uint32_t offset) {
-                 if (offset < row.safe_end) {
-                   fetch_chunk(data(row.shared + offset), row.global + offset);
-                 } else if (row.safe_end == 0) {
-                   load_exactly(row, offset);
-                 }
-               });
+    sweep_rows(kernel_.loads, start, input_rows(), kernel_.input_rows.volume, load_chunk);
+  }
+
+  AXISFLIP_INLINE bool looks_ahead(uint32_t block) const {
+    return can_prefetch && kernel_.pace.ahead != 0 && block + kernel_.pace.ahead < kernel_.blocks;
+  }
+
+  AXISFLIP_INLINE void prefetch_rows(const char* input) const {
+    const auto& rows = kernel_.input_rows;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t row = kernel_.threads - 1 - thread_; row < rows.volume; row += kernel_.threads) {
+      const char* start =
+          place(1).input + global_offset(kernel_.merged_output, place(1).row_loaded + row) + global_offset(rows, row);
+      const uint32_t lead = low_bits(start, dram_block_bytes);
+      const uint32_t bytes = (lead + kernel_.run_bytes + dram_block_bytes - 1) & ~(dram_block_bytes - 1U);
+      const int64_t first = start - input - lead;
+      if (first >= kernel_.input_begin && first + bytes <= kernel_.input_end) prefetch(input + first, bytes);
+    }
   }
 
   /// Reads nothing outside the row: for those at the input's two ends, and all of an input with gaps.
@@ -165,7 +200,7 @@ class TilePhases {
     for (uint32_t row = thread_; row < rows.volume; row += kernel_.threads) {
       char* global = place.output;
       uint32_t shared = place.shared;
-      uint32_t rest = row;
+      uint32_t rest = size == 1 ? kernel_.byte_order.row_at(row, rows.volume) : row;
       bool owned = true;
       AXISFLIP_UNROLL(1)
       for (int index = 0; index < rows.rank; ++index) {
@@ -224,10 +259,10 @@ class TilePhases {
   }
 
   /// Addresses have 16 bits, so the arithmetic takes two in each register.
-  template <bool Swizzled>
+  template <bool Swizzled, bool Rotated>
   AXISFLIP_INLINE Pack<Element, per_word> gather_word(const OutputRow& row, uint32_t column, bool tabled) const {
     Pack<Element, per_word> word;
-    if (per_word == 1 || (!tabled && !Swizzled)) {
+    if (per_word == 1 || (!tabled && !Swizzled && !Rotated)) {
       for (int index = 0; index < per_word; ++index) {
         const uint32_t address = address_of(row, column + index, tabled);
         word.values[index] = element_at(Swizzled ? swizzled(address, kernel_.swizzle_shift) : address);
@@ -237,30 +272,40 @@ class TilePhases {
       const uint32_t stride = kernel_.row_axis_shared;
       Pack<uint32_t, per_word / 2> pairs;
       if (tabled) pairs = bits_at<decltype(pairs)>(shared_ + (row.source >> 16U) + 2 * column);
+      const uint32_t first = Rotated ? kernel_.byte_order.first_byte(thread_) : 0;
+      if constexpr (Rotated) {
+        if (tabled) pairs = rotated_bytes(pairs, 2 * first);
+      }
       for (int index = 0; index < per_word / 2; ++index) {
         const uint32_t start = row.source & 0xffffU;
-        uint32_t pair = tabled ? pairs.values[index] + (Swizzled ? start * both : 0)
-                               : (row.source + column * stride) * both + stride * (2 * index * both + 0x10000);
+        uint32_t pair =
+            tabled ? pairs.values[index] + (Swizzled ? start * both : 0)
+                   : (row.source + column * stride) * both + stride * ((2 * index * both + 0x10000) ^ first * both);
         if (Swizzled) pair ^= (pair >> kernel_.swizzle_shift) & kernel_.pair_swizzle;
         for (int half = 0; half < 2; ++half)
-          word.values[2 * index + half] = at_half<Element>(shared_ + (Swizzled ? 0 : start), pair, half);
+          word.values[2 * index + half] = at_half<Element>(shared_ + (Swizzled || !tabled ? 0 : start), pair, half);
       }
     }
     return word;
   }
 
-  template <bool Swizzled>
+  template <bool Swizzled, bool Rotated>
   AXISFLIP_INLINE void store_words(const Operation& operation, bool tabled) const {
     constexpr uint32_t word_bytes = per_word * size, signs = 0x80008000;
-    const auto start = sweep_start(kernel_.stores, thread_, word_bytes, size == 1 ? kernel_.row_shift : 0);
-    sweep_rows(kernel_.stores, start, output_rows(), kernel_.output_rows.volume,
-               [&](const OutputRow& row, uint32_t offset) {
-                 // One subtraction tells whether the word starts at or after the row's beginning, and whether it ends
-                 // in the row.
-                 const uint32_t bounds = (offset | 0x8000U) + ((offset + word_bytes - 1) << 16U);
-                 if (((bounds - row.range) & signs) == signs)
-                   operation.store(row.global + offset, gather_word<Swizzled>(row, offset / size, tabled));
-               });
+    const auto start = sweep_start(kernel_.stores, thread_, word_bytes, size == 1 ? kernel_.byte_order.row_shift : 0);
+    sweep_rows(
+        kernel_.stores, start, output_rows(), kernel_.output_rows.volume, [&](const OutputRow& row, uint32_t offset) {
+          // One subtraction tells whether the word starts at or after the row's beginning, and whether it ends
+          // in the row.
+          const uint32_t bounds = (offset | 0x8000U) + ((offset + word_bytes - 1) << 16U);
+          if (((bounds - row.range) & signs) != signs) return;
+          const auto word = gather_word<Swizzled, Rotated>(row, offset / size, tabled);
+          if constexpr (Rotated) {
+            Move<uint32_t>().store(row.global + offset, rotated_bytes(word, kernel_.byte_order.first_byte(thread_)));
+          } else {
+            operation.store(row.global + offset, word);
+          }
+        });
   }
 
   /// The elements of each row's first and last word, where those are partial. A pass of their own keeps warps together.

@@ -77,7 +77,7 @@ std::optional<double> plan_tiles(const Problem& problem, const Setting& setting,
     if (merged) for_each_candidate(*merged, most, thorough, weigh);
     if (best.space == nullptr) continue;
     if (best.shape.blocks <= 4 * setting.device.multiprocessors) best.shape.threads = max_threads;
-    if (lay_out_tile(*best.space, best.shape, kernel)) return best.cost;
+    if (lay_out_tile(*best.space, best.shape, setting.device, kernel)) return best.cost;
     most /= 2;  // its padding outgrew the estimate
   }
   return std::nullopt;

@@ -116,6 +116,7 @@ void shape_input_rows(const TileSpace& space, TileShape& shape) {
   shape.input_alignment = alignment_of(starts | shape.input_run_bytes, widest_alignment);
   const int64_t lead = chunk_bytes - alignment_of(starts, chunk_bytes);
   shape.chunks_per_row = divide_up(shape.input_run_bytes + lead, chunk_bytes);
+  shape.prefetched = problem.dense_input && (shape.input_rows <= 40 || shape.input_alignment >= 64);
 }
 
 }  // namespace
@@ -157,7 +158,7 @@ std::optional<TileShape> shape_tile(const TileSpace& space, Reach input, Reach o
   shape_input_rows(space, shape);
   const int64_t copies = shape.ragged ? word_elements(problem.element_bytes) : 1;
   shape.shared_bytes = shape.input_rows * (shape.chunks_per_row * chunk_bytes + int64_t{sizeof(InputRow)}) +
-                       shape.output_rows * int64_t{sizeof(OutputRow)} + int64_t{sizeof(TilePlace)} +
+                       shape.output_rows * int64_t{sizeof(OutputRow)} + 2 * int64_t{sizeof(TilePlace)} +
                        2 * copies * shape.table_columns;
   // The layout needs room for padding too: up to a chunk for each row whose stride must match an unaligned one.
   const bool padded = shape.input_alignment < chunk_bytes && space.merged_output.rank == 0;

@@ -12,6 +12,11 @@ struct Run {
   bool open = true;
 };
 
+/// An output run that ends inside a sector costs much more than a short input run.
+bool ends_cost_more(const Run& out, const Run& in, int64_t size) {
+  return out.elements * size % sector_bytes != 0 && out.elements * size < 2048 && in.elements * size >= 64;
+}
+
 }  // namespace
 
 TileSpace box_space(const Problem& problem, Alignment pointers) {
@@ -37,7 +42,8 @@ std::optional<TileSpace> merged_space(const TileSpace& box) {
   Run in;
   Run out;
   while (in.open || out.open) {
-    const bool output = out.open && (!in.open || out.elements <= in.elements);
+    const bool output =
+        out.open && (!in.open || out.elements <= in.elements || ends_cost_more(out, in, real.element_bytes));
     auto& run = output ? out : in;
     const int place = output ? run.axes : box.by_input[run.axes];
     run.open = run.axes < (output ? box.output_run_axes : box.input_run_axes) && !taken[place] &&

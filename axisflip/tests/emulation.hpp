@@ -18,8 +18,10 @@ void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, 
   const auto phases = [&](uint32_t thread) {
     return TilePhases<Operation>(kernel, reinterpret_cast<char*>(shared.data()), thread);
   };
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).list_input_rows(block, input, output);
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load();
+  bool exact = false;
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).locate(block, input, output);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) exact |= phases(thread).list_input_rows(input);
+  for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).load(block, input, exact);
   for (uint32_t thread = 0; thread < kernel.threads; ++thread) phases(thread).store(operation.ready());
 }
 
@@ -39,7 +41,14 @@ inline Schedule plan_by(Route route, const Problem& given, const Scaling& scalin
   plan_schedule(given, setting, schedule);
   if (route != Route::tiles || schedule.kind != KernelKind::direct) return schedule;
   Schedule tiled{KernelKind::tile, schedule.element_bytes, schedule.bytes};
-  return plan_tiles(in_planned_units(given, setting), setting, tiled.tile) ? tiled : schedule;
+  if (!plan_tiles(in_planned_units(given, setting), setting, tiled.tile)) return schedule;
+  // These change no result, and small tiles seldom get them.
+  auto& tile = tiled.tile;
+  if (tiled.element_bytes == 1) tile.byte_order.rows_apart = given.elements % 2 == 0;
+  if (tiled.element_bytes == 1 && tile.swizzle_shift == no_swizzle) tile.byte_order.rotation = given.elements % 15 % 8;
+  if (given.dense_input && given.elements % 3 == 0)
+    tile.pace = {.first_waiting = 1, .wave = 4, .cycles_apart = 100, .ahead = 1};
+  return tiled;
 }
 
 inline Schedule emulate(const Problem& problem, const Scaling& scaling, const char* from, char* to,

@@ -18,7 +18,12 @@ void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, st
     const auto schedule =
         emulate(make_problem(trial.layout.problem()), trial.scaling(), input.origin, output.origin, route_of(seed));
     ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
-    seen["shifted rows"] += schedule.kind == KernelKind::tile && schedule.tile.row_shift > 0 ? 1 : 0;
+    if (const auto& tile = schedule.tile; schedule.kind == KernelKind::tile) {
+      seen["shifted rows"] += tile.byte_order.row_shift > 0 ? 1 : 0;
+      seen["rows apart"] += tile.byte_order.rows_apart && tile.output_rows.volume >= 16 ? 1 : 0;
+      seen[tile.table_columns > 0 ? "rotated table" : "rotated stride"] += tile.byte_order.rotation > 0 ? 1 : 0;
+      seen["prefetched"] += tile.pace.ahead > 0 && tile.blocks > 1 ? 1 : 0;
+    }
     for (const char* feature : {"tiles", "merged", "cut", "gather", "words", "plain copy"}) {
       seen[feature] += describe(schedule).find(feature) != std::string::npos ? 1 : 0;
     }

@@ -60,6 +60,34 @@ TEST(Planner, LargeDenseTensorsCanAlwaysHaveTilesThatFitTheDevice) {
   }
 }
 
+TEST(Planner, AnOutputRunThatEndsInsideASectorIsMergedFurther) {
+  const auto box =
+      box_space(make_problem(Layout{{6, 41, 37, 51, 43, 5}, {2, 4, 5, 3, 0, 1}, AXISFLIP_U8}.problem()), {});
+  const auto merged = merged_space(box).value_or(box);
+  EXPECT_EQ(merged.problem.axes[0].extent, 6 * 41 * 51);
+  EXPECT_EQ(merged.problem.axes[1].extent, 43 * 5);
+}
+
+TEST(Planner, NeighbouringBlocksLengthenAShortInputRun) {
+  const auto schedule = planned({{5, 3, 2, 5, 5, 3, 5, 5, 3, 5, 2, 2, 2, 2, 3, 4},
+                                 {10, 3, 6, 0, 7, 13, 12, 2, 11, 8, 15, 9, 14, 4, 1, 5},
+                                 AXISFLIP_F16});
+  ASSERT_EQ(schedule.kind, KernelKind::tile);
+  // The output's slowest axis has a stride of 192 bytes in the input, so it must not be the blocks' slowest.
+  ASSERT_GT(schedule.tile.outer_rank, 1);
+  EXPECT_GE(schedule.tile.outer[schedule.tile.outer_rank - 1].in, 4096) << describe(schedule);
+}
+
+TEST(Planner, OnlyLargeDenseTensorsArePrefetched) {
+  EXPECT_GT(planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}).tile.pace.ahead, 0);
+  for (const Layout& layout : {Layout{{8192, 8192}, {1, 0}, AXISFLIP_F32, 0, {16384, 1}},
+                               Layout{{8191, 8193}, {1, 0}, AXISFLIP_U8}, Layout{{41, 30'001}, {1, 0}, AXISFLIP_F32}}) {
+    const auto schedule = planned(layout);
+    ASSERT_EQ(schedule.kind, KernelKind::tile);
+    EXPECT_EQ(schedule.tile.pace.ahead, 0) << describe(schedule);
+  }
+}
+
 TEST(Planner, TheModelFollowsTheDevicesFigures) {
   const Layout bytes{{109, 105, 131, 81}, {3, 2, 1, 0}, AXISFLIP_U8};
   const double usual = planned(bytes).cost;

@@ -1,0 +1,48 @@
+// The ways to spread a tile's gathers over the banks of shared memory, and a simulation that tells them apart.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "tile.hpp"
+
+namespace axisflip::detail {
+
+struct Banking {
+  /// Bytes added to each input row.
+  int64_t padding;
+  uint32_t swizzle_shift;
+  ByteOrder order{};
+};
+
+/// In the order in which to try them. The first has no padding.
+std::span<const Banking> bankings_for(int64_t element_bytes);
+
+/// Counts the passes that a few warps need, each to gather one element of its words.
+class BankTrial {
+ public:
+  explicit BankTrial(int64_t element_bytes);
+
+  /// Fewer passes than this gain too little to search on for, after `tried` bankings.
+  int enough(size_t tried) const;
+
+  /// Call these when the kernel's strides in shared memory have changed, and when its byte order has.
+  void take_strides(const TileKernel& kernel, int64_t row_bytes);
+  void take_order() { gathered_ = 0; }
+
+  /// Gives up, with `to_beat`, once the kernel is unlikely to need fewer.
+  int count_passes(const TileKernel& kernel, int to_beat);
+
+ private:
+  using Addresses = std::array<uint32_t, 32>;
+  /// Where a warp gathers in one step of its words.
+  Addresses gather_of(const TileKernel& kernel, uint32_t first_thread, uint32_t step) const;
+
+  uint32_t element_bytes_;
+  int samples_, gathered_ = 0;
+  std::array<Addresses, 4> addresses_;
+  /// Where each column lies in shared memory, as far as the warps of the trial reach.
+  std::array<uint16_t, 8 * 256 + sector_bytes> columns_;
+};
+
+}  // namespace axisflip::detail
