@@ -12,6 +12,7 @@ def test_memory_is_copied_and_verified_with_no_gpu(bare):
     assert copies and all(copy["value"] > 0 and copy["verification"]["checked"] > 0 for copy in copies)
     drill = bare.run("--only", "host.memory", "--plant", "wrong", status=1)
     assert drill.codes() == ["host.data_wrong"] and drill.finding("host.data_wrong")["parts"][0].startswith("node")
+    assert {m["verification"]["wrong"] for m in drill.result("host.memory")["metrics"] if "verification" in m} == {1}
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,8 @@ def test_the_standard_level_verifies_six_operations(tmp_path, gpuvet, wiring):
 def test_a_drill_fails_both_verifiers(board):
     board.vet("--plant", "wrong", only="link.peer,collective", status=1)
     assert [result["status"] for result in board.report["results"]] == ["fail", "fail"]
+    verified = [m for result in board.report["results"] for m in result["metrics"] if "verification" in m]
+    assert {m["verification"]["wrong"] for m in verified} == {1}
 
 
 def test_a_slow_link_is_that_pair(wired):

@@ -34,7 +34,7 @@ def test_every_verifier_catches_a_planted_bit(gpuvet):
     assert {m["verification"]["wrong"] for r in report["results"] for m in r["metrics"] if "verification" in m} == {1}
 
 
-@pytest.mark.parametrize(("sign", "codes"), [(signal.SIGSTOP, ["collective.hang"]), (signal.SIGKILL, ["run.killed"])])
+@pytest.mark.parametrize(("sign", "codes"), [(signal.SIGSTOP, ["run.hang"]), (signal.SIGKILL, ["run.killed"])])
 def test_a_rank_that_stops_or_dies_ends_the_collective(gpuvet, sign, codes):
     flags = ("--only", "collective", "--rehearse", 2, "--sizes", "1M..1G", "--timeout", "5s", "--format", "json")
     run = gpuvet.start("run", "--gpus", "0", "--level", "standard", *flags)

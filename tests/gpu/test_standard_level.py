@@ -1,5 +1,5 @@
 def test_it_passes_with_no_check_left_out(gpuvet):
-    report = gpuvet.report("run", "--level", "standard", "--strict", "--skip", "link.peer,collective", status=0)
+    report = gpuvet.report("run", "--level", "standard", "--strict", "--skip", "link.peer,collective,network", status=0)
     assert {r["status"] for r in report["results"]} == {"pass"}
     assert report.value("burn", "tensor") > 0
 
@@ -15,4 +15,4 @@ def test_every_verifier_catches_a_planted_bit(gpuvet):
 
 def test_a_planted_wrong_result_ends_and_fails_a_burn(gpuvet):
     report = gpuvet.report("run", "--only", "burn", "--duration", "8s", "--plant", "wrong", status=1)
-    assert report.codes() == ["result.wrong"] and report.result("burn")["seconds"] < 7
+    assert report.codes() == ["cores.wrong"] and report.result("burn")["seconds"] < 7

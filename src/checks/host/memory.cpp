@@ -119,7 +119,7 @@ class NodeCopy {
       meeting_.arrive_and_wait();
       copy_words(to, &from[round * shift_words], round % 2 == 0);
       meeting_.arrive_and_wait();
-      if (plant_ == Plant::wrong && place == 0) to[words_ / 2] ^= 1U;
+      if (plant_ == Plant::wrong && place == 0 && round == 0) to[words_ / 2] ^= 1U;
       wrong_ += wrong_words(to, place * words_ + round * shift_words);
     }
   }

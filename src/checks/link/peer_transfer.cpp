@@ -94,7 +94,7 @@ PeerTiming time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& tr
     for (auto& flow : flows) flow.prepare();
     for (auto& flow : flows) flow.start(options.delay_share * seconds[0]);
     for (auto& flow : flows) seconds[round] = std::max(seconds[round], flow.finish());
-    for (auto& flow : flows) flow.verify(options.flip_bit && round == options.rounds && &flow == &flows[0]);
+    for (auto& flow : flows) flow.verify(options.flip_bit && round == options.rounds);
   }
   return {median({seconds.begin() + 1, seconds.end()}), flows[0].tally(),
           transfer.two_way ? flows[1].tally() : gpu::Tally{}};
