@@ -3,8 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(axisflip_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN axisflip binding.cpp
-                    usual_calls.cpp)
+nanobind_add_module(axisflip_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN axisflip binding.cpp)
 target_link_libraries(axisflip_python PRIVATE axisflip_static)
 target_compile_definitions(axisflip_python PRIVATE AXISFLIP_HAS_CUDA=$<BOOL:${AXISFLIP_CUDA}>)
 # The frameworks bring CUDA runtimes of their own, which must not meet the one in here.

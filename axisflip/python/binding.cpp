@@ -11,7 +11,6 @@
 
 #include "../src/types.hpp"
 #include "axisflip.hpp"
-#include "usual_calls.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -161,7 +160,6 @@ NB_MODULE(_core, module) {
 
   nb::set_leak_warnings(false);  // remembered plans last as long as the interpreter
   define_plan(module);
-  axisflip::python::define_usual_calls(module);
   module.def("execute", execute, "input"_a, "output"_a, "axes"_a, "options"_a.none(), "stream"_a, "threads"_a);
   module.def("execute_many", execute_many, "moves"_a, "stream"_a, "threads"_a);
   module.def("host_target", axisflip_host_target, "The name of the vector instructions that the CPU path uses.");

@@ -1,5 +1,4 @@
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 NUMERIC_TYPES: dict[str, int]
 CONJUGATE: int
@@ -19,22 +18,6 @@ class Plan:
     ) -> None: ...
     def execute(self, input: int, output: int, stream: int) -> None: ...
     def execute_host(self, input: int, output: int, threads: int) -> None: ...
-
-class UsualCalls:
-    """Runs plain transpositions of PyTorch's tensors, and keeps what `remember` returns for each layout."""
-
-    def __init__(
-        self,
-        plain_types: tuple[type, ...],
-        remember: Callable[[Any, Any, Any], tuple[Any, ...] | None],
-        is_grad_enabled: Callable[[], bool],
-        record: Callable[[Any, Any], Any],
-        mark_written: Callable[[Any], None],
-    ) -> None: ...
-    def run(self, tensor: Any, axes: Any, out: Any, /) -> Any:
-        """The result, or None where the call needs the general path."""
-
-    def forget(self) -> None: ...
 
 def execute(
     input: object,

@@ -6,7 +6,7 @@ import torch
 
 from axisflip import _torch_kernel, torch_op
 from axisflip._checks import Axes, check_types, flipped, number, permutation, result_type, working_type
-from axisflip._torch_usual import PLAIN_TYPES, is_watched, usual_calls
+from axisflip._torch_usual import PLAIN_TYPES, is_watched, move_as_usual
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
@@ -57,8 +57,7 @@ def transpose(tensor: torch.Tensor, axes: Any, out: Any, alpha: Any, beta: Any, 
         and beta == 0
         and type(flip) is tuple
         and not flip
-        and not is_watched()
-        and (moved := usual_calls.run(tensor, axes, out)) is not None
+        and (moved := move_as_usual(tensor, axes, out)) is not None
     ):
         return moved
 

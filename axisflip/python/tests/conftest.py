@@ -27,9 +27,9 @@ def on_own_stream(request, monkeypatch):
     execute = _core.execute
     monkeypatch.setattr(_core, "execute", lambda *arguments: execute(*arguments[:4], 0, 0))
     if "torch" in sys.modules:
-        from axisflip._torch_usual import usual_calls
+        from axisflip._torch_usual import _moves
 
         monkeypatch.setattr(sys.modules["torch"]._C, "_cuda_getCurrentRawStream", lambda device: 0, raising=False)
-        usual_calls.forget()
-        request.addfinalizer(usual_calls.forget)
+        _moves.clear()
+        request.addfinalizer(_moves.clear)
     return False
