@@ -85,8 +85,9 @@ void pace_grid(const TileSpace& space, const TileShape& shape, const Device& dev
   kernel.pace = {.first_waiting = static_cast<uint32_t>(device.multiprocessors),
                  .wave = static_cast<uint32_t>(wave),
                  .cycles_apart = static_cast<uint32_t>(1.25 * reading_cycles)};
-  // That is 2.4 MB on an H100, where three times as much makes it slower.
-  if (shape.prefetched)
+  // That is 2.4 MB on an H100, where three times as much makes it slower. So does any on an H200, whose multiprocessors
+  // have more bytes to move.
+  if (shape.prefetched && device.bytes_per_cycle() < 1.2 * Device().bytes_per_cycle())
     kernel.pace.ahead = static_cast<uint32_t>(static_cast<double>(device.cache_bytes) / 22 / tile_bytes);
 }
 

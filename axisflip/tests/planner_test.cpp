@@ -80,6 +80,8 @@ TEST(Planner, NeighbouringBlocksLengthenAShortInputRun) {
 
 TEST(Planner, OnlyLargeDenseTensorsArePrefetched) {
   EXPECT_GT(planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}).tile.pace.ahead, 0);
+  const Setting h200{.device = {.copy_bytes_per_second = 4.3e12}};
+  EXPECT_EQ(planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}, h200).tile.pace.ahead, 0);
   for (const Layout& layout : {Layout{{8192, 8192}, {1, 0}, AXISFLIP_F32, 0, {16384, 1}},
                                Layout{{8191, 8193}, {1, 0}, AXISFLIP_U8}, Layout{{41, 30'001}, {1, 0}, AXISFLIP_F32}}) {
     const auto schedule = planned(layout);
