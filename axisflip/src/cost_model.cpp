@@ -99,11 +99,8 @@ class TileModel {
            w_[weight::tile_size] * useful_bytes_ / 32768;
   }
 
-  /// Each block takes 1 KiB more than it asks for, and some padding.
-  double resident(int threads) const {
-    return real(
-        std::max<int64_t>(1, std::min(device_.threads / threads, device_.shared_bytes / (shape_.shared_bytes + 1280))));
-  }
+  /// With room for some padding.
+  double resident(int threads) const { return real(device_.resident_blocks(threads, shape_.shared_bytes + 256)); }
 
   /// Past about 50 KiB a multiprocessor, more in flight only scatters DRAM's accesses.
   double crowding_cost(double blocks) const {

@@ -13,6 +13,13 @@ bool follows_input(const Axis& next_of_input, const Axis& next_of_output) {
   return input_run < 4096 && input_run <= std::abs(next_of_output.out);
 }
 
+/// Many short rows that share DRAM's blocks with other tiles lose by it. So does an H200, whose multiprocessors have
+/// more bytes to move than an H100's.
+bool prefetching_pays(const Problem& problem, const TileShape& shape, const Device& device) {
+  return problem.dense_input && (shape.input_rows <= 40 || shape.input_alignment >= 64) &&
+         device.bytes_per_cycle() < 1.2 * Device().bytes_per_cycle();
+}
+
 }  // namespace
 
 /// The first axis that a tile does not hold whole, on the output's side and then on the input's.
@@ -85,9 +92,8 @@ void pace_grid(const TileSpace& space, const TileShape& shape, const Device& dev
   kernel.pace = {.first_waiting = static_cast<uint32_t>(device.multiprocessors),
                  .wave = static_cast<uint32_t>(wave),
                  .cycles_apart = static_cast<uint32_t>(1.25 * reading_cycles)};
-  // That is 2.4 MB on an H100, where three times as much makes it slower. So does any on an H200, whose multiprocessors
-  // have more bytes to move.
-  if (shape.prefetched && device.bytes_per_cycle() < 1.2 * Device().bytes_per_cycle())
+  // That is 2.4 MB on an H100, where three times as much makes it slower.
+  if (prefetching_pays(space.problem, shape, device))
     kernel.pace.ahead = static_cast<uint32_t>(static_cast<double>(device.cache_bytes) / 22 / tile_bytes);
 }
 

@@ -116,7 +116,6 @@ void shape_input_rows(const TileSpace& space, TileShape& shape) {
   shape.input_alignment = alignment_of(starts | shape.input_run_bytes, widest_alignment);
   const int64_t lead = chunk_bytes - alignment_of(starts, chunk_bytes);
   shape.chunks_per_row = divide_up(shape.input_run_bytes + lead, chunk_bytes);
-  shape.prefetched = problem.dense_input && (shape.input_rows <= 40 || shape.input_alignment >= 64);
 }
 
 }  // namespace

@@ -32,8 +32,6 @@ struct TileShape {
   int64_t input_run_bytes, input_rows;
   /// Of where the rows start and end, up to `widest_alignment`.
   int64_t input_alignment, output_alignment;
-  /// Whether it pays to prefetch its input. Many short rows that share DRAM's blocks with other tiles lose by it.
-  bool prefetched;
 
   int64_t output_run_bytes, output_rows;
   /// The last axis that an output row spans, the elements below it, and the row's indices of it.
