@@ -50,7 +50,7 @@ def pytorch(gpuvet):
     copy = gpuvet.build / "wheels-venv"
     subprocess.run(["rm", "-rf", copy], check=True)
     subprocess.run(["cp", "-al", (gpuvet.root / ".deps/frameworks").resolve(), copy], check=True)
-    subprocess.run([copy / "bin/python3", "-m", "pip", "uninstall", "-qy", "jax", "jaxlib"], check=True)
+    subprocess.run([copy / "bin/python3", "-m", "pip", "uninstall", "-qy", "jax", "jaxlib", "axisflip"], check=True)
     yield Venv(gpuvet, copy)
     subprocess.run(["rm", "-rf", copy], check=True)
 
@@ -61,7 +61,7 @@ def test_pytorch_passes_on_each_gpu_that_it_has_code_for(pytorch):
     assert architectures
     for arch in architectures:
         pytorch.gpuvet.report("doctor", pytorch.prefix, "--arch", arch, "--driver", "580.95", "--strict", status=0)
-    assert set(pytorch.gpuvet.report("doctor", pytorch.prefix, "--arch", "61").codes()) == {"code.no_image"}
+    assert pytorch.gpuvet.report("doctor", pytorch.prefix, "--arch", "61").codes() == ["code.no_image"]
 
 
 def test_each_library_that_pytorch_maps_was_predicted(pytorch):
