@@ -73,7 +73,7 @@ install_build_tools() {
   else
     install_packages g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwloc-dev opencl-c-headers \
       libpugixml-dev libtomlplusplus-dev libelf-dev libarchive-dev libssl-dev zlib1g-dev \
-      libhwy-dev libibverbs-dev rapidjson-dev libsqlite3-dev python3-pip
+      libhwy-dev libibverbs-dev rapidjson-dev libre2-dev libsqlite3-dev python3-pip
     # Debian has two builds of libcurl, which exclude each other.
     c++ -M -x c++ -include curl/curl.h /dev/null >/dev/null 2>&1 || install_packages libcurl4-openssl-dev
   fi

@@ -8,7 +8,8 @@ function(gpuvet_folder name)
   target_link_libraries(gpuvet_${name} PUBLIC ${arg_USES} PRIVATE system_headers)
 endfunction()
 
-gpuvet_folder(base USES $<IF:$<BOOL:${GPUVET_HASTY}>,fmt::fmt,fmt::fmt-header-only> nlohmann_json::nlohmann_json system_headers)
+gpuvet_folder(base USES $<IF:$<BOOL:${GPUVET_HASTY}>,fmt::fmt,fmt::fmt-header-only> nlohmann_json::nlohmann_json system_headers
+              ${RE2_LIBRARY} Threads::Threads)
 gpuvet_folder(os USES ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 gpuvet_folder(hardware USES gpuvet_base)
 gpuvet_folder(model USES gpuvet_base)
