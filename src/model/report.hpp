@@ -7,6 +7,7 @@
 #include "model/baseline.hpp"
 #include "model/finding.hpp"
 #include "model/incident.hpp"
+#include "model/job.hpp"
 #include "model/node.hpp"
 #include "model/order.hpp"
 #include "model/past.hpp"
@@ -42,8 +43,10 @@ struct Report {
   std::optional<Replay> replay;
   /// With --history.
   std::optional<Past> past;
+  /// From `why` and `watch`.
+  std::optional<Job> job;
   GPUVET_FIELDS(schema, verdict, remedy, unchecked, version, started, seconds, finished, in_progress, request, findings,
-                incidents, results, node, order, baseline, dumped_gpus, evidence, replay, past)
+                incidents, results, node, order, baseline, dumped_gpus, evidence, replay, past, job)
 };
 
 }  // namespace gpuvet
