@@ -4,7 +4,7 @@ include(axisflip/cmake/find_nvcc.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
   message(FATAL_ERROR "nvcc was not found. Run make, which fetches it.")
 endif()
-project(gpuvet VERSION 0.1.0 LANGUAGES CXX CUDA)
+project(gpuvet VERSION 0.2.0 LANGUAGES CXX CUDA)
 
 option(GPUVET_TESTS "Build the tests" OFF)
 option(GPUVET_WERROR "Warnings are errors" OFF)

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(axisflip VERSION 0.1.0 LANGUAGES CXX)
+project(axisflip VERSION 0.2.0 LANGUAGES CXX)
 
 option(AXISFLIP_CUDA "Build the GPU kernels, where there is a CUDA compiler" ON)
 option(AXISFLIP_PYTHON "Build the Python module" OFF)

@@ -20,6 +20,12 @@ namespace gpuvet::cli {
 
 namespace {
 
+struct BundleFlags {
+  std::string archive, sysroot = "/";
+  std::optional<std::string> report;
+  bool redact = false;
+};
+
 /// Another machine's dumps would put the wrong serial numbers on a claim.
 bool is_of_this_machine(const Report& report, const std::string& root) {
   const auto here = run::take_inventory(machine_options({.sysroot = root})).node;
@@ -34,8 +40,6 @@ void add_stored_log_lines(const Node& node, BundleFiles& files) {
   auto& lines = files.contents["kernel.log"];
   for (const auto& event : *node.kernel_log) lines += fmt::format("{} {}\n", event.time, event.text);
 }
-
-}  // namespace
 
 int bundle_command(const BundleFlags& flags) {
   check_destination(flags.archive);
@@ -68,6 +72,19 @@ int bundle_command(const BundleFlags& flags) {
   print(render::answer_line(report));
   complain(fmt::format("wrote {}; its claim.txt is the page to read first", flags.archive));
   return 0;
+}
+
+}  // namespace
+
+CommandSpec describe_bundle() {
+  const auto flags = std::make_shared<BundleFlags>();
+  CommandSpec command("bundle", "Write what a vendor asks for into one archive",
+                      [flags] { return bundle_command(*flags); });
+  command.add("ARCHIVE", flags->archive, "", "The FILE.tar.gz to write").required();
+  command.add("--report", flags->report, "FILE", "Take this run, and not a new one at the passive level");
+  command.add("--redact", flags->redact, "Replace host names, serial numbers and UUIDs, and leave out what is binary");
+  add_sysroot_flag(command, flags->sysroot);
+  return command;
 }
 
 }  // namespace gpuvet::cli

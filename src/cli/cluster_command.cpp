@@ -105,4 +105,23 @@ int cluster_command(const RunFlags& flags, const run::RunOptions& options, const
   throw InputError("there is one rank. Start gpuvet cluster under mpirun or srun, with a rank for each GPU");
 }
 
+CommandSpec describe_cluster() {
+  struct ClusterFlags {
+    RunFlags run;
+    bool rehearse = false;
+  };
+  const auto flags = std::make_shared<ClusterFlags>();
+  CommandSpec command("cluster", "Under mpirun or srun: vet every node, and the network between them", [flags] {
+    auto& run = flags->run;
+    if (run.report.redact && run.out)
+      throw InputError("a cluster's --out is never redacted; use gpuvet report --redact on its files");
+    if (flags->rehearse) run.rehearsal = 1;
+    const auto options = run_options(run);
+    return cluster_command(run, options, options.worker_program.front() + "-mpi");
+  });
+  add_run_flags(command, flags->run);
+  command.add("--rehearse", flags->rehearse, "Let each rank stand for a node, and all ranks of a host share one GPU");
+  return command;
+}
+
 }  // namespace gpuvet::cli

@@ -1,31 +1,23 @@
-// The commands, apart from the parsing of their flags. Each returns its exit status, or throws InputError.
+// What several commands share: their common flags, running the checks, and showing a result.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/command_spec.hpp"
 #include "cli/output_folder.hpp"
 #include "model/comparison.hpp"
 #include "run/runner.hpp"
 
 namespace gpuvet::cli {
 
-/// What --version prints. The build writes it.
-extern const char* const version_text;
-
 /// How a report is judged and shown.
 struct ReportFlags {
   std::string format = "text";
   bool strict = false, redact = false;
   std::optional<std::string> expect, baseline, to;
-};
-
-struct CompareFlags {
-  std::vector<std::string> paths;
-  bool bad_hosts = false;
-  std::optional<std::string> roster;
-  ReportFlags report;
 };
 
 /// How the machine is reached.
@@ -52,63 +44,20 @@ struct RunFlags {
   ReportFlags report;
 };
 
-struct ReplayFlags {
-  std::vector<std::string> command;
-  int repeats = 3;
-  std::optional<std::string> output;
-  bool force = false;
-  MachineFlags machine;
-  ReportFlags report;
-};
+void add_format_flag(CommandSpec& command, std::string& format, std::vector<std::string> formats);
+void add_strict_flag(CommandSpec& command, bool& strict);
+void add_sysroot_flag(CommandSpec& command, std::string& root);
+/// --format, --to, --redact and --strict.
+void add_output_flags(CommandSpec& command, ReportFlags& flags);
+/// Those, and --expect and --baseline.
+void add_report_flags(CommandSpec& command, ReportFlags& flags);
+/// --gpus, --timeout and --sysroot.
+void add_machine_flags(CommandSpec& command, MachineFlags& flags);
+/// All that `run` and `cluster` have in common.
+void add_run_flags(CommandSpec& command, RunFlags& flags);
 
-struct BundleFlags {
-  std::string archive, sysroot = "/";
-  std::optional<std::string> report;
-  bool redact = false;
-};
-
-struct HistoryFlags {
-  std::string file;
-  std::vector<std::string> add;
-  std::optional<std::string> clear, host;
-  ReportFlags report;
-};
-
-struct TransposeFlags {
-  std::string cases, type = "f64", device = "gpu", format = "text";
-  bool plant_wrong = false;
-};
-
-struct ToolkitsFlags {
-  std::vector<std::string> paths;
-  std::string table, format = "text", sysroot = "/";
-  std::optional<std::string> mirror;
-};
-
-struct DoctorFlags {
-  std::string target, format = "text", sysroot = "/";
-  std::optional<std::string> arch, driver;
-  bool strict = false, run = false;
-  double timeout = 120;
-};
-
-int toolkits_command(const ToolkitsFlags& flags);
-int doctor_command(const DoctorFlags& flags);
-int replay_command(const ReplayFlags& flags);
-int transpose_command(const TransposeFlags& flags);
-int run_command(const RunFlags& flags);
-/// One rank's part. `helper` is the program that speaks MPI.
+/// One rank's part of `gpuvet cluster`. `helper` is the program that speaks MPI.
 int cluster_command(const RunFlags& flags, const run::RunOptions& options, const std::string& helper);
-int info_command(const MachineFlags& flags, const std::string& format, bool all);
-int explain_command(const std::vector<std::string>& words, const std::string& format);
-int bundle_command(const BundleFlags& flags);
-int history_command(const HistoryFlags& flags);
-int expect_command(const std::string& file);
-int list_gpus_command(const std::string& format);
-int list_command(bool findings, const std::string& format);
-int report_command(const std::vector<std::string>& files, const ReportFlags& flags);
-
-int compare_command(const CompareFlags& flags);
 
 /// Throws where the file could not be written, so that no run is made in vain. The message starts with `flag`.
 void check_destination(const std::string& file, const std::string& flag = "");

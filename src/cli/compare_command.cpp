@@ -20,6 +20,13 @@
 namespace gpuvet::cli {
 namespace {
 
+struct CompareFlags {
+  std::vector<std::string> paths;
+  bool bad_hosts = false;
+  std::optional<std::string> roster;
+  ReportFlags report;
+};
+
 constexpr std::size_t most_detailed_reports = 200, most_readers = 8, files_in_a_batch = 100;
 
 struct ReportFile {
@@ -158,8 +165,6 @@ std::string bad_hosts(const Comparison& comparison) {
   return text;
 }
 
-}  // namespace
-
 int compare_command(const CompareFlags& flags) {
   const auto roster = flags.roster ? parse_file(*flags.roster, formats::max_roster_bytes, formats::parse_roster)
                                    : std::vector<std::string>{};
@@ -190,6 +195,20 @@ int compare_command(const CompareFlags& flags) {
   const int status = flags.bad_hosts ? deliver(bad_hosts(comparison), comparison.verdict, flags.report)
                                      : show_comparison(comparison, flags.report);
   return status != 1 && !comparison.errors.empty() ? 2 : status;
+}
+
+}  // namespace
+
+CommandSpec describe_compare() {
+  const auto flags = std::make_shared<CompareFlags>();
+  CommandSpec command("compare", "Compare two runs, one host over time, or a fleet",
+                      [flags] { return compare_command(*flags); });
+  command.add("FILE_OR_DIR", flags->paths, "Reports, or folders that hold them").required();
+  add_output_flags(command, flags->report);
+  command.add("--roster", flags->roster, "HOSTS.txt", "The hosts that must have a report, one a line");
+  command.add("--bad-hosts", flags->bad_hosts, "Print only the hosts that warn or fail, one a line")
+      .excludes("--format");
+  return command;
 }
 
 }  // namespace gpuvet::cli

@@ -11,6 +11,12 @@
 namespace gpuvet::cli {
 namespace {
 
+struct DoctorFlags {
+  std::string target, format = "text", sysroot = "/", timeout = "120s";
+  std::optional<std::string> arch, driver;
+  bool strict = false, run = false;
+};
+
 /// "90", "9.0" and "sm_90a" are the same.
 int parse_capability(const std::string& given) {
   auto digits = lower(trim(given));
@@ -24,10 +30,9 @@ int parse_capability(const std::string& given) {
   return std::stoi(digits);
 }
 
-}  // namespace
-
 int doctor_command(const DoctorFlags& flags) {
-  doctor::DoctorOptions options{flags.target, flags.sysroot, {}, flags.driver, flags.run, flags.timeout};
+  doctor::DoctorOptions options{flags.target, flags.sysroot, {},
+                                flags.driver, flags.run,     parse_seconds(flags.timeout, "--timeout")};
   if (flags.arch) options.capability = parse_capability(*flags.arch);
   if (flags.driver && (flags.driver->find_first_not_of("0123456789.") != std::string::npos ||
                        CudaVersion::of(*flags.driver).major < 9)) {
@@ -37,6 +42,26 @@ int doctor_command(const DoctorFlags& flags) {
   const auto environment = doctor::judge(doctor::examine(options));
   print(flags.format == "json" ? dump(encode(environment), 2) + "\n" : doctor::doctor_text(environment, use_colour()));
   return verdict::exit_status(environment.verdict, flags.strict);
+}
+
+}  // namespace
+
+CommandSpec describe_doctor() {
+  const auto flags = std::make_shared<DoctorFlags>();
+  CommandSpec command("doctor", "Say which CUDA is loaded, and whether it will work",
+                      [flags] { return doctor_command(*flags); });
+  command.add(
+      "TARGET", flags->target, "",
+      "A program, a library, a Python environment or a process id; otherwise the active environment, or this shell");
+  command.add("--run", flags->run, "Also import each framework in a child, and run one small kernel");
+  command.add("--timeout", flags->timeout, "TIME", "The longest that each child of --run may take");
+  command.add("--arch", flags->arch, "SM", "Check against this GPU, such as sm_90");
+  command.add("--driver", flags->driver, "VERSION",
+              "Check against this driver, such as 550.54, or its CUDA, such as 12.4");
+  add_format_flag(command, flags->format, {"text", "json"});
+  add_strict_flag(command, flags->strict);
+  add_sysroot_flag(command, flags->sysroot);
+  return command;
 }
 
 }  // namespace gpuvet::cli

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "checks/catalog.hpp"
+#include "cli/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/terminal.hpp"
 #include "formats/order_file.hpp"
@@ -9,6 +10,7 @@
 #include "verdict/order/proposal.hpp"
 
 namespace gpuvet::cli {
+namespace {
 
 int expect_command(const std::string& file) {
   const auto report = verdict::judge(load_report({file}));
@@ -17,6 +19,16 @@ int expect_command(const std::string& file) {
   }
   print(formats::order_text(verdict::propose_order(report), checks::specs()));
   return 0;
+}
+
+}  // namespace
+
+CommandSpec describe_expect() {
+  const auto file = std::make_shared<std::string>();
+  CommandSpec command("expect", "Print an expectation file from a known-good report",
+                      [file] { return expect_command(*file); });
+  command.add("REPORT", *file, "", "- is standard input").required();
+  return command;
 }
 
 }  // namespace gpuvet::cli

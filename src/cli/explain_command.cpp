@@ -13,6 +13,11 @@ namespace gpuvet::cli {
 
 namespace {
 
+struct ExplainFlags {
+  std::vector<std::string> subject;
+  std::string format = "text";
+};
+
 struct Explanation {
   std::string title, meaning, action;
   Remedy remedy = Remedy::none;
@@ -105,8 +110,6 @@ Explanation explain(const std::string& subject) {
                                nearest(subject.substr(0, 80), known)));
 }
 
-}  // namespace
-
 int explain_command(const std::vector<std::string>& words, const std::string& format) {
   auto subject = lower(trim(fmt::format("{}", fmt::join(words, " "))));
   // The text report puts a code in brackets.
@@ -117,6 +120,17 @@ int explain_command(const std::vector<std::string>& words, const std::string& fo
             : render::wrap("", said.title) + render::wrap("Meaning  ", said.meaning) +
                   render::wrap("Action   ", said.action) + render::wrap("Remedy   ", name_of(said.remedy)));
   return 0;
+}
+
+}  // namespace
+
+CommandSpec describe_explain() {
+  const auto flags = std::make_shared<ExplainFlags>();
+  CommandSpec command("explain", "Say what an Xid, a finding or a check means, and what to do",
+                      [flags] { return explain_command(flags->subject, flags->format); });
+  command.add("SUBJECT", flags->subject, "xid N, sxid N, the code of a finding, or a check").required();
+  add_format_flag(command, flags->format, {"text", "json"});
+  return command;
 }
 
 }  // namespace gpuvet::cli

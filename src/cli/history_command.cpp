@@ -11,6 +11,13 @@ namespace gpuvet::cli {
 
 namespace {
 
+struct HistoryFlags {
+  std::string file;
+  std::vector<std::string> add;
+  std::optional<std::string> clear, host;
+  ReportFlags report;
+};
+
 using history::History;
 
 /// All are read before the database is locked, so that runs do not wait, and a bad one adds none.
@@ -29,8 +36,6 @@ std::vector<std::pair<std::string, history::Sighting>> read_sightings(const std:
   return sightings;
 }
 
-}  // namespace
-
 int history_command(const HistoryFlags& flags) {
   const auto sightings = read_sightings(flags.add);
   if (!flags.add.empty() && sightings.empty()) throw InputError(flags.add.front() + ": it holds no file");
@@ -48,6 +53,21 @@ int history_command(const HistoryFlags& flags) {
   } catch (const history::DatabaseError& error) {
     throw InputError(fmt::format("{}: {}", flags.file, error.what()));
   }
+}
+
+}  // namespace
+
+CommandSpec describe_history() {
+  const auto flags = std::make_shared<HistoryFlags>();
+  CommandSpec command("history", "Show what each machine and part has done over time",
+                      [flags] { return history_command(*flags); });
+  command.add("FILE", flags->file, "", "The database").required();
+  command.add("--add", flags->add, "Take in stored reports, each at its own time").paths("REPORT");
+  command.add("--clear", flags->clear, "GPU_OR_PART", "Record that it was repaired, so that its past no longer counts");
+  command.add("--host", flags->host, "NAME", "Show or clear on this host alone");
+  add_format_flag(command, flags->report.format, {"text", "json", "html", "brief", "line"});
+  add_strict_flag(command, flags->report.strict);
+  return command;
 }
 
 }  // namespace gpuvet::cli

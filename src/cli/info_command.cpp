@@ -10,6 +10,13 @@
 #include "verdict/rules.hpp"
 
 namespace gpuvet::cli {
+namespace {
+
+struct InfoFlags {
+  std::string format = "text";
+  bool all = false;
+  MachineFlags machine;
+};
 
 int info_command(const MachineFlags& flags, const std::string& format, bool all) {
   auto report = run::take_inventory(machine_options(flags));
@@ -25,6 +32,18 @@ int info_command(const MachineFlags& flags, const std::string& format, bool all)
   std::cerr << render::findings_text(report, false);
   const bool whole = report.findings.empty() || report.findings.front().severity == Severity::info;
   return verdict::exit_status(whole ? Verdict::pass : Verdict::incomplete, false);
+}
+
+}  // namespace
+
+CommandSpec describe_info() {
+  const auto flags = std::make_shared<InfoFlags>();
+  CommandSpec command("info", "Show the inventory",
+                      [flags] { return info_command(flags->machine, flags->format, flags->all); });
+  add_format_flag(command, flags->format, {"text", "json", "csv"});
+  command.add("--all", flags->all, "Give every fact of every part, and not one screen");
+  add_machine_flags(command, flags->machine);
+  return command;
 }
 
 }  // namespace gpuvet::cli

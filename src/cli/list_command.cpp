@@ -14,6 +14,11 @@
 namespace gpuvet::cli {
 namespace {
 
+struct ListFlags {
+  std::string format = "text";
+  bool findings = false, gpus = false;
+};
+
 std::string checks_text() {
   std::string text;
   for (const auto& spec : checks::specs()) {
@@ -36,8 +41,6 @@ std::string codes_text() {
   }
   return text;
 }
-
-}  // namespace
 
 int list_gpus_command(const std::string& format) {
   const auto table = render::atlas_table(format != "text");
@@ -65,6 +68,20 @@ int list_command(bool findings, const std::string& format) {
           "\n");
   }
   return 0;
+}
+
+}  // namespace
+
+CommandSpec describe_list() {
+  const auto flags = std::make_shared<ListFlags>();
+  CommandSpec command("list", "Show the checks", [flags] {
+    if (flags->gpus) return list_gpus_command(flags->format);
+    return list_command(flags->findings, flags->format);
+  });
+  command.add("--findings", flags->findings, "Show the codes of findings instead");
+  command.add("--gpus", flags->gpus, "Show the database of GPU models instead").excludes("--findings");
+  add_format_flag(command, flags->format, {"text", "json"});
+  return command;
 }
 
 }  // namespace gpuvet::cli

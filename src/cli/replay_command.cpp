@@ -7,6 +7,16 @@
 #include "verdict/policy.hpp"
 
 namespace gpuvet::cli {
+namespace {
+
+struct ReplayFlags {
+  std::vector<std::string> command;
+  int repeats = 3;
+  std::optional<std::string> output;
+  bool force = false;
+  MachineFlags machine;
+  ReportFlags report;
+};
 
 int replay_command(const ReplayFlags& flags) {
   Replay plan{.command = flags.command, .repeats = flags.repeats};
@@ -26,6 +36,21 @@ int replay_command(const ReplayFlags& flags) {
     report = replay::replay_job(options, plan);
   }
   return show_report(verdict::judge(report), flags.report);
+}
+
+}  // namespace
+
+CommandSpec describe_replay() {
+  const auto flags = std::make_shared<ReplayFlags>();
+  CommandSpec command("replay", "Run your own job on each GPU, and find the one that differs",
+                      [flags] { return replay_command(*flags); });
+  command.add("COMMAND", flags->command, "After --, a command that gives the same output each time").required();
+  command.add_number("--repeats", flags->repeats, 1, 100'000, "How often it runs on each GPU");
+  command.add("--output", flags->output, "FILE", "Compare this file, which it writes, and not what it prints");
+  command.add("--force", flags->force, "Use a GPU that someone else is using");
+  add_machine_flags(command, flags->machine);
+  add_output_flags(command, flags->report);
+  return command;
 }
 
 }  // namespace gpuvet::cli

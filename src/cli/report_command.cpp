@@ -7,6 +7,12 @@
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
+namespace {
+
+struct ReportCommandFlags {
+  std::vector<std::string> files;
+  ReportFlags report;
+};
 
 int report_command(const std::vector<std::string>& files, const ReportFlags& flags) {
   auto saved = flags.expect || flags.baseline ? load_report(files) : load_any_report(files);
@@ -21,6 +27,21 @@ int report_command(const std::vector<std::string>& files, const ReportFlags& fla
     return show_report(verdict::judge(report), flags, flags.format == "text" ? preface : "");
   };
   return std::visit(show, saved);
+}
+
+}  // namespace
+
+CommandSpec describe_report() {
+  const auto flags = std::make_shared<ReportCommandFlags>();
+  CommandSpec command("report", "Judge a saved report, or what other tools printed on one machine",
+                      [flags] { return report_command(flags->files, flags->report); });
+  command
+      .add("FILE_OR_DIR", flags->files,
+           "A report, a bundle, a bug report, a kernel log, or the output of nvidia-smi and other tools; - is standard "
+           "input")
+      .required();
+  add_report_flags(command, flags->report);
+  return command;
 }
 
 }  // namespace gpuvet::cli

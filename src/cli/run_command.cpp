@@ -23,6 +23,8 @@ Report vet_node(run::RunOptions options, OutputFolder& output, const RunFlags& f
   return report;
 }
 
+namespace {
+
 int run_command(const RunFlags& flags) {
   auto options = run_options(flags);
   OutputFolder output(flags.out, flags.report.redact);
@@ -43,6 +45,19 @@ int run_command(const RunFlags& flags) {
     report = vet_node(options, output, flags);
   }
   return output.conclude(show_report(report, flags.report));
+}
+
+}  // namespace
+
+CommandSpec describe_run() {
+  const auto flags = std::make_shared<RunFlags>();
+  CommandSpec command("run", "Vet this machine", [flags] { return run_command(*flags); });
+  command.add("--hostname", flags->hostname, "NAME", "The name in the report, where a container has its own");
+  command.add("--quiet", flags->quiet, "Print no progress, for a log that mixes it into the report");
+  add_run_flags(command, *flags);
+  command.add_number("--rehearse", flags->rehearsal, 2, 8,
+                     "Try link.peer and collective with this many ranks on one GPU");
+  return command;
 }
 
 }  // namespace gpuvet::cli

@@ -10,6 +10,12 @@
 namespace gpuvet::cli {
 namespace {
 
+struct ToolkitsFlags {
+  std::vector<std::string> paths;
+  std::string table, format = "text", sysroot = "/";
+  std::optional<std::string> mirror;
+};
+
 toolkits::Census census_of(const std::vector<std::string>& arguments, const ToolkitsFlags& flags) {
   ProgressLine progress;
   toolkits::CensusOptions options{
@@ -55,8 +61,6 @@ int diff_command(const ToolkitsFlags& flags) {
   return 0;
 }
 
-}  // namespace
-
 int toolkits_command(const ToolkitsFlags& flags) {
   if (!flags.paths.empty() && flags.paths[0] == "diff") return diff_command(flags);
   auto census = census_of(flags.paths, flags);
@@ -75,6 +79,21 @@ int toolkits_command(const ToolkitsFlags& flags) {
   for (const auto& error : census.errors) complain(error.path + ": " + error.message);
   if (flags.paths.empty() && census.toolkits.empty()) complain("no CUDA toolkit was found");
   return census.errors.empty() ? 0 : 2;
+}
+
+}  // namespace
+
+CommandSpec describe_toolkits() {
+  const auto flags = std::make_shared<ToolkitsFlags>();
+  CommandSpec command("toolkits", "Take a census of CUDA toolkits", [flags] { return toolkits_command(*flags); });
+  command.add(
+      "PATH_OR_URL", flags->paths,
+      "Folders, installers, archives, wheels, manifests, URLs, or releases such as 11.0.1..11.8.0; or diff A B");
+  command.add_choice("--table", flags->table, {"versions", "symbols", "sizes", "archs"}, "Just this table");
+  add_format_flag(command, flags->format, {"text", "json", "csv", "html", "markdown"});
+  command.add("--mirror", flags->mirror, "URL", "Where releases come from, in place of NVIDIA's site");
+  add_sysroot_flag(command, flags->sysroot);
+  return command;
 }
 
 }  // namespace gpuvet::cli

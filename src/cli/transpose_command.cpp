@@ -10,6 +10,12 @@
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
+namespace {
+
+struct TransposeFlags {
+  std::string cases, type = "f64", device = "gpu", format = "text";
+  bool plant_wrong = false;
+};
 
 int transpose_command(const TransposeFlags& flags) {
   const std::map<std::string, std::size_t> sizes{{"u8", 1},  {"f16", 2}, {"bf16", 2}, {"f32", 4},
@@ -41,6 +47,20 @@ int transpose_command(const TransposeFlags& flags) {
   progress.show("");
   if (!outcomes.empty() || flags.format == "json") print(transpose::format_outcomes(outcomes, flags.format));
   return verdict::exit_status(verdict, false);
+}
+
+}  // namespace
+
+CommandSpec describe_transpose() {
+  const auto flags = std::make_shared<TransposeFlags>();
+  CommandSpec command("transpose", "Verify and time axisflip on a file of cases",
+                      [flags] { return transpose_command(*flags); });
+  command.add("CASES", flags->cases, "", "A case file in TTLG's format; - is standard input").required();
+  command.add_choice("--type", flags->type, {"u8", "f16", "bf16", "f32", "f64", "c64", "c128"}, "The element");
+  command.add_choice("--device", flags->device, {"gpu", "cpu"}, "Where to run");
+  add_format_flag(command, flags->format, {"text", "ttlg", "csv", "json"});
+  command.add("--plant-wrong", flags->plant_wrong, "Inject a fault: flip one bit of each output before it is checked");
+  return command;
 }
 
 }  // namespace gpuvet::cli

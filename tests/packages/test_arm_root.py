@@ -11,7 +11,7 @@ from test_packages import PACKAGES, ROOT, package, run
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a new root needs root")
 DEBS = "bash,coreutils,python3,libstdc++6,libelf1,openmpi-bin"
-WHEELS = ["gpuvet==0.1.0", "axisflip==0.1.0", "pytest", "hypothesis", "ml_dtypes", "nvidia-cufft-cu12==11.4.1.4"]
+WHEELS = ["gpuvet==0.2.0", "axisflip==0.2.0", "pytest", "hypothesis", "ml_dtypes", "nvidia-cufft-cu12==11.4.1.4"]
 
 
 @pytest.fixture(scope="module")

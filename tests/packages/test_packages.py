@@ -63,7 +63,7 @@ def test_pip_builds_the_wheel_from_a_git_url(tmp_path):
 @pytest.mark.parametrize("python", ["python-3.10", "python-3.11", "toolchain"])
 def test_axisflip_serves_each_python(tmp_path, python):
     run(DEPS / python / "bin/python3", "-m", "venv", tmp_path)
-    wheels = ["--only-binary", ":all:", "--find-links", PACKAGES, "axisflip==0.1.0"]
+    wheels = ["--only-binary", ":all:", "--find-links", PACKAGES, "axisflip==0.2.0"]
     run(tmp_path / "bin/pip", "install", "--quiet", *wheels, "pytest", "hypothesis", "ml_dtypes")
     tests = ROOT / "axisflip/python/tests"
     assert " passed" in run(tmp_path / "bin/python", "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", tests)

@@ -2,5 +2,5 @@ apiVersion: v2
 name: gpuvet
 description: Watches the health of each GPU node, and vets one in depth on demand
 type: application
-version: 0.1.0
+version: 0.2.0
 kubeVersion: ">= 1.25.0-0"

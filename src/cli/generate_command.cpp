@@ -1,5 +1,4 @@
-#include "cli/manual.hpp"
-
+// `gpuvet generate`: the manual page and the shell completions, made from the descriptions of the commands.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,7 +7,8 @@
 
 #include "base/text.hpp"
 #include "checks/catalog.hpp"
-#include "cli/commands.hpp"
+#include "cli/command_spec.hpp"
+#include "cli/terminal.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -20,17 +20,14 @@ std::string with_escapes(std::string_view text, const std::map<char, std::string
   return escaped;
 }
 
-bool is_flag(const OptionHelp& option) { return option.name.starts_with("--"); }
-bool takes_checks(const OptionHelp& option) { return option.name == "--only" || option.name == "--skip"; }
-bool takes_path(const OptionHelp& option) {
-  return !is_flag(option) || contains(option.value, "DIR") || contains(option.value, "FILE") ||
-         option.value == "REPORT";
+bool takes_checks(const OptionSpec& option) { return option.name == "--only" || option.name == "--skip"; }
+bool takes_path(const OptionSpec& option) {
+  return !option.is_flag() || contains(option.value_name, "DIR") || contains(option.value_name, "FILE") ||
+         contains(option.value_name, "REPORT") || option.value_name.ends_with(".txt");
 }
 
-std::vector<std::string> choices_of(const OptionHelp& option) {
-  const auto brace = option.value.find('{');
-  if (brace != std::string::npos) return split(option.value.substr(brace + 1, option.value.find('}') - brace - 1), ',');
-  if (!takes_checks(option)) return {};
+std::vector<std::string> choices_of(const OptionSpec& option) {
+  if (!takes_checks(option)) return option.choices;
   std::set<std::string> names;
   for (const auto& spec : checks::specs()) names.insert({spec.id, spec.id.substr(0, spec.id.find('.'))});
   return {names.begin(), names.end()};
@@ -38,21 +35,22 @@ std::vector<std::string> choices_of(const OptionHelp& option) {
 
 std::string roff(std::string_view text) { return "\\&" + with_escapes(text, {{'\\', "\\e"}, {'-', "\\-"}}); }
 
-std::string manual_page(const CommandHelp& program) {
+std::string manual_page(const ProgramSpec& program) {
   auto page = fmt::format(
       ".TH GPUVET 1 \"\" \"gpuvet {}\"\n.SH NAME\ngpuvet \\- vet a GPU machine\n.SH SYNOPSIS\n.B gpuvet\n"
-      "[\\fICOMMAND\\fR] [\\fIOPTIONS\\fR]\n.br\n.B gpuvet \\-\\-version\n.SH DESCRIPTION\n{}\n.PP\n{}\n.SH COMMANDS\n",
+      "[\\fICOMMAND\\fR] [\\fIOPTIONS\\fR]\n.br\n.B gpuvet\n"
+      "[\\fICOMMAND\\fR] \\-\\-help\n.br\n.B gpuvet \\-\\-version\n.SH DESCRIPTION\n{}\n.PP\n{}\n.SH COMMANDS\n",
       GPUVET_VERSION, roff(program.summary), roff(program.footer));
   for (const auto& command : program.commands) {
     page += fmt::format(".SS gpuvet {}\n{}.\n", command.name, roff(command.summary));
     for (const auto& option : command.options) {
-      if (option.name == "--help") continue;
-      const auto value = contains(option.value, "{") ? fmt::format("{}", fmt::join(choices_of(option), "|"))
-                         : is_flag(option)           ? option.value.substr(option.value.find(':') + 1)
-                                                     : "";
-      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.{}\n", roff(option.name), roff(value), roff(option.summary),
-                          option.usual.empty() ? "" : " Default: " + roff(option.usual));
+      auto value = option.value_name;
+      if (!option.choices.empty()) value = fmt::format("{}", fmt::join(option.choices, "|"));
+      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.{}\n", roff(option.name), roff(value), roff(option.help),
+                          option.default_value.empty() ? "" : " Default: " + roff(option.default_value));
     }
+    for (const auto& example : command.examples)
+      page += fmt::format(".PP\n{}:\n.IP\n\\fB{}\\fR\n", roff(example.purpose), roff(example.command));
   }
   page += ".SH CHECKS\n";
   for (const auto& spec : checks::specs())
@@ -61,20 +59,20 @@ std::string manual_page(const CommandHelp& program) {
 }
 
 /// Where it offers nothing, bash completes a file's name.
-std::string bash_completions(const CommandHelp& program) {
+std::string bash_completions(const ProgramSpec& program) {
   std::string cases;
   std::string commands;
   for (const auto& command : program.commands) {
     commands += command.name + " ";
-    std::vector<std::string> words;
+    std::vector<std::string> words{"--help"};
     for (const auto& option : command.options) {
       const auto choices = choices_of(option);
-      if (!is_flag(option)) {
+      if (!option.is_flag()) {
         words.insert(words.end(), choices.begin(), choices.end());
         continue;
       }
       words.push_back(option.name);
-      if (!option.value.empty())
+      if (!option.is_switch())
         cases += fmt::format("    '{} {}') words='{}' ;;\n", command.name, option.name, fmt::join(choices, " "));
     }
     cases += fmt::format("    '{} '*) words='{}' ;;\n", command.name, fmt::join(words, " "));
@@ -98,24 +96,28 @@ complete -o default -F _gpuvet gpuvet
                      cases, commands);
 }
 
-std::string zsh_argument(const OptionHelp& option) {
+std::string zsh_argument(const OptionSpec& option) {
   const auto choices = fmt::format("{}", fmt::join(choices_of(option), " "));
-  const auto action = takes_checks(option) ? "_values -s , check " + choices
-                      : !choices.empty()   ? "(" + choices + ")"
-                      : takes_path(option) ? "_files"
-                                           : " ";
-  if (!is_flag(option)) return fmt::format("'*:{}:{}'", option.name, action);
-  const auto summary = with_escapes(option.summary, {{'\'', "'\\''"}, {']', "\\]"}, {':', "\\:"}});
-  return option.value.empty() ? fmt::format("'{}[{}]'", option.name, summary)
-                              : fmt::format("'{}=[{}]:value:{}'", option.name, summary, action);
+  std::string action = " ";
+  if (takes_checks(option)) {
+    action = "_values -s , check " + choices;
+  } else if (!choices.empty()) {
+    action = "(" + choices + ")";
+  } else if (takes_path(option)) {
+    action = "_files";
+  }
+  if (!option.is_flag()) return fmt::format("'*:{}:{}'", option.name, action);
+  const auto summary = with_escapes(option.help, {{'\'', "'\\''"}, {']', "\\]"}, {':', "\\:"}});
+  return option.is_switch() ? fmt::format("'{}[{}]'", option.name, summary)
+                            : fmt::format("'{}=[{}]:value:{}'", option.name, summary, action);
 }
 
-std::string zsh_completions(const CommandHelp& program) {
+std::string zsh_completions(const ProgramSpec& program) {
   std::string cases;
   std::string commands;
   for (const auto& command : program.commands) {
     commands += fmt::format("\n  '{}:{}'", command.name, with_escapes(command.summary, {{'\'', "'\\''"}}));
-    cases += fmt::format("  {}) _arguments", command.name);
+    cases += fmt::format("  {}) _arguments '--help[Print the help]'", command.name);
     for (const auto& option : command.options) cases += " \\\n    " + zsh_argument(option);
     cases += " ;;\n";
   }
@@ -136,11 +138,21 @@ case $command in
                      commands, cases);
 }
 
+int generate_command(const std::string& kind, const ProgramSpec& program) {
+  const std::map<std::string, std::string (*)(const ProgramSpec&)> writers{
+      {"man", manual_page}, {"bash", bash_completions}, {"zsh", zsh_completions}};
+  print(writers.at(kind)(program));
+  return 0;
+}
+
 }  // namespace
 
-int generate_command(const std::string& kind, const CommandHelp& program) {
-  const auto write = kind == "man" ? manual_page : kind == "bash" ? bash_completions : zsh_completions;
-  return deliver(write(program), Verdict::pass, {});
+CommandSpec describe_generate() {
+  const auto kind = std::make_shared<std::string>();
+  CommandSpec command("generate", "Print the manual page, or completions for a shell",
+                      [kind] { return generate_command(*kind, program_spec()); });
+  command.add_choice("KIND", *kind, {"man", "bash", "zsh"}, "What to print").required();
+  return command;
 }
 
 }  // namespace gpuvet::cli

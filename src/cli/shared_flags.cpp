@@ -1,0 +1,70 @@
+// The flags that several commands have.
+#include "cli/commands.hpp"
+
+namespace gpuvet::cli {
+
+void add_format_flag(CommandSpec& command, std::string& format, std::vector<std::string> formats) {
+  command.add_choice("--format", format, std::move(formats), "What goes to standard output");
+}
+
+void add_strict_flag(CommandSpec& command, bool& strict) {
+  command.add("--strict", strict, "Exit with 1 on a warning too");
+}
+
+void add_sysroot_flag(CommandSpec& command, std::string& root) {
+  command.add("--sysroot", root, "DIR", "Read the system's files under this folder").existing_folder();
+}
+
+void add_output_flags(CommandSpec& command, ReportFlags& flags) {
+  add_format_flag(command, flags.format,
+                  {"text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief", "line"});
+  const auto store_destination = [&flags](const std::string& file) {
+    flags.to = file;
+    check_destination(file, "--to ");
+  };
+  command.add("--to", store_destination, "FILE", "Replace this file with the output, atomically");
+  command.add("--redact", flags.redact, "Replace host names, serial numbers and UUIDs, for posting in public");
+  add_strict_flag(command, flags.strict);
+}
+
+void add_report_flags(CommandSpec& command, ReportFlags& flags) {
+  add_output_flags(command, flags);
+  command.add("--expect", flags.expect, "FILE.toml", "What was bought, thresholds and waivers");
+  command.add("--baseline", flags.baseline, "REPORT", "Flag what has worsened since this earlier run");
+}
+
+void add_machine_flags(CommandSpec& command, MachineFlags& flags) {
+  command.add("--gpus", flags.gpus, "Indices as nvidia-smi shows them, UUIDs or PCI addresses");
+  command.add("--timeout", flags.timeout, "TIME", "The longest that a check may go without progress");
+  add_sysroot_flag(command, flags.sysroot);
+}
+
+void add_run_flags(CommandSpec& command, RunFlags& flags) {
+  command.add_choice("--level", flags.level, "How much to test");
+  command.add("--only", flags.only, "Run just these checks or groups, such as memory,link.host");
+  command.add("--skip", flags.skip, "Leave out these checks or groups");
+  add_machine_flags(command, flags.machine);
+  command.add("--force", flags.force, "Load a GPU that someone else is using");
+
+  command.start_group("The report");
+  add_report_flags(command, flags.report);
+  command.add("--out", flags.out, "DIR", "Keep the report in this folder, up to date after each check");
+  command.add("--history", flags.history, "FILE", "Add the run to this database, and judge it with what came before");
+
+  command.start_group("Single checks");
+  command.add("--duration", flags.duration, "TIME", "How long to burn: 10m at the burn level, otherwise 5s");
+  command.add("--pulses", flags.pulses, "Add sharp power pulses to the burn. They can trip a power supply");
+  command.add("--opencl-cpu", flags.opencl_cpu, "Let the opencl check measure CPU devices too");
+  command.add("--libraries", flags.libraries, "DIR", "Look for cuBLASLt and NCCL in this folder first");
+  command.add("--built-in", flags.built_in, "Use gpuvet's own GEMM kernels even where there is a cuBLASLt");
+  command.add("--disk", flags.disk, "DIR", "Measure the disk that holds this folder too").existing_folder();
+  command.add("--operations", flags.operations, "For collective, such as all_reduce,broadcast");
+  command.add("--sizes", flags.sizes, "For collective, such as 8M,1G; 1M..1G doubles");
+  command.add_number("--seed", flags.seed, 0, UINT32_MAX,
+                     "Repeat the inputs with which compute.cores or a burn found a fault");
+
+  command.start_group("Testing gpuvet itself");
+  command.add_choice("--plant", flags.plant, "Inject a fault into the checks' own data or timing");
+}
+
+}  // namespace gpuvet::cli
