@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/driver_dumps.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
 #include "formats/report_json.hpp"
 #include "formats/tar.hpp"
@@ -46,6 +47,7 @@ int bundle_command(const BundleFlags& flags) {
   if (!flags.archive.ends_with(".tar.gz") && !flags.archive.ends_with(".tgz"))
     throw InputError(flags.archive +
                      ": name the archive that is to be written FILE.tar.gz. A report goes after --report");
+  if (flags.report) refuse_to_overwrite(flags.archive, {*flags.report});
   OutputFolder nowhere({});
   auto report = flags.report
                     ? verdict::judge(load_report({*flags.report}))
@@ -68,7 +70,9 @@ int bundle_command(const BundleFlags& flags) {
   for (const auto& [name, content] : files.contents) lines[0] += (lines[0].empty() ? "" : ", ") + name;
   for (const auto& reason : files.left_out) complain(lines.emplace_back("left out: " + reason));
   files.contents["claim.txt"] = render::claim_text(report, lines);
-  os::replace_file(flags.archive, os::gzipped(formats::tar_of(files.contents, "gpuvet-bundle")));
+  // It holds the kernel log, which only root may read.
+  os::replace_file(flags.archive, os::gzipped(formats::tar_of(files.contents, "gpuvet-bundle")),
+                   os::Readers::owner_only);
   print(render::answer_line(report));
   complain(fmt::format("wrote {}; its claim.txt is the page to read first", flags.archive));
   return 0;

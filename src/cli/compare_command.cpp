@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/input_file.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
 #include "compare/machine.hpp"
 #include "formats/roster.hpp"
@@ -126,6 +127,17 @@ void read_profiles(std::vector<ReportFile>& files, compare::Figures& figures) {
   }
 }
 
+/// A folder may also hold the output of an earlier comparison, which may be replaced.
+std::vector<std::string> used_inputs(const std::vector<ReportFile>& files, const CompareFlags& flags) {
+  std::vector<std::string> used;
+  if (flags.roster) used.push_back(*flags.roster);
+  for (const auto& file : files) {
+    const bool is_report = !file.profiles.empty() || !file.error.empty() || file.path.ends_with(".json");
+    if (is_report || !file.in_folder) used.push_back(file.path);
+  }
+  return used;
+}
+
 /// By its file's name, or by its path where two have the same.
 void name_hosts(std::vector<ReportFile>& files) {
   const auto stem = [](const ReportFile& file) {
@@ -172,6 +184,7 @@ int compare_command(const CompareFlags& flags) {
   name_hosts(files);
   compare::Figures figures;
   read_profiles(files, figures);
+  protect_inputs(flags.report, used_inputs(files, flags));
   std::vector<compare::Profile> profiles;
   std::vector<UnreadFile> errors;
   Redaction redaction;

@@ -34,21 +34,41 @@ void OutputFolder::save(const ClusterReport& report) {
 }
 
 void OutputFolder::write(const std::map<std::string, std::string>& files) {
-  try {
-    for (const auto& [name, content] : files) os::replace_file(*folder_ / name, content);
-    failure_.reset();
-    saved_ = true;
-  } catch (const std::system_error& error) {
-    failure_ = error.what();
-    // An earlier run's verdict must not stand for this one's.
-    for (const auto& [name, content] : saved_ ? std::map<std::string, std::string>{} : files)
-      unlink((*folder_ / name).c_str());
+  failure_.reset();
+  // In this order the JSON file comes first, and gets the space if there is not enough for all.
+  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+    const auto& [name, content] = *file;
+    const auto path = *folder_ / name;
+    std::error_code ignored;
+    const bool is_earlier = names_.insert(name).second && std::filesystem::is_regular_file(path, ignored);
+    bool has_backup = false;
+    if (is_earlier) {
+      unlink(backup_of(name).c_str());
+      has_backup = link(path.c_str(), backup_of(name).c_str()) == 0;
+    }
+    try {
+      os::replace_file(path, content);
+    } catch (const std::system_error& error) {
+      if (!failure_) failure_ = error.what();
+      if (has_backup) {
+        unlink(path.c_str());
+      } else if (is_earlier) {
+        std::filesystem::rename(path, backup_of(name), ignored);
+      }
+    }
   }
 }
 
 int OutputFolder::conclude(int status) const {
-  if (!failure_) return status;
+  if (!failure_) {
+    for (const auto& name : names_) unlink(backup_of(name).c_str());
+    return status;
+  }
   complain("the report could not be saved: " + *failure_);
+  for (const auto& name : names_) {
+    if (name.ends_with(".json") && access(backup_of(name).c_str(), F_OK) == 0)
+      complain("the earlier report is now " + backup_of(name).string());
+  }
   return status == 0 ? 2 : status;
 }
 

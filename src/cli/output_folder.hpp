@@ -1,13 +1,19 @@
+// The folder that --out names.
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 
 #include "model/cluster.hpp"
 
 namespace gpuvet::cli {
 
 /// Keeps the files under --out current. A disk that fills up mid-run must not cost the verdict.
+///
+/// The files of an earlier run are kept as .NAME.previous until this run's are complete. They are then neither lost
+/// nor mistaken for this run's, because gpuvet skips hidden files when it reads a folder.
 class OutputFolder {
  public:
   /// With no folder it writes nothing. Throws where the folder cannot be written.
@@ -18,15 +24,17 @@ class OutputFolder {
   void save(const ClusterReport& report);
 
   bool wanted() const { return folder_.has_value(); }
-  /// The exit status, once any failure of the last save has been told.
+  /// Call it after the last save. Reports a failure of that save, and returns the exit status.
   int conclude(int status) const;
 
  private:
   void write(const std::map<std::string, std::string>& files);
+  std::filesystem::path backup_of(const std::string& name) const { return *folder_ / ("." + name + ".previous"); }
 
   std::optional<std::filesystem::path> folder_;
   bool redact_;
-  bool saved_ = false;
+  /// The files that this run has tried to write.
+  std::set<std::string> names_;
   std::optional<std::string> failure_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output_file.hpp"
 #include "render/layout.hpp"
 #include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
@@ -15,6 +16,7 @@ struct ReportCommandFlags {
 };
 
 int report_command(const std::vector<std::string>& files, const ReportFlags& flags) {
+  protect_inputs(flags, files);
   auto saved = flags.expect || flags.baseline ? load_report(files) : load_any_report(files);
   auto* node = std::get_if<Report>(&saved);
   if (node != nullptr) load_order_and_baseline(flags, node->order, node->baseline);

@@ -10,6 +10,7 @@
 #include "checks/harness/optional_library.hpp"
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
 #include "os/files.hpp"
 #include "run/selection.hpp"
@@ -77,6 +78,9 @@ run::RunOptions machine_options(const MachineFlags& flags) {
 }
 
 run::RunOptions run_options(const RunFlags& flags) {
+  std::vector<std::string> history_files;
+  if (flags.history) history_files = {*flags.history, *flags.history + "-journal", *flags.history + "-wal"};
+  protect_inputs(flags.report, history_files, flags.out);
   auto options = machine_options(flags.machine);
   auto request = run::plan_checks(checks::specs(), flags.level, flags.only, flags.skip, flags.disk);
   request.timeout_seconds = options.request.timeout_seconds;
