@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <filesystem>
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
 #include "replay/replay.hpp"
 #include "verdict/judge.hpp"
@@ -18,6 +20,14 @@ struct ReplayFlags {
   ReportFlags report;
 };
 
+std::vector<std::string> files_of_the_job(const ReplayFlags& flags) {
+  auto files = flags.command;
+  if (flags.output) files.push_back(*flags.output);
+  std::error_code ignored;
+  std::erase_if(files, [&](const std::string& word) { return !std::filesystem::is_regular_file(word, ignored); });
+  return files;
+}
+
 int replay_command(const ReplayFlags& flags) {
   Replay plan{.command = flags.command, .repeats = flags.repeats};
   if (flags.output) {
@@ -26,14 +36,18 @@ int replay_command(const ReplayFlags& flags) {
       throw InputError("--output must name a file within the current folder, so that each run can have its own");
     plan.output = path;
   }
+  protect_inputs(flags.report, files_of_the_job(flags));
   auto options = machine_options(flags.machine);
+  // --timeout is for the job. Reading the machine never gets longer than in any other command.
+  const double timeout_seconds = options.request.timeout_seconds;
+  options.request.timeout_seconds = std::min(timeout_seconds, Request().timeout_seconds);
   options.request.checks = options.request.required = {std::string(verdict::replay_check)};
   options.request.force = flags.force;
   Report report;
   {
     const ProgressLine progress;
     options.on_progress = [&](const std::string& step) { progress.show(step + " ..."); };
-    report = replay::replay_job(options, plan);
+    report = replay::replay_job(options, plan, timeout_seconds);
   }
   return show_report(verdict::judge(report), flags.report);
 }
@@ -46,9 +60,12 @@ CommandSpec describe_replay() {
                       [flags] { return replay_command(*flags); });
   command.add("COMMAND", flags->command, "After --, a command that gives the same output each time").required();
   command.add_number("--repeats", flags->repeats, 1, 100'000, "How often it runs on each GPU");
-  command.add("--output", flags->output, "FILE", "Compare this file, which it writes, and not what it prints");
+  command.add("--output", flags->output, "FILE",
+              "Compare this file, and not what it prints. Each run gets a private view of the current folder");
   command.add("--force", flags->force, "Use a GPU that someone else is using");
+  flags->machine.timeout = "1h";
   add_machine_flags(command, flags->machine);
+  std::ranges::find(command.options, "--timeout", &OptionSpec::name)->help = "The longest that one run may take";
   add_output_flags(command, flags->report);
   return command;
 }

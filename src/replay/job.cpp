@@ -1,106 +1,96 @@
 #include "replay/job.hpp"
-#include <fcntl.h>
+
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <algorithm>
+
 #include <csignal>
-#include <cstring>
-#include "base/text.hpp"
-#include "os/mapped_file.hpp"
+
+#include "os/interrupt.hpp"
+#include "replay/command.hpp"
 
 namespace gpuvet::replay {
 
 namespace {
 
-namespace fs = std::filesystem;
+/// A keeper that needs longer to clean up goes on alone.
+constexpr double clean_up_seconds = 10;
 
-/// Fills `copy` with links to all that `original` holds, but for the output. The folders on the way to that are real.
-void link_all_but(const fs::path& original, const fs::path& copy, const fs::path& output) {
-  fs::create_directories(copy);
-  const auto first = *output.begin();
-  for (const auto& name : os::list_folder(original)) {
-    if (name != first) fs::create_symlink(original / name, copy / name);
-  }
-  if (output.has_parent_path() && fs::is_directory(original / first))
-    link_all_but(original / first, copy / first, output.lexically_relative(first));
-}
-
-std::string last_line_of(std::string_view text) {
-  constexpr std::size_t longest = 160;
-  text = trim(text.substr(text.size() - std::min(text.size(), 4 * longest)));
-  return std::string(text.substr(text.rfind('\n') + 1, longest));
-}
-
-[[noreturn]] void become_command(const Replay& plan, const std::string& gpu, const fs::path& folder) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+/// The life of a keeper. It writes one report: the digest, a line feed and the detail.
+[[noreturn]] void keep(const Replay& plan, const std::string& gpu, const PrivateView* view, pid_t parent, int reports) {
+  // Neither a signal to gpuvet's process group nor `killall gpuvet` may end it before it has cleaned up.
   setpgid(0, 0);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  dup2(creat((folder / "printed").c_str(), 0600), STDOUT_FILENO);
-  dup2(creat((folder / "errors").c_str(), 0600), STDERR_FILENO);
-  setenv("CUDA_VISIBLE_DEVICES", gpu.c_str(), 1);
-  if (plan.output) setenv("PWD", (folder / "work").c_str(), 1);
-  std::vector<char*> words(plan.command.size() + 1);
-  std::ranges::transform(plan.command, words.begin(), [](const auto& word) { return const_cast<char*>(word.c_str()); });
-  if (!plan.output || chdir((folder / "work").c_str()) == 0) execvp(words[0], words.data());
-  std::perror(words[0]);
-  _exit(127);
+  prctl(PR_SET_NAME, "replay-keeper");
+  std::filesystem::path scratch;
+  try {
+    const os::Interrupt interrupt;
+    const auto should_stop = [&] { return getppid() != parent || interrupt.happened(); };
+    ReplayRun run;
+    try {
+      if (view != nullptr) {
+        scratch = view->make_scratch();
+        view->enter(scratch);
+      }
+      run = run_command(plan, gpu, should_stop);
+    } catch (const std::runtime_error& error) {
+      run.detail = std::string("could not be started: ") + error.what();
+    }
+    os::write_all(reports, run.digest.value_or("") + "\n" + run.detail);
+    // The scratch folder stays until gpuvet has looked whether the disk is full.
+    while (!should_stop()) usleep(1000);
+    if (view != nullptr) remove_scratch(scratch);
+    _exit(0);
+  } catch (...) {
+    _exit(1);
+  }
 }
 
 }  // namespace
 
-Job::Job(const Replay& plan, std::string gpu, fs::path folder)
-    : plan_(plan), gpu_(std::move(gpu)), folder_(std::move(folder)) {
-  fs::create_directories(folder_);
-  if (plan.output) link_all_but(fs::current_path(), folder_ / "work", *plan.output);
-  pid_ = fork();
-  if (pid_ < 0) os::throw_errno("fork");
-  if (pid_ == 0) become_command(plan, gpu_, folder_);
-  setpgid(pid_, pid_);
+Job::Job(const Replay& plan, std::string gpu, const PrivateView* view) : gpu_(std::move(gpu)) {
+  auto pipe = os::make_pipe();
+  const pid_t parent = getpid();
+  keeper_ = fork();
+  if (keeper_ < 0) os::throw_errno("fork");
+  // The keeper keeps the reading end open too, so that its report cannot raise SIGPIPE.
+  if (keeper_ == 0) keep(plan, gpu_, view, parent, pipe.writing.get());
+  reports_ = std::move(pipe.reading);
 }
 
 Job::~Job() {
-  kill(-pid_, SIGKILL);
-  // One that is stuck inside the driver never ends.
-  for (const os::Stopwatch clock; waitpid(pid_, nullptr, WNOHANG) == 0 && clock.seconds() < 2;) usleep(1000);
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
+  stop();
+  for (const os::Stopwatch clock; waitpid(keeper_, nullptr, WNOHANG) == 0 && clock.seconds() < clean_up_seconds;)
+    usleep(1000);
 }
 
-ReplayRun Job::read_output() const {
-  const auto file = plan_.output ? folder_ / "work" / *plan_.output : folder_ / "printed";
-  std::error_code missing;
-  if (!fs::is_regular_file(file, missing) || fs::is_empty(file, missing))
-    return {gpu_, {}, plan_.output ? "wrote nothing to " + *plan_.output : "printed nothing"};
-  const os::MappedFile content(file);
-  return {gpu_, fmt::format("{:016x}", std::hash<std::string_view>()(content.bytes())),
-          plan_.output ? "" : last_line_of(content.bytes())};
+void Job::stop() const { kill(keeper_, SIGTERM); }
+
+bool Job::has_report() const {
+  pollfd waiting{reports_.get(), POLLIN, 0};
+  return poll(&waiting, 1, 0) > 0;
 }
 
-std::optional<ReplayRun> Job::outcome(double most_seconds) {
-  const double seconds = clock_.seconds();
-  // It is left unreaped, so that its group's number stays its own until the group is ended.
-  siginfo_t end{};
-  waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT);
-  if (end.si_pid == 0)
-    return seconds < most_seconds
-               ? std::nullopt
-               : std::optional(ReplayRun{gpu_, {}, fmt::format("had not ended after {:.0f} s", most_seconds), seconds});
-  ReplayRun run{gpu_};
-  if (end.si_code == CLD_EXITED && end.si_status == 0) {
-    run = read_output();
-  } else {
-    const auto said = last_line_of(os::MappedFile(folder_ / "errors").bytes());
-    run.detail =
-        (end.si_code == CLD_EXITED ? fmt::format("left with status {}", end.si_status)
-                                   : fmt::format("got signal {} ({})", end.si_status, strsignal(end.si_status))) +
-        (said.empty() ? "" : ": " + said);
+bool Job::has_ended(double most_seconds) { return clock_.seconds() >= most_seconds || has_report(); }
+
+ReplayRun Job::outcome() {
+  ReplayRun run{.gpu = gpu_, .seconds = clock_.seconds()};
+  if (!has_report()) {
+    run.detail = fmt::format("had not ended after {:.0f} s", run.seconds);
+    return run;
   }
-  run.seconds = seconds;
+  std::string report;
+  os::read_some(reports_.get(), report);
+  const auto digest_end = report.find('\n');
+  if (digest_end == std::string::npos) {
+    run.detail = "was killed";
+  } else if (met_full_disk_) {
+    run.detail = "filled the temporary folder's disk, so its output may be cut short; set TMPDIR to a larger one";
+  } else {
+    if (digest_end > 0) run.digest = report.substr(0, digest_end);
+    run.detail = report.substr(digest_end + 1);
+  }
   return run;
 }
 

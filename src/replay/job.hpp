@@ -1,32 +1,45 @@
+// One run of the user's command on one GPU.
+//
+// Each run has a keeper, a child process of gpuvet that starts the command and reports its outcome. If gpuvet is
+// killed, the keeper outlives it just long enough to kill everything that the command started and to clean up.
 #pragma once
 
 #include <sys/types.h>
-#include <filesystem>
+
 #include "model/replay.hpp"
+#include "os/files.hpp"
 #include "os/stopwatch.hpp"
+#include "replay/private_view.hpp"
 
 namespace gpuvet::replay {
 
-/// One run of the user's command on one GPU. It has a process group of its own, which ends with it.
 class Job {
  public:
-  /// `folder` is new, and is removed at the end.
-  Job(const Replay& plan, std::string gpu, std::filesystem::path folder);
+  /// `view` is null if the command runs in the user's folder itself.
+  Job(const Replay& plan, std::string gpu, const PrivateView* view);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
+  /// Ends the run, and frees its space on the disk.
   ~Job();
 
-  /// Empty while it runs, unless it has run for longer than `most_seconds`. It never blocks.
-  std::optional<ReplayRun> outcome(double most_seconds);
+  /// It is true too once the run has taken longer than `most_seconds`. It never blocks.
+  bool has_ended(double most_seconds);
+  /// Call it once, after has_ended().
+  ReplayRun outcome();
+
+  /// Most programs ignore a failed write, so after this the output proves nothing.
+  void note_full_disk() { met_full_disk_ = true; }
+  /// Starts to end the run, and does not wait.
+  void stop() const;
 
  private:
-  ReplayRun read_output() const;
+  bool has_report() const;
 
-  const Replay& plan_;
   std::string gpu_;
-  std::filesystem::path folder_;
-  pid_t pid_ = -1;
+  pid_t keeper_ = -1;
+  os::Descriptor reports_;
   os::AwakeStopwatch clock_;
+  bool met_full_disk_ = false;
 };
 
 }  // namespace gpuvet::replay

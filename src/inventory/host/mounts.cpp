@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::array local_types{"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "overlay"};
 
-/// A space in a path is written as \040.
-std::string unescaped(std::string path) {
-  for (std::size_t at = 0; (at = path.find("\\040", at)) != std::string::npos;) path.replace(at, 4, " ");
-  return path;
-}
-
 void read_space(const Path& root, const Mount& mount, FileSystem& system) {
   system.total_bytes = system.free_bytes = Unknown{Absence::not_supported, "it is not mounted for writing here"};
   const auto path = root / Path(mount.point).relative_path();
@@ -35,17 +29,7 @@ void read_space(const Path& root, const Mount& mount, FileSystem& system) {
 }  // namespace
 
 Reading<std::vector<Mount>> read_mounts(const Path& root) {
-  return read_text(root / "proc/self/mountinfo").map([](const std::string& text) {
-    std::vector<Mount> mounts;
-    for (const auto& line : split(text, '\n')) {
-      const auto words = split(line, ' ');
-      const auto dash = std::ranges::find(words, "-");
-      if (dash - words.begin() < 6 || words.end() - dash < 4) continue;
-      mounts.push_back({words[2], unescaped(words[3]), unescaped(words[4]), dash[1], dash[2], split(words[5], ','),
-                        split(dash[3], ',')});
-    }
-    return mounts;
-  });
+  return read_text(root / "proc/self/mountinfo").map(os::parse_mount_table);
 }
 
 std::string block_device(const Path& root, const std::string& numbers) {

@@ -2,16 +2,11 @@
 
 #include "inventory/sysfs.hpp"
 #include "model/host.hpp"
+#include "os/mount_table.hpp"
 
 namespace gpuvet::inventory {
 
-/// A line of /proc/self/mountinfo.
-struct Mount {
-  /// `numbers` is the device's, as "259:0". `subtree` is the folder of the file system that is mounted.
-  std::string numbers, subtree, point, type, source;
-  /// Of this mount, and of the file system itself.
-  std::vector<std::string> own_options, options;
-};
+using os::Mount;
 
 Reading<std::vector<Mount>> read_mounts(const Path& root);
 
