@@ -1,8 +1,9 @@
-// Converts any model type to a JSON tree. It is slow to compile, so few files include it.
+// Writes any model type as JSON: dump(encode(report), 2). base/decode.hpp reads it back.
 #pragma once
 
+#include <rapidjson/document.h>
+
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,43 +15,65 @@
 
 namespace gpuvet {
 
-using Json = nlohmann::ordered_json;
+/// A JSON value that owns its memory. It can be moved, but not copied.
+using Json = rapidjson::GenericValue<rapidjson::UTF8<>, rapidjson::CrtAllocator>;
 
-/// Bytes that are not UTF-8, as firmware strings may hold, become U+FFFD.
-inline std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+/// For RapidJSON's own calls. It has no state, so threads may share it.
+rapidjson::CrtAllocator& json_allocator();
+
+/// Replaces the object's member of this name, or adds it at the end.
+void set_member(Json& object, std::string_view name, Json value);
+/// Adds a member whose name is known to be new, without a search.
+void append_member(Json& object, std::string_view name, Json value);
+void append_item(Json& array, Json value);
+Json object_with(std::string_view name, Json value);
+Json json_string(std::string_view text);
+
+/// With a negative `indent`, the text is one line. Bytes that are not UTF-8, as firmware strings may hold, become
+/// U+FFFD. Every control character is escaped, so the text is safe to show in a terminal. NaN and infinity become null.
+std::string dump(const Json& json, int indent);
+
+template <class T>
+Json encode(const T& value);
+
+/// An empty optional is left out. A Reading with no value is null, and is followed by the member NAME_reason.
+template <class Member>
+void encode_member(Json& object, std::string_view name, const Member& member) {
+  if constexpr (is_a<Member, std::optional>) {
+    if (member) append_member(object, name, encode(*member));
+  } else {
+    append_member(object, name, encode(member));
+  }
+  if constexpr (is_a<Member, Reading>) {
+    if (!member.known()) append_member(object, std::string(name) + "_reason", json_string(member.why().text()));
+  }
 }
 
 template <class T>
 Json encode(const T& value) {
-  Json json;
   if constexpr (Record<T>) {
-    for_each_field(value, [&]<class Member>(std::string_view name, const Member& member) {
-      if constexpr (is_a<Member, std::optional>) {
-        if (member) json[std::string(name)] = encode(*member);
-      } else {
-        json[std::string(name)] = encode(member);
-      }
-      if constexpr (is_a<Member, Reading>) {
-        if (!member.known()) json[std::string(name) + "_reason"] = member.why().text();
-      }
-    });
+    Json object(rapidjson::kObjectType);
+    for_each_field(value, [&](std::string_view name, const auto& member) { encode_member(object, name, member); });
+    return object;
   } else if constexpr (NamedEnum<T>) {
-    json = name_of(value);
+    return json_string(name_of(value));
   } else if constexpr (is_a<T, Reading>) {
-    if (value.known()) json = encode(*value);
+    return value.known() ? encode(*value) : Json();
   } else if constexpr (is_a<T, std::vector>) {
-    json = Json::array();
-    for (const auto& item : value) json.push_back(encode(item));
+    Json array(rapidjson::kArrayType);
+    for (const auto& item : value) append_item(array, encode(item));
+    return array;
   } else if constexpr (is_a<T, std::map>) {
-    json = Json::object();
-    for (const auto& [key, item] : value) json[key] = encode(item);
+    Json object(rapidjson::kObjectType);
+    for (const auto& [key, item] : value) append_member(object, key, encode(item));
+    return object;
   } else if constexpr (is_a<T, std::variant>) {
-    json = std::visit([](const auto& item) { return Json(item); }, value);
+    return std::visit([](const auto& item) { return encode(item); }, value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return Json(value);
   } else {
-    json = value;
+    return json_string(value);
   }
-  return json;
 }
 
 }  // namespace gpuvet

@@ -36,7 +36,8 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<> {
 
  private:
   bool descend() {
-    if (++depth_ > max_json_depth) throw InputError(fmt::format("it nests deeper than {} levels", max_json_depth));
+    if (++depth_ > max_json_depth)
+      throw InputError(fmt::format("its JSON nests deeper than {} levels", max_json_depth));
     return true;
   }
 
@@ -55,6 +56,8 @@ bool is_ascii(std::string_view text) {
 }  // namespace
 
 rapidjson::Document parse_tree(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   const auto read = [&](rapidjson::Document& tree) {
     // The parser works in this copy, and the tree's strings stay there. It reads 16 bytes at a time, and so past the
     // end.

@@ -1,5 +1,4 @@
-// Reads any model type from JSON text. RapidJSON does the parsing: a fleet's reports take a fifth of nlohmann's time
-// with it.
+// Reads any model type from JSON text. base/codec.hpp writes it.
 #pragma once
 
 #include <rapidjson/document.h>

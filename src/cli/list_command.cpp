@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "base/codec.hpp"
+#include "base/decode.hpp"
 #include "base/text.hpp"
 #include "checks/catalog.hpp"
 #include "cli/all_findings.hpp"
@@ -42,30 +43,37 @@ std::string codes_text() {
   return text;
 }
 
+/// A number keeps the digits that the table shows.
+Json cell_json(const std::string& text, bool is_number) {
+  if (text.empty()) return {};
+  if (!is_number) return encode(text);
+  return {parse_tree(text), json_allocator()};
+}
+
 int list_gpus_command(const std::string& format) {
   const auto table = render::atlas_table(format != "text");
   if (format == "text") {
     print(render::table_text(table, use_colour()));
     return 0;
   }
-  auto gpus = Json::array();
+  Json gpus(rapidjson::kArrayType);
   for (const auto& row : table.rows) {
-    auto& gpu = gpus.emplace_back();
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      const auto& [text, number] = row[column];
-      gpu[table.headings[column]] = number ? Json::parse(text) : text.empty() ? Json() : Json(text);
-    }
+    Json gpu(rapidjson::kObjectType);
+    for (std::size_t column = 0; column < row.size(); ++column)
+      set_member(gpu, table.headings[column], cell_json(row[column].text, row[column].number.has_value()));
+    append_item(gpus, std::move(gpu));
   }
-  print(dump(Json{{"gpus", gpus}}, 2) + "\n");
+  print(dump(object_with("gpus", std::move(gpus)), 2) + "\n");
   return 0;
 }
 
 int list_command(bool findings, const std::string& format) {
   if (format == "text") {
     print(findings ? codes_text() : checks_text());
+  } else if (findings) {
+    print(dump(object_with("findings", encode(all_findings())), 2) + "\n");
   } else {
-    print(dump(findings ? Json{{"findings", encode(all_findings())}} : Json{{"checks", encode(checks::specs())}}, 2) +
-          "\n");
+    print(dump(object_with("checks", encode(checks::specs())), 2) + "\n");
   }
   return 0;
 }

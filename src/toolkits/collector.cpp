@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/codec.hpp"
+#include "base/decode.hpp"
 #include "base/text.hpp"
 #include "toolkits/binary/elf_file.hpp"
 #include "toolkits/components.hpp"
@@ -54,14 +54,14 @@ bool counts_toward_symbols(const Library& library) {
 }  // namespace
 
 std::map<std::string, std::string> versions_in_json(std::string_view text) {
-  // Only two levels are needed. Leaving out the rest also bounds the nesting.
-  const auto json = Json::parse(text, [](int depth, Json::parse_event_t, const Json&) { return depth < 3; }, false);
-  if (!json.is_object()) throw InputError("it is not valid JSON");
+  const auto json = parse_tree(text);
+  if (!json.IsObject()) throw InputError("it is not valid JSON for a list of versions: it is no object");
   std::map<std::string, std::string> versions;
-  for (const auto& [key, entry] : json.items()) {
-    if (key == "release_label" && entry.is_string()) versions["release"] = entry;
-    if (!entry.is_object() || !entry.contains("version") || !entry["version"].is_string()) continue;
-    const std::string version = entry["version"];
+  for (const auto& entry : json.GetObject()) {
+    const std::string key(text_in(&entry.name));
+    if (key == "release_label" && entry.value.IsString()) versions["release"] = text_in(&entry.value);
+    const std::string version(text_in(member_of(entry.value, "version")));
+    if (version.empty()) continue;
     // The third part may be a date.
     if (key == "cuda")
       versions["release"] = version.size() - version.rfind('.') > 4 ? CudaVersion::of(version).text() : version;

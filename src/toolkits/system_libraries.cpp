@@ -29,11 +29,6 @@ const os::Library& libarchive() {
   return library;
 }
 
-const os::Library& zlib() {
-  static const auto library = required({"libz.so.1"}, "zlib1g");
-  return library;
-}
-
 const os::Library& libcurl() {
   static const auto library = required({"libcurl.so.4", "libcurl-gnutls.so.4"}, "libcurl4");
   [[maybe_unused]] static const auto started =

@@ -5,7 +5,6 @@
 
 #define ELF(function) ::gpuvet::toolkits::libelf().find<decltype(function)>(#function)
 #define ARCHIVE(function) ::gpuvet::toolkits::libarchive().find<decltype(function)>(#function)
-#define ZLIB(function) ::gpuvet::toolkits::zlib().find<decltype(function)>(#function)
 #define LIBCURL(function) ::gpuvet::toolkits::libcurl().find<decltype(function)>(#function)
 #define LIBCRYPTO(function) ::gpuvet::toolkits::libcrypto().find<decltype(function)>(#function)
 
@@ -14,7 +13,6 @@ namespace gpuvet::toolkits {
 // Each throws std::runtime_error, naming the package, where its library is missing.
 const os::Library& libelf();
 const os::Library& libarchive();
-const os::Library& zlib();
 const os::Library& libcurl();
 const os::Library& libcrypto();
 

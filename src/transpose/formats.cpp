@@ -80,7 +80,7 @@ std::string as_csv(const std::vector<Outcome>& outcomes) {
 }  // namespace
 
 std::string format_outcomes(const std::vector<Outcome>& outcomes, const std::string& format) {
-  if (format == "json") return dump(Json{{"cases", encode(outcomes)}}, 2) + "\n";
+  if (format == "json") return dump(object_with("cases", encode(outcomes)), 2) + "\n";
   if (format == "csv") return as_csv(outcomes);
   return format == "ttlg" ? as_ttlg(outcomes) : as_text(outcomes);
 }

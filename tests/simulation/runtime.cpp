@@ -66,8 +66,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   properties->multiProcessorCount = 132;
   properties->memoryBusWidth = 5120;
   const auto& gpu = world().scenario["gpus"][world().gpu_of(device)];
-  properties->pciBusID = gpu["bus"];
-  std::ranges::copy(gpu["uuid_bytes"].get<std::vector<unsigned char>>(), properties->uuid.bytes);
+  properties->pciBusID = gpu["bus"].get<int>();
+  char* uuid = properties->uuid.bytes;
+  for (const auto byte : gpu["uuid_bytes"]) *uuid++ = byte.get<char>();
   return cudaSuccess;
 }
 
@@ -153,13 +154,14 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* possible, int device, int peer) {
-  *possible = device != peer && world().link(device, peer)["access"] ? 1 : 0;
+  *possible = device != peer && world().link(device, peer)["access"].get<bool>() ? 1 : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {
   const std::scoped_lock lock(world().mutex);
-  if (peer == current_device() || !world().link(current_device(), peer)["access"]) return cudaErrorInvalidDevice;
+  if (peer == current_device() || !world().link(current_device(), peer)["access"].get<bool>())
+    return cudaErrorInvalidDevice;
   return world().peer_access.emplace(current_device(), peer).second ? cudaSuccess : cudaErrorPeerAccessAlreadyEnabled;
 }
 

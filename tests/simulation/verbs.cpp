@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Queue {
   ibv_qp handle{};
-  const nlohmann::json* port = nullptr;
+  gpuvet::Scenario port;
   unsigned depth = 0;
   std::deque<Clock::time_point> ends;
   std::set<std::uint64_t> moved;
@@ -51,9 +51,9 @@ int post_send(ibv_qp* handle, ibv_send_wr* write, ibv_send_wr**) {
     return EINVAL;
   auto* target = reinterpret_cast<char*>(to.remote_addr);
   const bool on_gpu = is_on_a_gpu(target);
-  const bool corrupts = own.port->value("fault", "") == "corrupts";
-  const std::chrono::duration<double> time(from.length /
-                                           own.port->at(on_gpu ? "gpu_gb_per_s" : "gb_per_s").get<double>() / 1e9);
+  const bool corrupts = own.port.value("fault", "") == "corrupts";
+  const std::chrono::duration<double> time(from.length / own.port[on_gpu ? "gpu_gb_per_s" : "gb_per_s"].get<double>() /
+                                           1e9);
   own.ends.push_back((own.ends.empty() ? Clock::now() : own.ends.back()) +
                      std::chrono::duration_cast<Clock::duration>(time));
   if (on_gpu) {
@@ -69,7 +69,7 @@ int post_send(ibv_qp* handle, ibv_send_wr* write, ibv_send_wr**) {
 
 int poll_cq(ibv_cq*, int, ibv_wc* completion) {
   auto& own = queue();
-  const auto fault = own.port->value("fault", "");
+  const auto fault = own.port.value("fault", "");
   if (own.ends.empty() || fault == "hangs" || own.ends.front() > Clock::now()) return 0;
   own.ends.pop_front();
   if (own.ends.empty()) own.moved.clear();
@@ -89,7 +89,7 @@ int release(T* made) {
 ibv_device** ibv_get_device_list(int* count) {
   static std::list<ibv_device> devices;
   static std::vector<ibv_device*> list;
-  for (const auto& port : list.empty() ? world().scenario["ports"] : nlohmann::json::array()) {
+  for (const auto& port : list.empty() ? world().scenario["ports"] : gpuvet::Scenario()) {
     list.push_back(&devices.emplace_back());
     port["name"].get<std::string>().copy(list.back()->name, sizeof list.back()->name - 1);
   }
@@ -104,7 +104,7 @@ const char* ibv_wc_status_str(ibv_wc_status) { return "transport retry counter e
 ibv_context* ibv_open_device(ibv_device* device) {
   queue() = {};
   for (const auto& port : world().scenario["ports"]) {
-    if (port["name"] == device->name) queue().port = &port;
+    if (port["name"] == device->name) queue().port = port;
   }
   auto* context = new ibv_context{.device = device};
   context->ops.post_send = post_send;
@@ -130,7 +130,7 @@ ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* shape) {
 
 int ibv_query_port(ibv_context*, std::uint8_t, _compat_ibv_port_attr* out) {
   auto& port = *reinterpret_cast<ibv_port_attr*>(out);
-  const bool roce = queue().port->value("roce", false);
+  const bool roce = queue().port.value("roce", false);
   port = {.active_mtu = IBV_MTU_4096, .gid_tbl_len = 8, .lid = static_cast<std::uint16_t>(roce ? 0 : 9)};
   port.link_layer = roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
   return 0;
@@ -143,7 +143,7 @@ int ibv_query_gid(ibv_context*, std::uint8_t, int index, ibv_gid* gid) {
 
 int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* state, int) {
   const auto& path = state->ah_attr;
-  const bool reaches_itself = queue().port->value("roce", false)
+  const bool reaches_itself = queue().port.value("roce", false)
                                   ? path.is_global == 1 && path.grh.dgid.global.interface_id == path.grh.sgid_index + 1U
                                   : path.dlid == 9;
   if (state->qp_state != handle->state + 1 || !reaches_itself || state->dest_qp_num != handle->qp_num) return EINVAL;
@@ -152,7 +152,7 @@ int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* state, int) {
 }
 
 ibv_mr* ibv_reg_mr(ibv_pd*, void* address, std::size_t bytes, int access) {
-  const auto fault = queue().port->value("fault", "");
+  const auto fault = queue().port.value("fault", "");
   errno = ENOMEM;
   if ((access & IBV_ACCESS_REMOTE_WRITE) == 0 || fault == "locks nothing" ||
       (fault == "no gpudirect" && is_on_a_gpu(address)))

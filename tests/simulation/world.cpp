@@ -1,17 +1,17 @@
 #include "simulation/world.hpp"
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include "base/text.hpp"
 #include "os/variable.hpp"
 
 namespace gpuvet::simulation {
 
-World::World() : scenario(nlohmann::json::parse(std::ifstream(os::variable("SIMULATION")))) {
+World::World() : scenario(Scenario::read(std::string(os::variable("SIMULATION")))) {
   const auto& gpus = scenario["gpus"];
   for (const auto& uuid : split(os::variable("CUDA_VISIBLE_DEVICES"), ',')) {
-    visible.push_back(std::find_if(gpus.begin(), gpus.end(), [&](const auto& gpu) { return gpu["uuid"] == uuid; }) -
-                      gpus.begin());
+    std::size_t place = 0;
+    while (place < gpus.size() && gpus[place]["uuid"] != uuid) ++place;
+    visible.push_back(place);
   }
 }
 

@@ -5,9 +5,9 @@
 
 #include <cuda_runtime_api.h>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <set>
 #include "simulation/memory.hpp"
+#include "support/scenario.hpp"
 
 namespace gpuvet::simulation {
 
@@ -22,7 +22,7 @@ struct World {
 
   /// The place in the scenario of one of this process's devices.
   std::size_t gpu_of(int device) const { return visible.at(device); }
-  const nlohmann::json& link(int from, int to) const { return scenario["links"][gpu_of(from)][gpu_of(to)]; }
+  Scenario link(int from, int to) const { return scenario["links"][gpu_of(from)][gpu_of(to)]; }
   /// The device that holds all of these bytes; -1 for the host. It aborts where they overrun an allocation.
   int owner(const void* address, std::size_t bytes) const;
   /// Whether a kernel on the current device may run on this stream and touch these bytes.
@@ -31,7 +31,7 @@ struct World {
   void step(const std::string& phase, int device);
 
   std::mutex mutex;
-  const nlohmann::json scenario;
+  const Scenario scenario;
   std::vector<std::size_t> visible;
   Memory memory;
   std::map<const char*, Allocation> allocations;

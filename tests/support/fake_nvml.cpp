@@ -9,27 +9,27 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
-#include <nlohmann/json.hpp>
+
+#include "support/scenario.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 namespace {
 
-using nlohmann::json;
+using gpuvet::Scenario;
 
-json read_scenario() {
+Scenario read_scenario() {
   const char* file = std::getenv("FAKE_NVML");
-  return json::parse(std::ifstream(file == nullptr ? "" : file));
+  return Scenario::read(file == nullptr ? "" : file);
 }
 
-json& scenario() {
-  static json loaded = read_scenario();
+Scenario& scenario() {
+  static Scenario loaded = read_scenario();
   return loaded;
 }
 
-json& facts(nvmlDevice_t device) { return *reinterpret_cast<json*>(device); }
-nvmlDevice_t handle(json& gpu) { return reinterpret_cast<nvmlDevice_t>(&gpu); }
+Scenario facts(nvmlDevice_t device) { return Scenario::at_address(device); }
+nvmlDevice_t handle(Scenario gpu) { return static_cast<nvmlDevice_t>(gpu.address()); }
 
 template <class... Arguments>
 std::string key(std::string name, Arguments... arguments) {
@@ -38,10 +38,10 @@ std::string key(std::string name, Arguments... arguments) {
 }
 
 template <class Store>
-nvmlReturn_t answer(json& answers, const std::string& name, Store store) {
+nvmlReturn_t answer(Scenario answers, const std::string& name, Store store) {
   if (!answers.contains(name)) return NVML_ERROR_NOT_SUPPORTED;
-  json& value = answers[name];
-  if (value.contains("error")) return value["error"];
+  const Scenario value = answers[name];
+  if (value.contains("error")) return value["error"].get<nvmlReturn_t>();
   if (value.contains("do")) {
     static_cast<void>(value["do"] == "crash" ? std::raise(SIGSEGV) : (std::signal(SIGTERM, SIG_IGN), 0));
     sleep(120);
@@ -51,15 +51,15 @@ nvmlReturn_t answer(json& answers, const std::string& name, Store store) {
 }
 
 template <class... Out>
-nvmlReturn_t numbers(json& answers, const std::string& name, Out*... out) {
-  return answer(answers, name, [&](const json& value) {
+nvmlReturn_t numbers(Scenario answers, const std::string& name, Out*... out) {
+  return answer(answers, name, [&](Scenario value) {
     std::size_t index = 0;
     ((*out = (value.is_array() ? value[index++] : value).template get<Out>()), ...);
   });
 }
 
-nvmlReturn_t text(json& answers, const std::string& name, char* out, unsigned length) {
-  return answer(answers, name, [&](const json& value) {
+nvmlReturn_t text(Scenario answers, const std::string& name, char* out, unsigned length) {
+  return answer(answers, name, [&](Scenario value) {
     static_cast<void>(std::snprintf(out, length, "%s", value.get<std::string>().c_str()));
   });
 }
@@ -69,12 +69,12 @@ nvmlReturn_t pci(nvmlDevice_t device, const std::string& name, nvmlPciInfo_t* ou
 }
 
 nvmlReturn_t processes(nvmlDevice_t device, const char* name, unsigned* count, nvmlProcessInfo_t* out) {
-  return answer(facts(device), name, [&](const json& list) {
+  return answer(facts(device), name, [&](Scenario list) {
     *count = 0;
     // A third item names a file: the process has started once that exists.
     for (const auto& process : list) {
       if (process.size() < 3 || access(process[2].get<std::string>().c_str(), F_OK) == 0)
-        out[(*count)++] = {process[0], process[1], 0, 0};
+        out[(*count)++] = {process[0].get<unsigned>(), process[1].get<unsigned long long>(), 0, 0};
     }
   });
 }
@@ -142,11 +142,11 @@ PROCESSES(MPSCompute)
 nvmlReturn_t nvmlInit_v2() {
   // In naps, so that a pause does not use the time up.
   for (int nap = 0; nap < scenario().value("InitNaps", 0); ++nap) usleep(50'000);
-  return answer(scenario(), "Init", [](const json&) {});
+  return answer(scenario(), "Init", [](Scenario) {});
 }
 
 nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device) {
-  return answer(facts(device), "Inforom", [](const json&) {});
+  return answer(facts(device), "Inforom", [](Scenario) {});
 }
 
 nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char* out, unsigned length) {
@@ -166,22 +166,22 @@ nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char* out, unsigned length) 
   return text(scenario(), key("ProcessName", pid), out, length);
 }
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* out) {
-  return answer(scenario(), "gpus", [&](const json& gpus) { *out = gpus.size(); });
+  return answer(scenario(), "gpus", [&](Scenario gpus) { *out = gpus.size(); });
 }
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* out) {
   scenario() = read_scenario();  // a load may have changed it
-  json& gpu = scenario()["gpus"].at(index);
-  return answer(gpu, "Handle", [&](const json&) { *out = handle(gpu); });
+  const Scenario gpu = scenario()["gpus"][index];
+  return answer(gpu, "Handle", [&](Scenario) { *out = handle(gpu); });
 }
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* out) {
-  for (json& gpu : scenario()["gpus"]) {
-    if (gpu["UUID"] == uuid) return answer(gpu, "Handle", [&](const json&) { *out = handle(gpu); });
+  for (const Scenario gpu : scenario()["gpus"]) {
+    if (gpu["UUID"] == uuid) return answer(gpu, "Handle", [&](Scenario) { *out = handle(gpu); });
   }
   return NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* out) {
-  return answer(facts(device), key("Mig", index), [&](json& instance) { *out = handle(instance); });
+  return answer(facts(device), key("Mig", index), [&](Scenario instance) { *out = handle(instance); });
 }
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* out) { return pci(device, "PciInfo", out); }
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* out) {
@@ -231,7 +231,7 @@ VERSIONED(MarginTemperature, nvmlMarginTemperature_t, nvmlMarginTemperature_v1, 
 
 /// A driver that has the summary gives four numbers. An older one knows only the second version.
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* out) {
-  if (facts(device).value("GpuFabricInfoV", json()).size() == 4 && out->version == nvmlGpuFabricInfo_v3)
+  if (facts(device)["GpuFabricInfoV"].size() == 4 && out->version == nvmlGpuFabricInfo_v3)
     return numbers(facts(device), "GpuFabricInfoV", &out->state, &out->status, &out->healthMask, &out->healthSummary);
   if (out->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   return numbers(facts(device), "GpuFabricInfoV", &out->state, &out->status, &out->healthMask);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "base/decode.hpp"
 #include "base/text.hpp"
 #include "inventory/sysfs.hpp"
 #include "toolkits/components.hpp"
@@ -60,30 +60,31 @@ Package read_wheel(const Path& record, bool environment_of_uv) {
   return package;
 }
 
+/// What is needed of a file in conda-meta.
+struct CondaRecord {
+  std::string name, version, build;
+  std::vector<std::string> files, depends;
+  GPUVET_FIELDS(name, version, build, files, depends)
+};
+
 /// Empty where it is damaged, or has nothing in site-packages.
 std::optional<Package> read_conda_record(const Path& record, const Path& prefix) {
   const auto text = content_of(record);
   constexpr std::string_view site = "site-packages/";
   if (!contains(text, site)) return std::nullopt;
   try {
-    const auto tree = nlohmann::json::parse(text);
-    Package package{normal_name(tree.at("name").get<std::string>()),
-                    tree.at("version"),
-                    tree.value("build", ""),
-                    Installer::conda,
-                    {},
-                    record};
-    for (const auto& entry : tree.at("files")) {
-      const auto& file = entry.get_ref<const std::string&>();
+    const auto tree = decoded<CondaRecord>(parse_tree(text));
+    if (tree.name.empty() || tree.version.empty()) return std::nullopt;
+    Package package{normal_name(tree.name), tree.version, tree.build, Installer::conda, {}, record};
+    for (const auto& file : tree.files) {
       const auto at = file.find(site);
       if (at == std::string::npos) continue;
       if (package.site.empty()) package.site = prefix / file.substr(0, at + site.size() - 1);
       if (toolkits::is_library_name(file)) package.libraries.push_back({prefix / file});
     }
-    for (const auto& entry : tree.value("depends", nlohmann::json::array()))
-      package.requirements.push_back({parse_requirement(entry.get<std::string>()).name});
+    for (const auto& entry : tree.depends) package.requirements.push_back({parse_requirement(entry).name});
     return package.site.empty() ? std::nullopt : std::optional(package);
-  } catch (const nlohmann::json::exception&) {
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }

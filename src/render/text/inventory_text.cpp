@@ -15,17 +15,24 @@ struct Fact {
   std::string reason;
 };
 
+/// Why the member of this name has no value. Empty where it has one.
+std::string reason_in(const Json& object, const std::string& name) {
+  const auto found = object.FindMember((name + "_reason").c_str());
+  return found == object.MemberEnd() ? "" : found->value.GetString();
+}
+
 void flatten(const std::string& field, const Json& json, const std::string& reason, std::vector<Fact>& facts) {
   const auto below = [&](const std::string& key) { return field.empty() ? key : field + "." + key; };
-  if (json.is_object()) {
-    for (const auto& [key, value] : json.items()) {
-      if (!key.ends_with("_reason")) flatten(below(key), value, json.value(key + "_reason", ""), facts);
+  if (json.IsObject()) {
+    for (const auto& member : json.GetObject()) {
+      const std::string key = member.name.GetString();
+      if (!key.ends_with("_reason")) flatten(below(key), member.value, reason_in(json, key), facts);
     }
-  } else if (json.is_array() && !json.empty() && json.front().is_object()) {
-    for (std::size_t index = 0; index < json.size(); ++index)
+  } else if (json.IsArray() && !json.Empty() && json.Begin()->IsObject()) {
+    for (unsigned index = 0; index < json.Size(); ++index)
       flatten(below(std::to_string(index)), json[index], "", facts);
   } else {
-    facts.push_back({field, json, reason});
+    facts.push_back({field, Json(json, json_allocator()), reason});
   }
 }
 
@@ -36,20 +43,21 @@ std::vector<Fact> facts_of(const Json& json) {
 }
 
 std::string plain_value(const Json& value) {
-  if (value.is_null()) return "";
-  if (value.is_string()) return value.get<std::string>();
-  if (!value.is_array()) return value.dump();
+  if (value.IsNull()) return "";
+  if (value.IsString()) return {value.GetString(), value.GetStringLength()};
+  if (!value.IsArray()) return dump(value, -1);
   std::string text;
-  for (const auto& item : value) text += (text.empty() ? "" : " ") + (item.is_null() ? "?" : plain_value(item));
+  for (const auto& item : value.GetArray())
+    text += (text.empty() ? "" : " ") + (item.IsNull() ? "?" : plain_value(item));
   return text;
 }
 
 /// Of one number or a list of them.
 std::string sizes_text(const Json& bytes) {
+  if (bytes.IsInt64()) return bytes.GetInt64() == Limits::unlimited ? "unlimited" : byte_size(bytes.GetInt64());
+  if (!bytes.IsArray()) return plain_value(bytes);
   std::string text;
-  for (const auto& item : bytes)
-    text +=
-        (text.empty() ? "" : ", ") + (item == Limits::unlimited ? "unlimited" : byte_size(item.get<std::int64_t>()));
+  for (const auto& item : bytes.GetArray()) text += (text.empty() ? "" : ", ") + sizes_text(item);
   return text;
 }
 
@@ -63,7 +71,7 @@ Row fact_row(const Fact& fact) {
                                                                                        {"_gb_per_s", " GB/s"},
                                                                                        {"_bits", " bits"}});
   auto label = fact.field;
-  auto value = fact.value.is_number_float() ? figure(fact.value.get<double>()) : plain_value(fact.value);
+  auto value = fact.value.IsDouble() ? figure(fact.value.GetDouble()) : plain_value(fact.value);
   for (const auto& [suffix, unit] : units) {
     if (!fact.field.ends_with(suffix)) continue;
     label.resize(label.size() - suffix.size());
@@ -71,8 +79,8 @@ Row fact_row(const Fact& fact) {
   }
   std::ranges::replace(label, '.', ' ');
   label = "  " + spaced(label);
-  if (fact.value.is_null()) return {label, {"unknown (" + fact.reason + ")", Tone::dim}};
-  if (fact.value.is_boolean()) value = fact.value.get<bool>() ? "yes" : "no";
+  if (fact.value.IsNull()) return {label, {"unknown (" + fact.reason + ")", Tone::dim}};
+  if (fact.value.IsBool()) value = fact.value.GetBool() ? "yes" : "no";
   return {label, value.empty() ? "none" : value};
 }
 
@@ -86,25 +94,24 @@ std::string section(const std::string& title, const Json& json, bool colour) {
 Json gpu_summary(const Gpu& gpu) {
   auto json = encode(gpu);
   if (gpu.nvlinks.known()) {
-    json["nvlinks"] =
-        fmt::format("{} of {} active", std::ranges::count_if(*gpu.nvlinks, &NvLink::active), gpu.nvlinks->size());
+    const auto active = std::ranges::count_if(*gpu.nvlinks, &NvLink::active);
+    set_member(json, "nvlinks", encode(fmt::format("{} of {} active", active, gpu.nvlinks->size())));
   }
   return json;
 }
 
-Json host_facts(const Json& node) {
-  Json host;
-  for (const char* key : {"hostname", "hostname_reason", "units", "units_reason"}) {
-    if (node.contains(key)) host[key] = node[key];
-  }
-  host.update(node["host"]);
-  return host;
+Json host_facts(const Node& node) {
+  Json facts(rapidjson::kObjectType);
+  encode_member(facts, "hostname", node.hostname);
+  encode_member(facts, "units", node.units);
+  for_each_field(node.host, [&](std::string_view name, const auto& member) { encode_member(facts, name, member); });
+  return facts;
 }
 
 Json log_facts(const Node& node) {
-  Json log{{"events", encode(node.kernel_log)}};
-  if (!node.kernel_log.known()) log["events_reason"] = node.kernel_log.why().text();
-  return log;
+  Json facts(rapidjson::kObjectType);
+  encode_member(facts, "events", node.kernel_log);
+  return facts;
 }
 
 using Things = std::vector<std::pair<std::string, Json>>;
@@ -137,12 +144,19 @@ Table shared_facts(const std::string& title, const Things& things, bool only_dif
   return table;
 }
 
+/// Of something that a machine has only one of.
+Table own_facts(const std::string& title, Json facts) {
+  Things one;
+  one.emplace_back("", std::move(facts));
+  return shared_facts(title, one);
+}
+
 }  // namespace
 
 std::string inventory_text(const Node& node, bool colour) {
   auto software = encode(node.software);
-  software["gpus"] = node.gpus.size();
-  auto text = section("Host", host_facts(encode(node)), colour) +
+  set_member(software, "gpus", encode(node.gpus.size()));
+  auto text = section("Host", host_facts(node), colour) +
               section("Limits of this process", encode(node.limits), colour) +
               section("Host health", encode(node.host_health), colour) + section("Software", software, colour);
   for (const auto& gpu : node.gpus) text += section(node.label(gpu.id()), gpu_summary(gpu), colour);
@@ -187,7 +201,7 @@ std::vector<Line> gpu_differences(const Node& node) {
   Things gpus;
   for (const auto& gpu : node.gpus) {
     auto facts = gpu_summary(gpu);
-    facts["usage"].erase("processes");
+    facts["usage"].EraseMember("processes");
     gpus.emplace_back(node.label(gpu.id()), std::move(facts));
   }
   std::vector<Line> lines;
@@ -198,10 +212,9 @@ std::vector<Line> gpu_differences(const Node& node) {
 }
 
 std::vector<Table> inventory_tables(const Node& node) {
-  std::vector<Table> tables{shared_facts("Host", {{"", host_facts(encode(node))}}),
-                            shared_facts("Limits of this process", {{"", encode(node.limits)}}),
-                            shared_facts("Host health", {{"", encode(node.host_health)}}),
-                            shared_facts("Software", {{"", encode(node.software)}})};
+  std::vector<Table> tables{
+      own_facts("Host", host_facts(node)), own_facts("Limits of this process", encode(node.limits)),
+      own_facts("Host health", encode(node.host_health)), own_facts("Software", encode(node.software))};
   Things gpus;
   Things functions;
   Things nics;
@@ -216,7 +229,7 @@ std::vector<Table> inventory_tables(const Node& node) {
        {std::pair{"GPUs", &gpus}, {"PCI functions", &functions}, {"NICs", &nics}, {"Drives", &drives}}) {
     if (!things->empty()) tables.push_back(shared_facts(title, *things));
   }
-  tables.push_back(shared_facts("Kernel log", {{"", log_facts(node)}}));
+  tables.push_back(own_facts("Kernel log", log_facts(node)));
   return tables;
 }
 
@@ -225,7 +238,7 @@ std::string inventory_csv(const Node& node) {
   const auto add = [&](const std::string& name, const Json& json) {
     for (const auto& fact : facts_of(json)) text += csv_line({name, fact.field, plain_value(fact.value), fact.reason});
   };
-  add("host", host_facts(encode(node)));
+  add("host", host_facts(node));
   add("limits", encode(node.limits));
   add("host health", encode(node.host_health));
   add("software", encode(node.software));

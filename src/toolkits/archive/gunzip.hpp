@@ -9,17 +9,15 @@
 #include <string>
 #include <string_view>
 
-#include "toolkits/system_libraries.hpp"
-
 namespace gpuvet::toolkits {
 
 class Gunzip {
  public:
   explicit Gunzip(std::string_view bytes) : rest_(bytes) {
     constexpr int gzip_only = 16 + MAX_WBITS;
-    if (ZLIB(inflateInit2_)(&stream_, gzip_only, ZLIB_VERSION, sizeof stream_) != Z_OK) throw std::bad_alloc();
+    if (inflateInit2(&stream_, gzip_only) != Z_OK) throw std::bad_alloc();
   }
-  ~Gunzip() { end_(&stream_); }
+  ~Gunzip() { inflateEnd(&stream_); }
   Gunzip(const Gunzip&) = delete;
   Gunzip& operator=(const Gunzip&) = delete;
 
@@ -31,10 +29,10 @@ class Gunzip {
       const auto offered = std::min<std::size_t>(rest_.size(), 1U << 24U);
       stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(rest_.data()));
       stream_.avail_in = offered;
-      status_ = inflate_(&stream_, Z_NO_FLUSH);
+      status_ = inflate(&stream_, Z_NO_FLUSH);
       rest_.remove_prefix(offered - stream_.avail_in);
       // A file may be several members.
-      if (status_ == Z_STREAM_END && rest_.starts_with("\x1f\x8b")) status_ = reset_(&stream_);
+      if (status_ == Z_STREAM_END && rest_.starts_with("\x1f\x8b")) status_ = inflateReset(&stream_);
     }
     if (status_ != Z_OK && status_ != Z_STREAM_END) return std::nullopt;
     return std::string_view(buffer_).substr(0, buffer_.size() - stream_.avail_out);
@@ -52,9 +50,6 @@ class Gunzip {
   const char* error() const { return stream_.msg; }
 
  private:
-  decltype(&inflate) inflate_ = ZLIB(inflate);
-  decltype(&inflateReset) reset_ = ZLIB(inflateReset);
-  decltype(&inflateEnd) end_ = ZLIB(inflateEnd);
   z_stream stream_{};
   int status_ = Z_OK;
   std::string_view rest_;
