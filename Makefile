@@ -1,11 +1,11 @@
-# A thin front for the CMake presets: default, dev and sanitize. For example: make test PRESET=sanitize
+# A thin front for the CMake presets: default, ci, dev and sanitize. For example: make test PRESET=sanitize
 PRESET ?= default
 BUILD := build$(if $(filter-out default,$(PRESET)),-$(PRESET))
 # With the compilers that scripts/setup.sh chose. TOOLS=system or TOOLS=own chooses for it.
 CMAKE := scripts/tools.sh cmake
 CTEST := scripts/tools.sh ctest
 
-.PHONY: all configure run mpi package test test-slow coverage refit lint format clean
+.PHONY: all configure run mpi package unit build-tests test test-slow coverage refit lint format clean
 
 all: configure
 	$(CMAKE) --build --preset $(PRESET)
@@ -26,10 +26,20 @@ mpi: configure
 package:
 	@scripts/package.sh
 
-test:
+# The quick loop while you edit. For example: make unit ONLY='Judge.*'
+ONLY_TESTS = $(or $(ONLY),*)
+unit:
+	@scripts/setup.sh build test
+	@test -f build-unit/build.ninja || $(CMAKE) --preset unit
+	@$(CMAKE) --build build-unit --target unit_tests
+	@build-unit/tests/unit_tests --gtest_brief=1 '--gtest_filter=$(ONLY_TESTS)'
+
+build-tests:
 	@scripts/setup.sh build mpi test
 	$(CMAKE) --preset $(PRESET) -DGPUVET_TESTS=ON -DAXISFLIP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/.deps/python/bin/python"
 	$(CMAKE) --build --preset $(PRESET)
+
+test: build-tests
 	$(CTEST) --preset $(PRESET) -j 2
 
 # The installed wheel with PyTorch and JAX, the pages in a browser, deploy/ on a real Slurm, API server and Prometheus,
@@ -64,7 +74,7 @@ refit: configure
 
 lint:
 	@scripts/setup.sh build test lint
-	scripts/lint.sh
+	BUILD=$(BUILD) scripts/lint.sh
 
 format:
 	@scripts/setup.sh lint

@@ -44,20 +44,31 @@ fetch_from_conda() {
   echo "${*:2}" >"$folder/installed"
 }
 
-# PACKAGE: unpacks Debian's source of it into .deps/sources, from the mirror that apt uses. apt checks its signature.
+# PACKAGE VERSION: unpacks Debian 12's source of it into .deps/sources, from the mirror that apt uses. apt checks its
+# signature. A mirror of another distribution gives that distribution's version.
 fetch_source() {
   local apt=$PWD/.deps/apt folder=.deps/sources/$1
-  [[ -d $folder ]] && return
-  command -v apt-get >/dev/null || { say "with no apt here, unpack the source of $1 into $folder yourself" && exit 1; }
+  if [[ -d $folder ]]; then
+    [[ -f $folder/installed ]] || echo "$1=unknown" >"$folder/installed"
+    return
+  fi
+  command -v apt-get >/dev/null || { say "with no apt here, unpack the source of $1 $2 into $folder yourself" && exit 1; }
   say "fetching the source of $1 into $folder"
   rm -rf "$apt/download"
   mkdir -p "$apt"/{lists/partial,parts,download/tree} .deps/sources
   sed -n 's/^deb /deb-src /p' /etc/apt/sources.list /etc/apt/sources.list.d/*.list >"$apt/sources.list" 2>/dev/null || true
   sed -s -e 's/^Types:.*/Types: deb-src/' -e '$ G' /etc/apt/sources.list.d/*.sources >"$apt/parts/all.sources" 2>/dev/null || true
+  if grep -qx ID=debian /etc/os-release; then
+    sed -i "s/$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)/bookworm/g" "$apt"/{sources.list,parts/all.sources}
+  fi
   local get=(apt-get -qq -o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
     -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o APT::Sandbox::User=root)
   "${get[@]}" update 2>/dev/null || true # a third party's archive may have no sources
   (cd "$apt/download" && "${get[@]}" source --download-only "$1") || give_up "the source of $1 from apt's mirror"
   tar --extract --no-same-owner --strip-components 1 --directory "$apt/download/tree" --file "$apt"/download/*.orig.tar.*[z2]
+  local version
+  version=$(basename "$apt"/download/*.orig.tar.*[z2] | sed -E 's/^[^_]*_([0-9.]*[0-9]).*/\1/')
+  [[ $version == "$2" ]] || say "this mirror has $1 $version, and gpuvet is tested with $2. Build releases on Debian."
+  echo "$1=$version" >"$apt/download/tree/installed"
   mv "$apt/download/tree" "$folder"
 }

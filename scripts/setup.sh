@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 
 # shellcheck source=scripts/fetch.sh
 source scripts/fetch.sh
+# shellcheck source=scripts/libraries.sh
+source scripts/libraries.sh
 # shellcheck source=scripts/toolchain.sh
 source scripts/toolchain.sh
 
@@ -56,13 +58,16 @@ choose_tools() {
   tools=${TOOLS:-$before}
   [[ -n $tools ]] || { system_serves && tools=system; } || tools=own
   [[ $tools == system || $tools == own ]] || { say "TOOLS is system or own, and not $tools" && exit 2; }
-  [[ $tools == "${before:-system}" ]] || rm -rf build{,-run,-dev,-coverage,-sanitize}/{CMakeCache.txt,build.ninja,.ninja_log}
+  [[ $tools == "${before:-system}" ]] || rm -rf build{,-run,-ci,-unit,-dev,-coverage,-sanitize}/{CMakeCache.txt,build.ninja,.ninja_log}
   mkdir -p .deps && echo "$tools" >.deps/tools
   [[ $tools == system ]] || PATH=$PWD/$toolchain/bin:$PATH
 }
 
-# A toolkit's own nvml.h may be older than the calls that gpuvet makes.
-install_nvml_header() { fetch_wheels .deps/nvml nvidia-nvml-dev==13.5.79; }
+install_headers() {
+  fetch_from_conda .deps/libraries "$platform" --no-deps "${header_libraries[@]}"
+  # A toolkit's own nvml.h may be older than the calls that gpuvet makes.
+  fetch_wheels .deps/nvml nvidia-nvml-dev==13.5.79
+}
 
 install_build_tools() {
   if [[ $tools == own ]]; then
@@ -71,14 +76,13 @@ install_build_tools() {
       install_packages python3-pip ca-certificates
     install_toolchain
   else
-    install_packages g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwloc-dev opencl-c-headers \
-      libpugixml-dev libtomlplusplus-dev libelf-dev libarchive-dev libssl-dev zlib1g-dev \
-      libhwy-dev libibverbs-dev rapidjson-dev libre2-dev libsqlite3-dev python3-pip
+    install_packages g++ cmake ninja-build libhwloc-dev libpugixml-dev libre2-dev libsqlite3-dev zlib1g-dev \
+      opencl-c-headers libelf-dev libarchive-dev libssl-dev libibverbs-dev python3-pip
     # Debian has two builds of libcurl, which exclude each other.
     c++ -M -x c++ -include curl/curl.h /dev/null >/dev/null 2>&1 || install_packages libcurl4-openssl-dev
   fi
   hash -r
-  install_nvml_header
+  install_headers
 }
 
 # A site's own MPI is the one that knows its launcher and network.
@@ -107,7 +111,7 @@ install_venv() {
 # Unpacked and not installed, as the package would start a server.
 install_promtool() {
   command -v promtool >/dev/null || [[ -x .deps/promtool/usr/bin/promtool ]] && return
-    command -v apt-get >/dev/null || return 0
+  command -v apt-get >/dev/null || return 0
 
   say "unpacking promtool from the package prometheus into .deps/promtool"
   mkdir -p .deps/promtool
@@ -116,7 +120,7 @@ install_promtool() {
 
 install_test_tools() {
   if [[ $tools == own ]]; then
-    fetch_from_conda .deps/testing "$platform" gtest=1.15 gmock=1.15 ocl-icd=2.3 pocl-cpu=7.1 
+    fetch_from_conda .deps/testing "$platform" gtest=1.15 gmock=1.15 ocl-icd=2.3 pocl-cpu=7.1
   else
     install_packages libgtest-dev libgmock-dev ocl-icd-libopencl1 pocl-opencl-icd pkg-config makeself xz-utils openssl
     install_promtool
@@ -126,7 +130,7 @@ install_test_tools() {
 
 if [[ ${1:-} == packaging ]]; then
   install_packaging "${@:2}"
-  install_nvml_header
+  install_headers
   exit
 fi
 choose_tools
@@ -145,6 +149,7 @@ for part; do
     lint)
       install_packages git shellcheck clang-format-22 clang-tidy-22
       install_venv .deps/lint 'ruff==0.14.*' 'mypy==1.18.*'
+      fetch_from_conda .deps/actionlint "$platform" --no-deps actionlint=1.7
       ;;
     *) say "usage: $0 build|mpi|test|slow-test|coverage|lint... | packaging ARCHITECTURE..." && exit 2 ;;
   esac

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # static_libraries is from scripts/libraries.sh
 # The tools that depend on no distribution: g++ 14 for glibc 2.28, CUDA 12.9, and the libraries, all under .deps.
 
 readonly toolchain=.deps/toolchain
@@ -7,8 +8,8 @@ case $(uname -m) in
   *) readonly platform=linux-64 ;;
 esac
 readonly toolchain_packages=("gxx_$platform=14" "sysroot_$platform=2.28" binutils cmake=3.31 ninja=1 make pkg-config
-  cuda-nvcc-impl=12.9 cuda-cudart-static=12.9 libcublas-dev=12.9 nccl=2.29 python=3.12 pip wheel xz cli11=2.5 fmt=11
-  nlohmann_json=3.12 rapidjson=1.1.0.post20250205 tomlplusplus=3.3 libhwy=1.3 libhwloc=2.12 pugixml=1.15 libsqlite=3 zlib=1.3
+  cuda-nvcc-impl=12.9 cuda-cudart-static=12.9 libcublas-dev=12.9 nccl=2.29 python=3.12 pip wheel xz
+  libhwloc=2.12 pugixml=1.13 re2=2022.06.01 libsqlite=3 zlib=1.3
   elfutils libarchive=3 libcurl=8 openssl=3 rdma-core opencl-headers)
 
 # Given the driver's folder in /proc. CUDA 13 needs driver 580, and has dropped Volta.
@@ -32,26 +33,34 @@ install_toolchain() {
   for name in g++ c++ gcc cc; do ln -sf "$(uname -m)-conda-linux-gnu-$name" "$toolchain/bin/$name"; done
 }
 
-# hwloc, pugixml and SQLite for one architecture, as conda-forge has them only as shared libraries.
+# Compiles the static libraries of scripts/libraries.sh for one architecture. conda-forge has them only as shared ones.
 build_static_libraries() (
-  local arch=$1 prefix=$PWD/.deps/static/$1 sources=$PWD/.deps/sources
-  has "$prefix" && exit
-  say "building hwloc, pugixml and SQLite for $arch"
-  rm -rf "$prefix" && mkdir -p "$prefix"/{lib,include,work} && cd "$prefix/work" || exit 1
+  local arch=$1 prefix=$PWD/.deps/static/$1 sources=$PWD/.deps/sources library releases=()
+  for library in "${static_libraries[@]%=*}"; do releases+=("$(cat "$sources/$library/installed")"); done
+  has "$prefix" "${releases[@]}" && exit
+  say "building ${releases[*]} for $arch"
+  rm -rf "$prefix" && mkdir -p "$prefix"/{lib,include/re2,work/{hwloc,re2,zlib}} && cd "$prefix/work" || exit 1
   local tool=$arch-conda-linux-gnu
-  trap 'tail -20 log >&2' ERR
+  trap 'tail -20 "$prefix/work/log" >&2' ERR
   {
     [[ -f $sources/sqlite3/sqlite3.c ]] || (cd "$sources/sqlite3" && ./configure && make sqlite3.c)
     "$tool-gcc" -Os -fPIC -DSQLITE_OMIT_LOAD_EXTENSION -c "$sources/sqlite3/sqlite3.c" &
-    "$sources/hwloc/configure" --host "$tool" --prefix "$prefix" --libdir "$prefix/lib" --with-pic --enable-static \
-      --disable-{shared,plugins,io,libxml2,cairo,libudev} CFLAGS=-O2
-    make -C hwloc install && make -C include install
+    env -C hwloc "$sources/hwloc/configure" --host "$tool" --prefix "$prefix" --libdir "$prefix/lib" --with-pic \
+      --enable-static --disable-{shared,plugins,io,libxml2,cairo,libudev} CFLAGS=-O2
+    make -C hwloc/hwloc install
+    make -C hwloc/include install
     "$tool-g++" -O2 -fPIC -c "$sources/pugixml/src/pugixml.cpp"
+    env -C re2 "$tool-g++" -O2 -fPIC -DNDEBUG -I"$sources/re2" -c "$sources"/re2/{re2/*,util/rune,util/strutil}.cc
+    env -C zlib "$tool-gcc" -O3 -fPIC -D_LARGEFILE64_SOURCE -DHAVE_UNISTD_H -DHAVE_HIDDEN -c "$sources"/zlib/*.c
     wait "$!"
   } >log 2>&1
-  "$tool-ar" rcs ../lib/libsqlite3.a sqlite3.o && "$tool-ar" rcs ../lib/libpugixml.a pugixml.o
-  cp "$sources"/sqlite3/sqlite3.h "$sources"/pugixml/src/*.hpp ../include
-  cd .. && rm -rf work && touch installed
+  "$tool-ar" rcs ../lib/libsqlite3.a sqlite3.o
+  "$tool-ar" rcs ../lib/libpugixml.a pugixml.o
+  "$tool-ar" rcs ../lib/libre2.a re2/*.o
+  "$tool-ar" rcs ../lib/libz.a zlib/*.o
+  cp "$sources"/{sqlite3/sqlite3.h,pugixml/src/*.hpp,zlib/zlib.h,zlib/zconf.h} ../include
+  cp "$sources"/re2/re2/{filtered_re2,re2,set,stringpiece}.h ../include/re2
+  cd .. && rm -rf work && echo "${releases[*]}" >installed
 )
 
 # nvcc looks for a target's files by the host compiler's architecture. They are x86-64's, with NVIDIA's Arm runtime.
@@ -68,6 +77,7 @@ install_cross_compiler() {
 
 # gpuvet-mpi runs with the site's own Open MPI. To link it, the names in this machine's library are enough.
 link_time_mpi() {
+  mkdir -p ".deps/target/$1/lib"
   nm --dynamic --defined-only .deps/mpi-interface/lib/libmpi.so |
     awk '$3 ~ /^MPI_/ && $2 ~ /[TW]/ { print "void " $3 "(void) {}" } $3 ~ /^ompi_(mpi|request)_/ && $2 ~ /[BD]/ { print "char " $3 "[512];" }' |
     "$1-conda-linux-gnu-gcc" -shared -fPIC -xc - -Wl,-soname,libmpi.so.40 -o ".deps/target/$1/lib/libmpi.so"
@@ -79,11 +89,10 @@ install_packaging() {
   install_toolchain
   PATH=$PWD/$toolchain/bin:$PWD/.deps/cross/bin:$PATH
   local arch source
-  for source in hwloc pugixml sqlite3; do fetch_source "$source"; done
+  for source in "${static_libraries[@]}"; do fetch_source "${source%=*}" "${source#*=}"; done
   fetch_from_conda .deps/mpi-interface "$platform" --no-deps 'openmpi 4.1.* h*'
   for arch; do
     [[ $arch == "$(uname -m)" ]] || install_cross_compiler
-    fetch_from_conda ".deps/target/$arch" "linux-${arch/x86_/}" --no-deps zlib=1.3
     link_time_mpi "$arch"
     build_static_libraries "$arch"
   done

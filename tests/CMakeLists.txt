@@ -6,7 +6,8 @@ find_program(TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/python/bin NO
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 add_library(fake_nvml SHARED support/fake_nvml.cpp)
-target_link_libraries(fake_nvml PRIVATE cuda_headers nlohmann_json::nlohmann_json)
+target_link_libraries(fake_nvml PRIVATE cuda_headers system_headers)
+target_include_directories(fake_nvml PRIVATE .)
 add_library(fake_cuda SHARED support/fake_cuda.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda)
@@ -23,10 +24,12 @@ target_link_libraries(scripted_worker PRIVATE test_support)
 add_executable(host_check_worker support/host_check_worker.cpp)
 target_link_libraries(host_check_worker PRIVATE test_support gpuvet_worker)
 
-add_executable(scripted_cluster support/scripted_cluster.cpp)
-target_link_libraries(scripted_cluster PRIVATE gpuvet_cli)
-target_compile_definitions(scripted_cluster PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
-                           MPI_HELPER="$<TARGET_FILE:gpuvet-mpi>")
+if(MPI_CXX_FOUND)
+  add_executable(scripted_cluster support/scripted_cluster.cpp)
+  target_link_libraries(scripted_cluster PRIVATE gpuvet_cli)
+  target_compile_definitions(scripted_cluster PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
+                             MPI_HELPER="$<TARGET_FILE:gpuvet-mpi>")
+endif()
 
 add_subdirectory(simulation)
 
@@ -39,6 +42,9 @@ endif()
 target_link_libraries(unit_tests PRIVATE test_support gpuvet_cli GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
                            HOST_CHECK_WORKER="$<TARGET_FILE:host_check_worker>" TEST_LIBRARY="$<TARGET_FILE:fake_cuda>")
+if(GPUVET_HASTY)
+  target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <random> ${PROJECT_SOURCE_DIR}/src/model/report.hpp)
+endif()
 add_dependencies(unit_tests scripted_worker host_check_worker)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
