@@ -54,12 +54,24 @@ std::string_view name_of(E value) {
   return names_of<E>().at(static_cast<std::size_t>(value));
 }
 
+/// A record whose members are stored as members of the record that holds it.
+template <class T>
+concept Flattened = Record<T> && T::flattened;
+
 /// Calls visit(name, member) for each member, in order.
 template <class T, class Visit>
-void for_each_field(T& record, Visit visit) {
+void for_each_field(T& record, Visit&& visit) {
   static const auto names = split_names(T::field_names);
   std::size_t index = 0;
-  std::apply([&](auto&... member) { (visit(names[index++], member), ...); }, record.fields());
+  const auto visit_member = [&]<class Member>(Member& member) {
+    if constexpr (Flattened<Member>) {
+      for_each_field(member, visit);
+    } else {
+      visit(names[index], member);
+    }
+    ++index;
+  };
+  std::apply([&](auto&... member) { (visit_member(member), ...); }, record.fields());
 }
 
 }  // namespace gpuvet

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "doctor/codes.hpp"
-#include "verdict/codes.hpp"
+#include "verdict/core/codes.hpp"
 
 namespace gpuvet::cli {
 

@@ -73,7 +73,7 @@ int bundle_command(const BundleFlags& flags) {
   // It holds the kernel log, which only root may read.
   os::replace_file(flags.archive, os::gzipped(formats::tar_of(files.contents, "gpuvet-bundle")),
                    os::Readers::owner_only);
-  print(render::answer_line(report));
+  print(render::answer_line(report.judgement, report.node));
   complain(fmt::format("wrote {}; its claim.txt is the page to read first", flags.archive));
   return 0;
 }

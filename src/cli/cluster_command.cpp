@@ -12,8 +12,8 @@
 #include "cluster/coordinator.hpp"
 #include "formats/report_json.hpp"
 #include "inventory/sysfs.hpp"
-#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/rules/cluster/cluster.hpp"
 
 namespace gpuvet::cli {
 namespace {

@@ -79,7 +79,7 @@ std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) 
 void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
   try {
     const auto add = [&](Report report) {
-      const auto stored = report.dumped_gpus ? Verdict::pass : report.verdict;
+      const auto stored = report.dumped_gpus ? Verdict::pass : report.judgement.verdict;
       file.profiles.push_back(compare::profile_of(verdict::judge(std::move(report)), file.host, detailed, figures));
       file.profiles.back().stored_verdict = stored;
     };
@@ -205,7 +205,7 @@ int compare_command(const CompareFlags& flags) {
   auto comparison = compare::compare_profiles(std::move(profiles), std::move(errors), roster);
   for (const auto& host : roster) redaction.learn(Node{.hostname = host});
   if (flags.report.redact) comparison = redaction.apply(std::move(comparison));
-  const int status = flags.bad_hosts ? deliver(bad_hosts(comparison), comparison.verdict, flags.report)
+  const int status = flags.bad_hosts ? deliver(bad_hosts(comparison), comparison.judgement.verdict, flags.report)
                                      : show_comparison(comparison, flags.report);
   return status != 1 && !comparison.errors.empty() ? 2 : status;
 }

@@ -41,7 +41,7 @@ int doctor_command(const DoctorFlags& flags) {
   }
   const auto environment = doctor::judge(doctor::examine(options));
   print(flags.format == "json" ? dump(encode(environment), 2) + "\n" : doctor::doctor_text(environment, use_colour()));
-  return verdict::exit_status(environment.verdict, flags.strict);
+  return verdict::exit_status(environment.judgement.verdict, flags.strict);
 }
 
 }  // namespace

@@ -7,15 +7,15 @@
 #include "cli/terminal.hpp"
 #include "formats/order_file.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/order/proposal.hpp"
+#include "verdict/rules/order/proposal.hpp"
 
 namespace gpuvet::cli {
 namespace {
 
 int expect_command(const std::string& file) {
   const auto report = verdict::judge(load_report({file}));
-  if (report.verdict >= Verdict::incomplete || report.request.plant != Plant::none) {
-    throw InputError(fmt::format("{}: it is no known-good report: {}", file, report.findings.at(0).message));
+  if (report.judgement.verdict >= Verdict::incomplete || report.request.plant != Plant::none) {
+    throw InputError(fmt::format("{}: it is no known-good report: {}", file, report.judgement.findings.at(0).message));
   }
   print(formats::order_text(verdict::propose_order(report), checks::specs()));
   return 0;

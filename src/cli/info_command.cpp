@@ -7,7 +7,7 @@
 #include "render/text/overview_text.hpp"
 #include "render/text/report_text.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/rules.hpp"
+#include "verdict/rules/rules.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -28,9 +28,9 @@ int info_command(const MachineFlags& flags, const std::string& format, bool all)
   // It gives no verdict, but says why GPUs are missing from the list.
   verdict::Findings findings;
   verdict::judge_incidents(report, findings);
-  report.findings = findings.joined();
-  std::cerr << render::findings_text(report, false);
-  const bool whole = report.findings.empty() || report.findings.front().severity == Severity::info;
+  const auto judgement = findings.judgement();
+  std::cerr << render::findings_text(judgement.findings, report.node, false);
+  const bool whole = judgement.worst() == nullptr;
   return verdict::exit_status(whole ? Verdict::pass : Verdict::incomplete, false);
 }
 

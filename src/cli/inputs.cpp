@@ -7,7 +7,7 @@
 #include "formats/report_json.hpp"
 #include "formats/tar.hpp"
 #include "os/files.hpp"
-#include "verdict/order/baseline.hpp"
+#include "verdict/rules/time/baseline.hpp"
 
 namespace gpuvet::cli {
 

@@ -5,8 +5,8 @@
 #include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
 #include "replay/replay.hpp"
+#include "verdict/core/policy.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/policy.hpp"
 
 namespace gpuvet::cli {
 namespace {

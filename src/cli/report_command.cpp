@@ -4,8 +4,8 @@
 #include "cli/inputs.hpp"
 #include "cli/output_file.hpp"
 #include "render/layout.hpp"
-#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/rules/cluster/cluster.hpp"
 
 namespace gpuvet::cli {
 namespace {

@@ -1,5 +1,6 @@
 // The flags that several commands have.
 #include "cli/commands.hpp"
+#include "cli/renderers.hpp"
 
 namespace gpuvet::cli {
 
@@ -16,8 +17,9 @@ void add_sysroot_flag(CommandSpec& command, std::string& root) {
 }
 
 void add_output_flags(CommandSpec& command, ReportFlags& flags) {
-  add_format_flag(command, flags.format,
-                  {"text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief", "line"});
+  std::vector<std::string> formats;
+  std::ranges::transform(output_formats(), std::back_inserter(formats), &Format::name);
+  add_format_flag(command, flags.format, formats);
   const auto store_destination = [&flags](const std::string& file) {
     flags.to = file;
     check_destination(file, "--to ");

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "verdict/cluster/cluster.hpp"
+#include "verdict/rules/cluster/cluster.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 /// A node that failed, or that someone else is using, would spoil the collectives of all.
 std::vector<Gpu> gpus_to_join(const Report& report, const Request& request, std::size_t ranks) {
   std::vector<Gpu> gpus;
-  if (report.verdict >= Verdict::incomplete || !contains(request.checks, "collective")) return gpus;
+  if (report.judgement.verdict >= Verdict::incomplete || !contains(request.checks, "collective")) return gpus;
   std::ranges::copy_if(report.node.gpus, std::back_inserter(gpus),
                        [](const Gpu& gpu) { return gpu.selected && !gpu.mig; });
   if (request.rehearsal > 0 && !gpus.empty()) gpus.assign(ranks, Gpu(gpus.front()));

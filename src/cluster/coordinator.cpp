@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "cluster/agent.hpp"
-#include "verdict/cluster/node_search.hpp"
+#include "verdict/rules/cluster/node_search.hpp"
 
 namespace gpuvet::cluster {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "base/text.hpp"
 #include "history/history.hpp"
-#include "verdict/findings.hpp"
-#include "verdict/retests.hpp"
-#include "verdict/rules.hpp"
+#include "verdict/core/findings.hpp"
+#include "verdict/rules/rules.hpp"
+#include "verdict/rules/time/retests.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -69,19 +69,16 @@ Machine machine_of(std::vector<Profile> runs) {
   }
   Machine machine{std::move(latest)};
   auto& now = machine.now;
-  for (auto finding : now.findings) {
-    finding.message.insert(0, now.lead(finding.gpus));
-    machine.findings.push_back(std::move(finding));
-  }
+  for (const auto& finding : now.findings) machine.findings.adopt(finding);
 
   if (now.stored_verdict > now.verdict) {
-    machine.add(
+    machine.findings.add(
         now.stored_verdict == Verdict::incomplete ? verdict::code.compare_untested : verdict::code.compare_verdict,
         Severity::info, {},
         fmt::format("its stored verdict was {}, and its facts give {}", name_of(now.stored_verdict),
                     name_of(now.verdict)));
   }
-  now.verdict = std::max(now.verdict, verdict::verdict_of(now.findings));
+  now.verdict = std::max(now.verdict, machine.findings.judgement().verdict);
   return machine;
 }
 
@@ -99,48 +96,45 @@ void add_past_findings(history::History& past, std::vector<Machine>& machines) {
   for (std::size_t place = 0; place < machines.size(); ++place) {
     auto& machine = machines[place];
     verdict::Findings found;
-    verdict::judge_past(past.past_of(std::to_string(place)), machine.findings, found);
-    for (auto finding : found.all()) {
+    verdict::judge_past(past.past_of(std::to_string(place)), machine.findings.all(), found);
+    for (const auto& finding : found.all()) {
       const auto says_it = [&](const Finding& own) { return own.code == finding.code && own.gpus == finding.gpus; };
       // machine_of() has kept what was not tested again.
-      if (finding.code == verdict::code.history_untested.code || std::ranges::any_of(machine.findings, says_it))
+      if (finding.code == verdict::code.history_untested.code || std::ranges::any_of(machine.findings.all(), says_it))
         continue;
-      finding.message.insert(0, machine.now.lead(finding.gpus));
-      machine.findings.push_back(std::move(finding));
+      machine.findings.adopt(finding);
     }
   }
 }
 
 /// The same finding on several hosts is one.
-void add_hosts(std::vector<Machine>& machines, Comparison& comparison) {
+void add_hosts(std::vector<Machine>& machines, Comparison& comparison, verdict::Findings& findings) {
   std::vector<std::pair<ComparedHost, const Machine*>> rows;
-  for (auto& machine : machines) {
+  for (const auto& machine : machines) {
     const auto& now = machine.now;
-    verdict::put_worst_first(machine.findings);
-    const auto verdict = verdict::verdict_of(machine.findings);
-    rows.push_back({{now.host, verdict, now.verdict, now.model, now.driver, now.started, now.cards, machine.least_share,
-                     verdict == Verdict::pass ? "" : machine.findings.front().message},
-                    &machine});
+    const auto own = machine.findings.judgement();
+    ComparedHost row{now.host,   own.verdict, now.verdict, now.model,
+                     now.driver, now.started, now.cards,   machine.least_share};
+    if (const Finding* worst = own.worst())
+      row.cause = (worst->gpus.empty() ? "" : now.gpu_names(worst->gpus) + ": ") + worst->message;
+    for (const auto& unseen : now.sighting.extent.unchecked) {
+      if (!contains(row.not_seen, unseen.subject)) row.not_seen.push_back(unseen.subject);
+    }
+    findings.adopt(now.sighting.extent.unchecked);
+    rows.emplace_back(row, &machine);
   }
   std::ranges::stable_sort(rows, {}, [](const auto& row) {
     return std::pair(-static_cast<int>(row.first.verdict), row.first.least_share.value_or(1));
   });
   for (const auto& [host, machine] : rows) {
     comparison.hosts.push_back(host);
-    for (const auto& finding : machine->findings) comparison.findings.emplace_back(finding).hosts = {host.host};
+    for (const auto& finding : machine->findings.all())
+      findings.adopt(finding, host.host, machine->now.gpu_names(finding.gpus));
   }
-  comparison.findings = verdict::join_alike(comparison.findings);
-}
-
-Finding finding_with(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
-                     const std::string& message) {
-  verdict::Findings findings;
-  findings.on_hosts({}, gpus).add(kind, severity, message);
-  return findings.all().front();
 }
 
 /// A name with no domain stands for that host in any.
-void add_missing_hosts(const std::vector<std::string>& roster, Comparison& comparison) {
+void add_missing_hosts(const std::vector<std::string>& roster, Comparison& comparison, verdict::Findings& findings) {
   const auto first_part = [](const std::string& name) { return name.substr(0, name.find('.')); };
   std::set<std::string> names;
   std::set<std::string> first_parts;
@@ -152,21 +146,15 @@ void add_missing_hosts(const std::vector<std::string>& roster, Comparison& compa
       missing.push_back(host);
   }
   if (missing.empty()) return;
-  const auto finding =
-      finding_with(verdict::code.compare_missing, Severity::warn, {}, "it is in the roster, and has no report");
-  comparison.findings.emplace_back(finding).hosts = missing;
+  const char* cause = "it is in the roster, and has no report";
+  findings.add(verdict::code.compare_missing, Severity::warn, {.hosts = missing}, cause);
   for (const auto& host : missing)
     comparison.hosts.push_back(
-        {.host = host, .verdict = Verdict::incomplete, .own_verdict = Verdict::incomplete, .cause = finding.message});
+        {.host = host, .verdict = Verdict::incomplete, .own_verdict = Verdict::incomplete, .cause = cause});
   std::ranges::stable_sort(comparison.hosts, std::greater(), &ComparedHost::verdict);
 }
 
 }  // namespace
-
-void Machine::add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
-                  const std::string& message) {
-  findings.push_back(finding_with(kind, severity, gpus, now.lead(gpus) + message));
-}
 
 bool Machine::explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const {
   return std::ranges::any_of(now.findings, [&](const Finding& finding) {
@@ -193,26 +181,22 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   std::set<std::string> names;
   for (auto& machine : machines) {
     if (!names.insert(machine.now.host).second)
-      machine.add(verdict::code.compare_same_name, Severity::info, {},
-                  "another report has this name and other GPUs, and counts as another machine");
+      machine.findings.add(verdict::code.compare_same_name, Severity::info, {},
+                           "another report has this name and other GPUs, and counts as another machine");
   }
   if (!tracked.empty()) add_tracks(tracked, comparison);
   if (one_machine) find_drift(tracked, machines[0]);
   comparison.distributions = find_outliers(machines);
   find_odd_facts(machines);
   find_odd_hosts(machines);
-  add_hosts(machines, comparison);
-  add_missing_hosts(roster, comparison);
+  verdict::Findings findings;
+  add_hosts(machines, comparison, findings);
+  add_missing_hosts(roster, comparison, findings);
   for (const auto& error : errors)
-    comparison.findings.push_back(
-        finding_with(verdict::code.compare_unreadable, Severity::warn, {}, error.path + ": " + error.message));
+    findings.add(verdict::code.compare_unreadable, Severity::warn, {.hosts = std::vector<std::string>{}},
+                 error.path + ": " + error.message);
   comparison.errors = std::move(errors);
-  verdict::put_worst_first(comparison.findings);
-  comparison.verdict = verdict::verdict_of(comparison.findings);
-  comparison.remedy = verdict::remedy_of(comparison.findings);
-  verdict::UncheckedList unchecked;
-  for (const auto& machine : machines) unchecked.add_all(machine.now.sighting.extent.unchecked);
-  comparison.unchecked = unchecked.all();
+  comparison.judgement = findings.judgement();
   return comparison;
 }
 

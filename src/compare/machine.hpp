@@ -3,17 +3,16 @@
 
 #include "compare/profile.hpp"
 #include "model/comparison.hpp"
+#include "verdict/core/findings.hpp"
 
 namespace gpuvet::compare {
 
 struct Machine {
   /// Its latest run, with the figures and findings of checks that only an earlier run had.
   Profile now;
-  std::vector<Finding> findings;
+  verdict::Findings findings;
   std::optional<double> least_share;
 
-  void add(const FindingKind& kind, Severity severity, const std::vector<std::string>& gpus,
-           const std::string& message);
   /// Whether one of its own findings, at least as grave, already says what is wrong with that GPU in that check.
   bool explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const;
 };

@@ -58,10 +58,10 @@ void find_odd_facts(std::vector<Machine>& machines) {
   }
   for (auto& machine : machines) {
     if (machine.now.built_in && with_cublaslt.contains(machine.now.model))
-      machine.add(verdict::code.tensor_not_compared, Severity::info, {},
-                  "it used the built-in matrix kernels, and like machines cuBLASLt");
+      machine.findings.add(verdict::code.tensor_not_compared, Severity::info, {},
+                           "it used the built-in matrix kernels, and like machines cuBLASLt");
     if (machine.now.cards == 0 && machine.now.verdict == Verdict::pass)
-      machine.add(verdict::code.compare_gpu_count, Severity::warn, {}, "it has no GPU");
+      machine.findings.add(verdict::code.compare_gpu_count, Severity::warn, {}, "it has no GPU");
     for (const auto& [key, gpus] : values_of(machine.now)) {
       const auto& [fact, value] = key;
       const auto peers = peers_of(machine.now, fact);
@@ -76,8 +76,8 @@ void find_odd_facts(std::vector<Machine>& machines) {
         odd = lacks_one || (odd && (alike == 1 || 10 * alike <= most));
       }
       if (odd && !gpus.empty() && machine.explains(verdict::health_check, gpus, Severity::warn)) continue;
-      machine.add(codes_of_facts().at(fact), odd ? Severity::warn : Severity::info, gpus,
-                  fmt::format("{} is {}, and {} on {} like machine(s)", fact, value, usual, most));
+      machine.findings.add(codes_of_facts().at(fact), odd ? Severity::warn : Severity::info, {.gpus = gpus},
+                           fmt::format("{} is {}, and {} on {} like machine(s)", fact, value, usual, most));
     }
   }
 }

@@ -45,8 +45,8 @@ void find_odd_hosts(std::vector<Machine>& machines) {
       };
       // Of two machines, either may be as it was ordered.
       if (own < share * usual && std::ranges::none_of(machine.now.findings, says_so))
-        machine.add(verdict::code.compare_host, count > 2 ? Severity::warn : Severity::info, {},
-                    fmt::format("it has {}, and like machines have {}", words(own), words(usual)));
+        machine.findings.add(verdict::code.compare_host, count > 2 ? Severity::warn : Severity::info, {},
+                             fmt::format("it has {}, and like machines have {}", words(own), words(usual)));
     });
   };
   find_less(&Profile::memory_bytes, least_memory_share, verdict::host_check,
@@ -64,8 +64,9 @@ void find_odd_hosts(std::vector<Machine>& machines) {
                if (count < 3 || own - usual < std::max(least_hotter_c, least_hotter_deviations * spread)) return;
                std::vector<std::string> gpus;
                machine.now.add_ids({machine.now.hottest_gpu}, gpus);
-               machine.add(verdict::code.compare_hot, Severity::warn, gpus,
-                           fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
+               machine.findings.add(
+                   verdict::code.compare_hot, Severity::warn, {.gpus = gpus},
+                   fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
              });
 }
 

@@ -156,10 +156,11 @@ class OutlierSearch {
     for (const auto& [check, low] : checks) {
       if (machine.explains(check, low.gpus, verdict::severity_of(low.status))) continue;
       const auto& population = figures_[low.worst->figure];
-      machine.add(verdict::code.compare_slow, verdict::severity_of(low.status), low.gpus,
-                  fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} like machines", check,
-                              low.worst->figure->metric, figure(low.worst->value), low.worst->figure->unit,
-                              100 * (1 - share_of(*low.worst)), figure(population.middle), population.machines));
+      machine.findings.add(
+          verdict::code.compare_slow, verdict::severity_of(low.status), {.gpus = low.gpus},
+          fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} like machines", check,
+                      low.worst->figure->metric, figure(low.worst->value), low.worst->figure->unit,
+                      100 * (1 - share_of(*low.worst)), figure(population.middle), population.machines));
     }
   }
 

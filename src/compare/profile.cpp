@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "model/topology.hpp"
-#include "verdict/machine/ports.hpp"
+#include "verdict/rules/host/ports.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -112,14 +112,14 @@ std::string Profile::label(Subject subject) const {
   return gpus[subject.gpu].label + (subject.to < 0 ? "" : " to " + gpus[subject.to].label);
 }
 
-std::string Profile::lead(const std::vector<std::string>& ids) const {
+std::string Profile::gpu_names(const std::vector<std::string>& ids) const {
   std::vector<std::string> labels;
   for (const auto& id : ids) {
     const auto gpu = std::ranges::find(gpus, id, &ProfiledGpu::id);
     const auto label = gpu == gpus.end() ? id : gpu->label;
     labels.push_back(!labels.empty() && label.starts_with("GPU ") ? label.substr(4) : label);
   }
-  return labels.empty() ? "" : fmt::format("{}: ", fmt::join(labels, ","));
+  return fmt::format("{}", fmt::join(labels, ","));
 }
 
 void Profile::add_ids(Subject subject, std::vector<std::string>& ids) const {
@@ -134,7 +134,7 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
                   .started = report.started,
                   .platform = node.host.model.known() ? " in " + *node.host.model : "",
                   .driver = node.software.driver.value_or(""),
-                  .verdict = report.verdict,
+                  .verdict = report.judgement.verdict,
                   .sighting = history::sighting_of(report, history::Figures::leave)};
 
   std::set<std::string> models;
@@ -147,7 +147,7 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
   profile.cards = node.cards();
   add_facts(node, detailed, profile.facts);
   add_machine(report, profile);
-  std::ranges::copy_if(report.findings, std::back_inserter(profile.findings),
+  std::ranges::copy_if(report.judgement.findings, std::back_inserter(profile.findings),
                        [](const Finding& finding) { return finding.severity != Severity::info; });
 
   for (const auto& result : report.results) {

@@ -7,8 +7,8 @@
 
 #include "history/sighting.hpp"
 #include "model/report.hpp"
-#include "verdict/figures/expectations.hpp"
-#include "verdict/policy.hpp"
+#include "verdict/core/policy.hpp"
+#include "verdict/rules/measurements/expectations.hpp"
 
 namespace gpuvet::compare {
 
@@ -78,8 +78,8 @@ struct Profile {
   int hottest_gpu = -1;
 
   std::string label(Subject subject) const;
-  /// "GPU 3: ", for a message; empty where there is none.
-  std::string lead(const std::vector<std::string>& ids) const;
+  /// "GPU 3,5". Empty for no GPU.
+  std::string gpu_names(const std::vector<std::string>& ids) const;
   void add_ids(Subject subject, std::vector<std::string>& ids) const;
 };
 

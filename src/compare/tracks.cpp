@@ -89,11 +89,12 @@ void find_drift(const std::vector<Profile>& runs, Machine& machine) {
                             figure(before));
   }
   for (const auto& [check, loss] : losses)
-    machine.add(verdict::code.compare_drift, verdict::severity_of(loss.status), loss.gpus, loss.text);
+    machine.findings.add(verdict::code.compare_drift, verdict::severity_of(loss.status), {.gpus = loss.gpus},
+                         loss.text);
   if (const int most = std::ranges::max_element(runs, {}, &Profile::cards)->cards;
       machine.now.cards > 0 && machine.now.cards < most)
-    machine.add(verdict::code.compare_gpu_count, Severity::warn, {},
-                fmt::format("it has {} GPU(s), and had {}", machine.now.cards, most));
+    machine.findings.add(verdict::code.compare_gpu_count, Severity::warn, {},
+                         fmt::format("it has {} GPU(s), and had {}", machine.now.cards, most));
 }
 
 }  // namespace gpuvet::compare

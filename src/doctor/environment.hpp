@@ -145,9 +145,7 @@ struct TargetGpu {
 };
 
 struct Environment {
-  Verdict verdict = Verdict::pass;  // judged
-  Remedy remedy = Remedy::none;     // judged
-  std::vector<Finding> findings;    // judged
+  Judgement judgement;
   TargetKind kind = TargetKind::shell;
   std::string target;
   /// `driver` is the version of the libcuda.so.1 that would be loaded.
@@ -168,9 +166,8 @@ struct Environment {
   /// The folder of the Python environment.
   std::optional<std::string> prefix;
   std::vector<UsedPackage> packages;
-  GPUVET_FIELDS_BUT((replaced), verdict, remedy, findings, kind, target, software, gpus, compilers, libraries,
-                    missing_symbols, empty_path_element, no_driver_library, forward_compatibility, mixed, prefix,
-                    packages)
+  GPUVET_FIELDS_BUT((replaced), judgement, kind, target, software, gpus, compilers, libraries, missing_symbols,
+                    empty_path_element, no_driver_library, forward_compatibility, mixed, prefix, packages)
 
   /// Null where there is none.
   const UsedPackage* package(std::string_view name) const {

@@ -20,16 +20,6 @@ render::Row copy_row(const std::string& name, const char* fate, const LibraryCop
                       route_text(copy.via))};
 }
 
-/// A command stays on one line, so that it can be copied.
-std::string finding_text(Finding finding, bool colour) {
-  const auto mark = std::min(finding.action.size(), finding.action.find(command_mark));
-  const auto command = finding.action.substr(std::min(finding.action.size(), mark + command_mark.size()));
-  finding.action.resize(mark);
-  return render::findings_text({.findings = {finding}}, colour) +
-         (command.empty() || finding.severity == Severity::info ? ""
-                                                                : "            " + render::printable(command) + "\n");
-}
-
 std::string outlook_text(const UsedPackage& package) {
   const bool ran = package.trial && package.trial->passed;
   const auto see = fmt::format("[{}]", package.reason.value_or(""));
@@ -85,8 +75,8 @@ std::string doctor_text(const Environment& environment, bool colour) {
     for (const auto& other : library.others) rows.push_back(copy_row("", "loses", other, environment));
   }
   text += "\n" + render::table(rows, 4, colour) + "\n";
-  for (const auto& finding : environment.findings) text += finding_text(finding, colour);
-  return text + "Verdict  " + render::verdict_word(environment.verdict, colour) + "\n" + framework_lines(environment);
+  return text + render::findings_text(environment.judgement.findings, {}, colour) +
+         render::verdict_line(environment.judgement, "", colour) + framework_lines(environment);
 }
 
 }  // namespace gpuvet::doctor

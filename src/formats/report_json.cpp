@@ -97,7 +97,7 @@ std::variant<Report, ClusterReport> parse_any_report(std::string_view text) {
     ++place;
   }
   if (member_of(json, "finished") == nullptr && member_of(json, "verdict") != nullptr)
-    report.finished = report.verdict != Verdict::incomplete;
+    report.finished = report.judgement.verdict != Verdict::incomplete;
   if (member_of(node, "limits") == nullptr) add_network_result(report);
   bring_up_to_date(report);
   return report;

@@ -4,7 +4,7 @@
 #include <set>
 #include "base/text.hpp"
 #include "history/port_drops.hpp"
-#include "verdict/retests.hpp"
+#include "verdict/rules/time/retests.hpp"
 
 namespace gpuvet::history {
 

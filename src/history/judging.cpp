@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include "base/text.hpp"
-#include "verdict/rules.hpp"
+#include "verdict/rules/rules.hpp"
 
 namespace gpuvet::history {
 
@@ -24,32 +24,25 @@ Past remember(const Report& report, const std::string& file) {
 
 HistoryView view_of(History& history, const std::optional<std::string>& only_host) {
   HistoryView view;
-  verdict::UncheckedList unchecked;
+  verdict::Findings all;
   for (auto& [name, latest, runs, outcome] : history.hosts()) {
     if (only_host && lower(*only_host) != lower(name)) continue;
     auto past = history.past_of(name);
-    verdict::Findings found;
-    verdict::judge_past(past, outcome.findings, found);
-    auto findings = outcome.findings;
-    std::ranges::copy(found.all(), std::back_inserter(findings));
-    for (auto& finding : findings) {
-      finding.hosts = {name};
+    verdict::Findings own;
+    for (const auto& finding : outcome.findings) own.adopt(finding);
+    verdict::judge_past(past, outcome.findings, own);
+    for (const auto& finding : own.all()) {
       std::vector<std::string> labels;
       for (const auto& part : past.parts) {
-        if (contains(finding.gpus, part.id) || (!finding.check && contains(finding.parts, part.id)))
-          labels.push_back(part.label);
+        if (contains(finding.gpus, part.id)) labels.push_back(part.label);
       }
-      if (!labels.empty()) finding.message.insert(0, fmt::format("{}: ", fmt::join(labels, ", ")));
-      view.findings.push_back(finding);
+      all.adopt(finding, name, fmt::format("{}", fmt::join(labels, ", ")));
     }
-    unchecked.add_all(outcome.unchecked);
-    view.hosts.push_back({name, latest, verdict::verdict_of(findings), runs, std::move(past.parts)});
+    all.adopt(outcome.unchecked);
+    view.hosts.push_back({name, latest, own.judgement().verdict, runs, std::move(past.parts)});
   }
   if (view.hosts.empty()) throw InputError(only_host ? "it has no run of " + *only_host : "it holds no run");
-  view.unchecked = unchecked.all();
-  view.findings = verdict::join_alike(view.findings);
-  view.verdict = verdict::verdict_of(view.findings);
-  view.remedy = verdict::remedy_of(view.findings);
+  view.judgement = all.judgement();
   return view;
 }
 

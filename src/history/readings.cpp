@@ -1,8 +1,8 @@
 #include "history/readings.hpp"
 #include <fmt/format.h>
 #include "base/statistics.hpp"
-#include "verdict/figures/expectations.hpp"
-#include "verdict/policy.hpp"
+#include "verdict/core/policy.hpp"
+#include "verdict/rules/measurements/expectations.hpp"
 
 namespace gpuvet::history {
 

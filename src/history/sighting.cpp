@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "hardware/xids.hpp"
 #include "history/readings.hpp"
-#include "verdict/codes.hpp"
-#include "verdict/retests.hpp"
+#include "verdict/core/codes.hpp"
+#include "verdict/rules/time/retests.hpp"
 
 namespace gpuvet::history {
 
@@ -100,11 +100,11 @@ Sighting sighting_of(const Report& report, Figures figures) {
       node.host.uptime_seconds.known() ? static_cast<double>(*node.host.uptime_seconds) : sighting.started.value_or(0);
   sighting.situation.boot = node.host.boot_id.value_or("");
   add_seats(node, sighting.situation);
-  for (const auto& finding : report.findings) {
+  for (const auto& finding : report.judgement.findings) {
     if (blames_hardware(finding)) add_faults(node, finding, sighting);
     if (finding.severity != Severity::info) sighting.outcome.findings.push_back(finding);
   }
-  sighting.outcome.unchecked = report.unchecked;
+  sighting.outcome.unchecked = report.judgement.unchecked;
   sighting.readings = readings_of(report, figures);
   return sighting;
 }

@@ -61,14 +61,12 @@ struct LostRank {
 struct ClusterReport {
   int schema = report_schema;
   std::string kind = "cluster";
-  Verdict verdict = Verdict::incomplete;  // judged
-  Remedy remedy = Remedy::none;           // judged
-  std::vector<Unchecked> unchecked;       // judged
+  Judgement judgement;
   std::string version, started;
   double seconds = 0;
   bool finished = false;
   Request request;
-  std::vector<Finding> findings;  // judged
+
   std::vector<LostRank> lost;
   std::vector<ClusterNode> nodes;
   std::vector<std::vector<NodePair>> rounds;
@@ -77,8 +75,8 @@ struct ClusterReport {
   std::optional<Incident> incident;
   std::optional<std::string> incident_host;
   std::vector<NodePair> rail_pairs;
-  GPUVET_FIELDS(schema, kind, verdict, remedy, unchecked, version, started, seconds, finished, request, findings, lost,
-                nodes, rounds, results, incident, incident_host, rail_pairs)
+  GPUVET_FIELDS(schema, kind, judgement, version, started, seconds, finished, request, lost, nodes, rounds, results,
+                incident, incident_host, rail_pairs)
 };
 
 }  // namespace gpuvet

@@ -18,7 +18,9 @@ struct ComparedHost {
   std::optional<double> least_share;
   /// Its worst finding.
   std::string cause;
-  GPUVET_FIELDS(host, verdict, own_verdict, model, driver, started, gpus, least_share, cause)
+  /// The subjects that its latest run could not see.
+  std::vector<std::string> not_seen;
+  GPUVET_FIELDS(host, verdict, own_verdict, model, driver, started, gpus, least_share, cause, not_seen)
 };
 
 /// One figure over like hardware. `bins` part the range from `least` to `most` evenly.
@@ -57,12 +59,8 @@ struct Comparison {
   int schema = report_schema;
   std::string kind = "comparison";
   ComparisonMode mode = ComparisonMode::fleet;
-  Verdict verdict = Verdict::pass;
-  Remedy remedy = Remedy::none;
-  /// In any machine's latest run.
-  std::vector<Unchecked> unchecked;
-  /// The worst come first in both.
-  std::vector<Finding> findings;
+  Judgement judgement;
+  /// The worst come first.
   std::vector<ComparedHost> hosts;
   std::vector<Distribution> distributions;
   /// Empty for a fleet.
@@ -70,8 +68,7 @@ struct Comparison {
   std::vector<FactTrack> facts;
   std::vector<FigureTrack> figures;
   std::vector<UnreadFile> errors;
-  GPUVET_FIELDS(schema, kind, mode, verdict, remedy, unchecked, findings, hosts, distributions, runs, facts, figures,
-                errors)
+  GPUVET_FIELDS(schema, kind, mode, judgement, hosts, distributions, runs, facts, figures, errors)
 };
 
 }  // namespace gpuvet

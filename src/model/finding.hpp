@@ -1,4 +1,4 @@
-// What the verdict says, and the kinds of thing that it can say.
+// What every command concludes: its findings, what it could not see, and the verdict that follows from them.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 
 #include "base/fields.hpp"
 #include "base/remedy.hpp"
+#include "model/source.hpp"
 
 namespace gpuvet {
 
@@ -37,17 +38,19 @@ std::vector<FindingKind> kinds_in(const Codes& codes) {
   return {kinds.begin(), kinds.end()};
 }
 
-/// In a message, what stands between a cause and the symptoms that it took in.
-constexpr std::string_view symptoms_mark = ". With it: ";
-
 struct Finding {
   std::string code;
   Severity severity = Severity::info;
   std::vector<std::string> gpus;
   /// What to act on besides GPUs, by the kernel's names or PCI addresses.
   std::vector<std::string> parts;
-  /// What is wrong in a few words, the evidence for it, and what to do.
-  std::string title, message, action;
+  /// What is wrong, in a few words.
+  std::string title;
+  /// One observation each. `message` is all of them as one text, and no code takes it apart again.
+  std::vector<std::string> evidence;
+  std::string message;
+  /// What to do. The doctor's findings repeat their `command` as the last line.
+  std::string action;
   Remedy remedy = Remedy::none;
   /// The check whose result it colours.
   std::optional<std::string> check;
@@ -55,7 +58,16 @@ struct Finding {
   std::optional<std::vector<std::string>> hosts;
   /// The reason with which the expectation file made info of it.
   std::optional<std::string> waived;
-  GPUVET_FIELDS(code, severity, gpus, parts, title, message, action, remedy, check, hosts, waived)
+  /// The lines of the input files that show it.
+  std::optional<std::vector<Source>> sources;
+  /// A command line that the user can paste.
+  std::optional<std::string> command;
+
+  bool needs_action() const { return severity != Severity::info; }
+  /// The action without its command.
+  std::string advice() const { return action.substr(0, action.find('\n')); }
+  GPUVET_FIELDS(code, severity, gpus, parts, title, evidence, message, action, remedy, check, hosts, waived, sources,
+                command)
 };
 
 /// Something that the level looks at, and could not see.
@@ -64,6 +76,22 @@ struct Unchecked {
   std::vector<std::string> gpus;
   std::string reason;
   GPUVET_FIELDS(subject, gpus, reason)
+};
+
+/// The outcome of judging a run, a cluster, a fleet, a history or an environment.
+struct Judgement {
+  static constexpr bool flattened = true;
+
+  Verdict verdict = Verdict::incomplete;
+  /// The heaviest remedy of any finding.
+  Remedy remedy = Remedy::none;
+  std::vector<Unchecked> unchecked;
+  /// The worst come first.
+  std::vector<Finding> findings;
+
+  /// The finding that gave the verdict. Null for a pass.
+  const Finding* worst() const { return !findings.empty() && findings[0].needs_action() ? findings.data() : nullptr; }
+  GPUVET_FIELDS(verdict, remedy, unchecked, findings)
 };
 
 }  // namespace gpuvet

@@ -150,12 +150,18 @@ struct Gpu {
   std::optional<Counters> after_load;
   /// The label of an active RDMA port.
   std::optional<std::string> nearest_port;
+  /// True where no input gave the GPU's number, as in a kernel log. `index` then only tells the GPUs apart, and is
+  /// never shown.
+  std::optional<bool> index_unknown;
+  /// Where its facts were read from other tools' output.
+  std::optional<std::vector<Source>> sources;
 
   /// Before any load; and the worse of that and what was read after it.
   Counters counters() const { return {ecc, link_errors, recovery_action, active_nvlinks()}; }
   /// Unknown where the state of any is.
   Count active_nvlinks() const;
   Counters latest_counters() const { return after_load ? worse_of(counters(), *after_load) : counters(); }
+  bool has_number() const { return !index_unknown.value_or(false); }
   Count card_memory_bytes() const { return mig ? mig->card_memory_bytes : memory.total_bytes; }
 
   /// Empty where it is not known, and for a MIG instance, which shares its card's.
@@ -169,7 +175,8 @@ struct Gpu {
   bool has_id(std::string_view name) const { return uuid.known() ? *uuid == name : id() == name; }
   GPUVET_FIELDS(index, uuid, pci, name, pci_id, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,
                 virtual_gpu, licensed, mig, board, memory, clocks, power, thermal, ecc, pcie, card_pcie_generation,
-                nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load, nearest_port)
+                nvlinks, link_errors, fabric, recovery_action, usage, cuda, after_load, nearest_port, index_unknown,
+                sources)
 };
 
 }  // namespace gpuvet

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/reading.hpp"
+#include "model/source.hpp"
 
 namespace gpuvet {
 
@@ -103,11 +104,13 @@ struct KernelEvent {
   /// Where the line names no PCI address: "mc1", "cpu17", "nvme3".
   std::optional<std::string> part;
 
+  /// Where the log was read from a file.
+  std::optional<Source> source;
   bool same_source(const KernelEvent& other) const {
     return kind == other.kind && pci == other.pci && part == other.part && code == other.code && fatal == other.fatal;
   }
   GPUVET_FIELDS(kind, pci, code, count, count_under_load, fatal, before_reload, age_seconds, time, text, recent_count,
-                programs, part)
+                programs, part, source)
 };
 
 }  // namespace gpuvet

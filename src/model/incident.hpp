@@ -1,9 +1,12 @@
+// Events that kept gpuvet from reading or testing a GPU.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/fields.hpp"
+#include "model/source.hpp"
 
 namespace gpuvet {
 
@@ -26,7 +29,9 @@ struct Incident {
   /// What was going on: a check's id, "NVML start-up" or "CUDA start-up".
   std::string stage;
   std::string detail;
-  GPUVET_FIELDS(kind, gpus, stage, detail)
+  /// Where it was read from files.
+  std::optional<std::vector<Source>> sources;
+  GPUVET_FIELDS(kind, gpus, stage, detail, sources)
 };
 
 }  // namespace gpuvet

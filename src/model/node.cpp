@@ -47,6 +47,7 @@ const PciFunction* Node::find_function(std::string_view address) const {
 std::string Node::label(std::string_view id) const {
   const Gpu* gpu = find_gpu(id);
   if (gpu == nullptr) return std::string(id);
+  if (!gpu->has_number()) return "GPU " + gpu->pci.value_or(gpu->id());
   if (!gpu->mig) return fmt::format("GPU {}", gpu->index);
   const auto earlier = std::count_if(gpus.data(), gpu, [&](const Gpu& other) { return other.index == gpu->index; });
   return fmt::format("GPU {}.{}", gpu->index, earlier);

@@ -102,7 +102,8 @@ struct Node {
   int cards() const;
   const Gpu* find_gpu(std::string_view id) const;
   const PciFunction* find_function(std::string_view address) const;
-  /// "GPU 3", or "GPU 3.1" for its second MIG instance. An id that names no GPU comes back as it is.
+  /// "GPU 3", or "GPU 3.1" for its second MIG instance. A GPU whose number is not known is "GPU 0000:43:00.0".
+  /// An id that names no GPU comes back as it is.
   std::string label(std::string_view id) const;
   GPUVET_FIELDS(hostname, host, software, gpus, units, nics, connections, pci, kernel_log, limits, host_health, drives)
 };

@@ -74,12 +74,9 @@ struct HostPast {
 /// What `gpuvet history` shows.
 struct HistoryView {
   std::string kind = "history";
-  Verdict verdict = Verdict::pass;
-  Remedy remedy = Remedy::none;
-  std::vector<Unchecked> unchecked;
-  std::vector<Finding> findings;
+  Judgement judgement;
   std::vector<HostPast> hosts;
-  GPUVET_FIELDS(kind, verdict, remedy, unchecked, findings, hosts)
+  GPUVET_FIELDS(kind, judgement, hosts)
 };
 
 }  // namespace gpuvet

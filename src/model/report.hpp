@@ -1,3 +1,4 @@
+// The report on one machine: what was asked for, what was read and measured, and the judgement of it.
 #pragma once
 
 #include <optional>
@@ -20,9 +21,7 @@ constexpr int report_schema = 1;
 
 struct Report {
   int schema = report_schema;
-  Verdict verdict = Verdict::incomplete;  // judged
-  Remedy remedy = Remedy::none;           // judged
-  std::vector<Unchecked> unchecked;       // judged
+  Judgement judgement;
   std::string version, started;
   double seconds = 0;
   /// False while the run goes on, and ever after where it was cut short.
@@ -30,7 +29,7 @@ struct Report {
   /// What was about to run when an unfinished report was saved, where that may crash a host.
   std::optional<std::string> in_progress;
   Request request;
-  std::vector<Finding> findings;  // judged
+
   std::vector<Incident> incidents;
   std::vector<Result> results;
   Node node;
@@ -43,10 +42,11 @@ struct Report {
   std::optional<Replay> replay;
   /// With --history.
   std::optional<Past> past;
+
   /// From `why` and `watch`.
   std::optional<Job> job;
-  GPUVET_FIELDS(schema, verdict, remedy, unchecked, version, started, seconds, finished, in_progress, request, findings,
-                incidents, results, node, order, baseline, dumped_gpus, evidence, replay, past, job)
+  GPUVET_FIELDS(schema, judgement, version, started, seconds, finished, in_progress, request, incidents, results, node,
+                order, baseline, dumped_gpus, evidence, replay, past, job)
 };
 
 }  // namespace gpuvet

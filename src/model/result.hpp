@@ -9,6 +9,7 @@
 
 #include "model/check.hpp"
 #include "model/gpu.hpp"
+#include "model/source.hpp"
 
 namespace gpuvet {
 
@@ -130,11 +131,13 @@ struct Result {
   std::map<std::string, std::string> conditions;
   /// Every end was the same GPU, so the figures are of no link.
   bool rehearsal = false;
+  /// Where it was read from another tool's output.
+  std::optional<std::vector<Source>> sources;
 
   bool ran() const { return status != Status::skipped && status != Status::error; }
   const Metric* find(std::string_view name) const;
   GPUVET_FIELDS(check, gpus, seconds, status, reason, attempts, metrics, defects, series, hops, telemetry, conditions,
-                rehearsal)
+                rehearsal, sources)
 };
 
 /// "4 KiB, all_reduce".

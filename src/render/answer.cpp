@@ -1,6 +1,7 @@
 #include "render/answer.hpp"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <span>
 #include "base/text.hpp"
 #include "render/layout.hpp"
 #include "render/summary.hpp"
@@ -29,55 +30,52 @@ std::string subject_or_parts(const Node& node, const Finding& finding) {
 
 }  // namespace
 
-const Finding* worst_finding(const Report& report) {
-  return report.findings.empty() || report.findings.front().severity == Severity::info ? nullptr
-                                                                                       : report.findings.data();
-}
-
 std::string headline(const Node& node, const Finding& finding) {
-  const auto subject = subject_or_parts(node, finding);
+  auto subject = subject_or_parts(node, finding);
+  // With no number to go by, the serial number is how the operator finds the GPU.
+  if (const Gpu* gpu = finding.gpus.size() == 1 ? node.find_gpu(finding.gpus.front()) : nullptr;
+      gpu != nullptr && !gpu->has_number() && gpu->board.serial.known())
+    subject += fmt::format(" (serial {})", *gpu->board.serial);
   return (subject.empty() ? "" : subject + ": ") + finding.title;
 }
 
-std::vector<std::string> evidence_of(const Finding& finding) {
-  std::vector<std::string> items(1);
-  int depth = 0;
-  for (std::string_view rest = finding.message; !rest.empty();) {
-    const std::string_view mark = rest.starts_with(symptoms_mark)        ? symptoms_mark
-                                  : depth <= 0 && rest.starts_with("; ") ? "; "
-                                                                         : "";
-    if (mark.empty()) {
-      depth += static_cast<int>(rest[0] == '(') - static_cast<int>(rest[0] == ')');
-      items.back() += rest[0];
-    } else {
-      items.emplace_back();
-    }
-    rest.remove_prefix(std::max<std::size_t>(1, mark.size()));
-  }
-  std::erase(items, "");
-  return items;
+std::vector<std::string> evidence_lines(const Finding& finding) {
+  constexpr std::size_t most_sources = 3;
+  auto lines = finding.evidence;
+  const auto sources = finding.sources.value_or(std::vector<Source>{});
+  std::vector<std::string> places(std::min(sources.size(), most_sources));
+  std::ranges::transform(std::span(sources).first(places.size()), places.begin(), &Source::text);
+  if (sources.size() > most_sources) places.emplace_back("and elsewhere");
+  if (!places.empty()) lines.push_back(fmt::format("from {}", fmt::join(places, ", ")));
+  return lines;
 }
 
-std::string answer_line(const Report& report) {
+std::string answer_line(const Judgement& judgement, const Node& node) {
   constexpr std::size_t subject_bytes = 24;
-  const auto verdict = verdict_word(report.verdict, false);
-  const Finding* worst = worst_finding(report);
-  if (worst == nullptr) return shortened(verdict + not_seen_words(report.unchecked), answer_bytes) + "\n";
-  const auto subject = subject_or_parts(report.node, *worst);
-  const auto line =
-      fmt::format("{}: {}{}{}", verdict, shortened(subject, subject_bytes), subject.empty() ? "" : ": ", worst->title);
-  return shortened(line, answer_bytes) + "\n";
+  auto line = verdict_word(judgement.verdict, false);
+  auto not_seen = not_seen_words(judgement.unchecked);
+  if (const Finding* worst = judgement.worst()) {
+    const auto subject = subject_or_parts(node, *worst);
+    line += fmt::format(": {}{}{}", shortened(subject, subject_bytes), subject.empty() ? "" : ": ", worst->title);
+    // A failure stands whatever else was not seen, so there the title gets the room.
+    if (line.size() + not_seen.size() > answer_bytes) {
+      not_seen = not_seen.empty() || judgement.verdict == Verdict::fail ? "" : "; not all seen";
+      line = shortened(line, answer_bytes - not_seen.size());
+    }
+  }
+  return shortened(line + not_seen, answer_bytes) + "\n";
 }
 
-std::string brief_line(const Report& report) {
-  const auto verdict = verdict_word(report.verdict, false);
-  const Finding* worst = worst_finding(report);
-  if (worst == nullptr) return verdict + "\n";
-  const auto code = fmt::format(" [{}]", shortened(worst->code, 40));
-  const auto subject = finding_subject(report.node, *worst);
+std::string brief_line(const Judgement& judgement, const Node& node) {
+  const auto verdict = verdict_word(judgement.verdict, false);
+  const auto not_seen = shortened(not_seen_words(judgement.unchecked), answer_bytes);
+  const Finding* worst = judgement.worst();
+  if (worst == nullptr) return verdict + not_seen + "\n";
+  const auto end = fmt::format("{} [{}]\n", not_seen, shortened(worst->code, 40));
+  const auto subject = finding_subject(node, *worst);
   return shortened(fmt::format("{}: {}{}{}", verdict, subject, subject.empty() ? "" : ": ", worst->message),
-                   brief_bytes - code.size() - 1) +
-         code + "\n";
+                   brief_bytes - end.size()) +
+         end;
 }
 
 }  // namespace gpuvet::render

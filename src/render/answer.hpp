@@ -1,21 +1,20 @@
-// A verdict as its answer: is it good, which part, and what now. Nothing here is escaped yet.
+// A judgement as its answer: is it good, which part is at fault, and what to do now. Nothing here is escaped yet.
+//
+// `node` gives GPUs their numbers. A judgement of several hosts, or of an environment, needs none.
 #pragma once
 
 #include "model/report.hpp"
 
 namespace gpuvet::render {
 
-/// The finding that gave the verdict. Null for a pass.
-const Finding* worst_finding(const Report& report);
-
 /// Its hosts, GPUs or parts, and its title: "GPU 5: A bad memory row could not be replaced".
 std::string headline(const Node& node, const Finding& finding);
-/// Its message, taken apart at its symptoms and clauses.
-std::vector<std::string> evidence_of(const Finding& finding);
+/// Its evidence, and then the lines of the input files that show it.
+std::vector<std::string> evidence_lines(const Finding& finding);
 
-/// The verdict and the worst finding, in one line of at most 80 bytes.
-std::string answer_line(const Report& report);
+/// The verdict, the worst finding and what was not seen, in one line of at most 80 bytes.
+std::string answer_line(const Judgement& judgement, const Node& node = {});
 /// The same in 240 bytes, with the finding's evidence and code.
-std::string brief_line(const Report& report);
+std::string brief_line(const Judgement& judgement, const Node& node = {});
 
 }  // namespace gpuvet::render

@@ -67,6 +67,7 @@ Text link_words(const Report& report, const Gpu& gpu) {
 std::string describe_gpu(const Report& report, const Gpu& gpu) {
   return Phrase()
       .add("{}", gpu.name)
+      .add("serial {}", gpu.has_number() ? Text() : gpu.board.serial)
       .add("{}", gpu.memory.total_bytes.map(byte_size))
       .add("{} SMs", gpu.cuda.map([](const CudaFacts& cuda) { return cuda.multiprocessors; }))
       .add("{:.0f} W", gpu.power.limit_w)
@@ -100,7 +101,8 @@ std::vector<Line> device_lines(const Node& node) {
   Groups ports;
   Groups drives;
   for (const auto& nic : node.nics) {
-    const auto kind = nic.is_infiniband() ? "InfiniBand" : nic.is_efa() ? "EFA" : "RoCE";
+    const char* kind = nic.is_infiniband() ? "InfiniBand" : "RoCE";
+    if (nic.is_efa()) kind = "EFA";
     if (nic.rdma)
       ports.add(nic.active() && nic.gbit_per_s.known()
                     ? fmt::format("{:g} Gb/s {}", *nic.gbit_per_s, kind)
@@ -155,7 +157,7 @@ std::string gpu_list(const Node& node, const std::vector<std::string>& ids) {
   std::vector<std::string> names;
   for (const auto& id : ids) {
     const Gpu* gpu = node.find_gpu(id);
-    if (gpu != nullptr && !gpu->mig) {
+    if (gpu != nullptr && !gpu->mig && gpu->has_number()) {
       numbers.push_back(gpu->index);
     } else {
       names.push_back(node.label(id));
@@ -202,7 +204,7 @@ std::vector<Line> condition_lines(const Report& report) {
   if (!report.node.gpus.empty() || report.request.opencl_cpu)
     std::ranges::move(skipped_lines(report), std::back_inserter(lines));
   Groups subjects_by_reason;
-  for (const auto& unseen : report.unchecked) {
+  for (const auto& unseen : report.judgement.unchecked) {
     // A check that was skipped has its line above, and one that broke has a finding.
     const auto did_not_run = [&](const Result& result) { return result.check == unseen.subject && !result.ran(); };
     const bool on_all = unseen.gpus.empty() || unseen.gpus.size() == report.node.gpus.size();

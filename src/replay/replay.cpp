@@ -7,7 +7,7 @@
 #include "replay/job.hpp"
 #include "run/admission.hpp"
 #include "run/run_state.hpp"
-#include "verdict/policy.hpp"
+#include "verdict/core/policy.hpp"
 
 namespace gpuvet::replay {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "run/attempts.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/machine/ports.hpp"
+#include "verdict/rules/host/ports.hpp"
 
 namespace gpuvet::run {
 namespace {

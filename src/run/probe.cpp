@@ -7,7 +7,7 @@
 #include "model/occupancy.hpp"
 #include "model/topology.hpp"
 #include "run/selection.hpp"
-#include "verdict/machine/ports.hpp"
+#include "verdict/rules/host/ports.hpp"
 
 namespace gpuvet::run {
 namespace {

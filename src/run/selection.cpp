@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "verdict/policy.hpp"
+#include "verdict/core/policy.hpp"
 
 namespace gpuvet::run {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "verdict/rules.hpp"
+#include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
 namespace {
@@ -89,8 +89,7 @@ void colour_result(const std::vector<Finding>& findings, Result& result) {
 
     if (finding.check != result.check || (!finding.gpus.empty() && std::ranges::none_of(result.gpus, blamed))) continue;
     waived = waived || finding.waived;
-    if (finding.severity != Severity::info)
-      result.status = std::max(result.status, finding.severity == Severity::fail ? Status::fail : Status::warn);
+    result.status = std::max(result.status, status_of(finding.severity));
   }
   if (!waived) take_worst_status(result);
 }
@@ -127,26 +126,24 @@ std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
 
 Report judge(Report report) {
   Findings findings(report.order.value_or(Order{}).waivers);
+  // This gap comes first, so that the one-line formats have room for it.
+  if (report.past && report.past->trouble) findings.not_seen({}, history_subject, *report.past->trouble);
   judge_incidents(report, findings);
   judge_coverage(report, findings);
   judge_facts(report, findings);
   judge_replay(report, findings);
   judge_evidence(report, findings);
   // The statuses as they were stored.
-  Report stored{.verdict = report.verdict, .version = report.version, .findings = report.findings};
+  Report stored{.judgement = report.judgement, .version = report.version};
   std::ranges::copy_if(report.results, std::back_inserter(stored.results),
                        [](const Result& result) { return !policy_of(result).known(); });
   for (auto& result : report.results) judge_result(report, result, findings);
   keep_newer_findings(stored, findings);
-  if (report.past) judge_past(past_within_reach(report), findings.all(), findings);
+  if (report.past) judge_past(past_within_reach(report), std::vector(findings.all()), findings);
 
-  const auto all = findings.all();
-  for (auto& result : report.results) colour_result(all, result);
-  report.findings = findings.joined();
-  for (auto& finding : report.findings) fit_action(report.node, finding);
-  report.verdict = verdict_of(all);
-  report.remedy = remedy_of(report.findings);
-  report.unchecked = findings.unchecked();
+  for (auto& result : report.results) colour_result(findings.all(), result);
+  report.judgement = findings.judgement();
+  for (auto& finding : report.judgement.findings) fit_action(report.node, finding);
   return report;
 }
 

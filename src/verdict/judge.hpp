@@ -1,3 +1,4 @@
+// The judge of one machine. It is a pure function of the report, so a saved report is judged again with no GPU.
 #pragma once
 
 #include "model/report.hpp"

@@ -13,15 +13,13 @@ def passive(machine, *flags):
     return machine.gpuvet("run", "--level", "passive", *machine.flags(), *flags).stdout
 
 
-def test_the_line_names_the_cause_and_not_its_symptom(server, tmp_path):
+def test_the_line_names_the_failure_with_the_heaviest_remedy(server):
     assert passive(server, "--format", "line") == "PASS\n"
-    (tmp_path / "order.toml").write_text("[gpu]\ncount = 9")
-    del server.gpus[6][RECOVERY_ACTION]
-    server.xid(6, 119)
-    assert (
-        passive(server, "--format", "line", "--expect", tmp_path / "order.toml")
-        == "FAIL: GPU 6: Xid 119 (a firmware timeout)\n"
-    )
+    del server.gpus[2][RECOVERY_ACTION]
+    server.xid(2, 119)
+    assert passive(server, "--format", "line").startswith("FAIL: GPU 2: Xid 119 (a firmware timeout)")
+    server.gpus[6] |= FAULT
+    assert passive(server, "--format", "line").startswith("FAIL: GPU 6: A bad memory row could not be replaced")
 
 
 def test_the_line_is_cut_between_characters(lone, gpuvet, tmp_path):

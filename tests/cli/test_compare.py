@@ -187,7 +187,7 @@ def test_reports_without_indices_show_a_missing_gpu_and_an_old_link_is_odd(gpuve
             gpus[2]["pcie"]["max_generation"] = 3
 
     compared = gpuvet.report("compare", write_fleet(tmp_path / "f", recorded(4).judge(), 5, noise=0, change=change))
-    assert faults(compared) == [("compare.gpu_count", ["node0000"]), ("compare.setting", ["node0001"])]
+    assert faults(compared) == [("compare.setting", ["node0001"]), ("compare.gpu_count", ["node0000"])]
     assert compared.finding("compare.setting")["message"].startswith("GPU 2: PCIe generation is 3")
 
 

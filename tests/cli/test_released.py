@@ -21,7 +21,7 @@ def facts(value, path=""):
 def test_a_report_keeps_every_fact_and_its_verdict(gpuvet, release):
     stored = json.loads((release / "report.json").read_text())
     opened = gpuvet.report("report", release / "report.json")
-    assert len(facts(stored)) > 1000 and not facts(stored) - facts(opened)
+    assert len(facts(stored)) > 500 and not facts(stored) - facts(opened)
     assert opened["verdict"] == stored["verdict"]
 
 

@@ -14,7 +14,6 @@ from scenarios import SCENARIOS
 STORED = Path(__file__).parent / "outputs"
 
 
-
 def comparable(output, form):
     """Leaves out what only repeats the input or is the same on every page, and breaks HTML into lines."""
     if form == "json":

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "verdict/cluster/cluster.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/rules/cluster/cluster.hpp"
 
 namespace gpuvet::test {
 
@@ -15,7 +15,7 @@ using testing::IsEmpty;
 template <class AnyReport>
 std::vector<std::string> findings_of(const AnyReport& report) {
   std::vector<std::string> lines;
-  for (const auto& finding : verdict::judge(report).findings) {
+  for (const auto& finding : verdict::judge(report).judgement.findings) {
     auto& line = lines.emplace_back(std::string(name_of(finding.severity)) + " " + finding.code);
     for (const auto& name : finding.hosts.value_or(finding.gpus)) line += " " + name.substr(name.rfind('-') + 1);
   }
@@ -24,7 +24,7 @@ std::vector<std::string> findings_of(const AnyReport& report) {
 
 template <class AnyReport>
 std::string first_message(const AnyReport& report) {
-  return verdict::judge(report).findings.at(0).message;
+  return verdict::judge(report).judgement.findings.at(0).message;
 }
 
 }  // namespace gpuvet::test

@@ -44,8 +44,7 @@ bool Causes::blames(const FindingKind& kind, const std::string& package) const {
   });
 }
 
-std::vector<Finding> Causes::findings() const {
-  std::vector<Finding> all;
+void Causes::add_to(verdict::Findings& findings) const {
   for (const auto& [first, others] : causes_) {
     constexpr std::size_t most_named = 6;
     auto named = others;
@@ -54,18 +53,10 @@ std::vector<Finding> Causes::findings() const {
       named.back() = fmt::format("and {} more", others.size() - most_named + 1);
     }
     const auto& [text, command] = first.advice;
-    all.push_back(
-        {.code = std::string(first.kind.code),
-         .severity = first.severity,
-         .parts = first.packages,
-         .title = first.title.empty() ? std::string(first.kind.meaning) : first.title,
-         .message = first.message + (named.empty() ? "" : fmt::format("; likewise {}", fmt::join(named, ", "))),
-         .action = text.empty()      ? std::string(first.kind.action)
-                   : command.empty() ? text
-                                     : fmt::format("{}{}{}", text, command_mark, command),
-         .remedy = first.kind.remedy});
+    findings.add(first.kind, first.severity, {.parts = first.packages},
+                 {first.message, named.empty() ? "" : fmt::format("likewise {}", fmt::join(named, ", "))},
+                 {.title = first.title, .command = command, .action = command.empty() ? text : text + "\n" + command});
   }
-  return all;
 }
 
 }  // namespace gpuvet::doctor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "doctor/environment.hpp"
+#include "verdict/core/findings.hpp"
 
 namespace gpuvet::doctor {
 
@@ -9,9 +10,6 @@ namespace gpuvet::doctor {
 struct Advice {
   std::string text, command = {};
 };
-
-/// In a finding's action, what stands before its command.
-constexpr std::string_view command_mark = "\n";
 
 struct Symptom {
   FindingKind kind;
@@ -36,8 +34,8 @@ class Causes {
   /// The severity of a library that cannot work. One that a shell can reach may never be used.
   Severity broken() const { return facts_.kind == TargetKind::shell ? Severity::warn : Severity::fail; }
 
-  /// Their `parts` are the packages.
-  std::vector<Finding> findings() const;
+  /// One finding for each cause. Its `parts` are the packages.
+  void add_to(verdict::Findings& findings) const;
 
  private:
   struct Cause {

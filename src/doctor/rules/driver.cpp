@@ -52,11 +52,10 @@ void judge_driver(const Environment& facts, Causes& causes) {
   const bool has_driver = facts.driver_cuda().has_value();
   const bool has_gpu = !facts.capabilities().empty();
   if (has_driver && has_gpu) return;
-  causes.add(
-      {code.doctor_unknown, Severity::info,
-       fmt::format("{} here, so nothing was checked against that", has_driver ? "there is no known GPU"
-                                                                   : has_gpu ? "there is no driver"
-                                                                             : "there is no driver and no known GPU")});
+  const char* missing = has_gpu ? "no driver" : "no driver and no known GPU";
+  if (has_driver) missing = "no known GPU";
+  causes.add({code.doctor_unknown, Severity::info,
+              fmt::format("there is {} here, so nothing was checked against that", missing)});
 }
 
 }  // namespace gpuvet::doctor

@@ -5,21 +5,21 @@
 #include "base/text.hpp"
 #include "doctor/codes.hpp"
 #include "doctor/frameworks.hpp"
-#include "verdict/rules.hpp"
+#include "verdict/rules/rules.hpp"
 
 namespace gpuvet::doctor {
 namespace {
 
 /// The worst finding that bears on a package: its own, its PyTorch's, or the driver's.
 const Finding* worst_for(const UsedPackage& package, const Environment& environment) {
-  const auto found = std::ranges::find_if(environment.findings, [&](const Finding& finding) {
+  const auto found = std::ranges::find_if(environment.judgement.findings, [&](const Finding& finding) {
     const bool of_torch = package.extends_torch && framework_of(environment.packages[0]) == &pytorch() &&
                           contains(finding.parts, environment.packages[0].name);
     return finding.parts.empty()
                ? finding.severity == Severity::fail
                : finding.severity > Severity::info && (of_torch || contains(finding.parts, package.name));
   });
-  return found == environment.findings.end() ? nullptr : &*found;
+  return found == environment.judgement.findings.end() ? nullptr : &*found;
 }
 
 Outlook outlook_of(const UsedPackage& package, const Finding* worst, const Environment& environment) {
@@ -61,11 +61,10 @@ Environment judge(Environment environment) {
   for (const auto rules : {judge_driver, judge_packages, judge_libraries, judge_device_code, judge_compilers})
     rules(environment, causes);
   const auto conclude = [&] {
-    verdict::Findings versions;
-    if (!environment.forward_compatibility) verdict::judge_driver_versions(environment.software, versions);
-    environment.findings = versions.all();
-    std::ranges::move(causes.findings(), std::back_inserter(environment.findings));
-    verdict::put_worst_first(environment.findings);
+    verdict::Findings findings;
+    if (!environment.forward_compatibility) verdict::judge_driver_versions(environment.software, findings);
+    causes.add_to(findings);
+    environment.judgement = findings.judgement();
     for (auto& package : environment.packages) {
       const Finding* worst = worst_for(package, environment);
       package.outlook = outlook_of(package, worst, environment);
@@ -78,8 +77,7 @@ Environment judge(Environment environment) {
     if (package.trial) judge_trial(package, environment, causes);
   }
   conclude();
-  environment.verdict = verdict::verdict_of(environment.findings);
-  environment.remedy = verdict::remedy_of(environment.findings);
+
   return environment;
 }
 

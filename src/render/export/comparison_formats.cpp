@@ -1,5 +1,6 @@
 #include "render/export/comparison_formats.hpp"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 
@@ -45,8 +46,9 @@ std::string title_of(const Comparison& comparison) {
 }
 
 Table hosts_table(const Comparison& comparison) {
-  Table table{"Machines",
-              {"host", "verdict", "own verdict", "GPUs", "model", "driver", "slowest check, % of median", "cause"}};
+  Table table{
+      "Machines",
+      {"host", "verdict", "own verdict", "GPUs", "model", "driver", "slowest check, % of median", "cause", "not seen"}};
   for (const auto& host : comparison.hosts) {
     table.rows.push_back({host.host,
                           std::string(name_of(host.verdict)),
@@ -55,7 +57,8 @@ Table hosts_table(const Comparison& comparison) {
                           host.model,
                           host.driver,
                           host.least_share ? figure_cell(100 * *host.least_share) : TableCell(),
-                          host.cause});
+                          host.cause,
+                          fmt::format("{}", fmt::join(host.not_seen, ", "))});
   }
   return table;
 }
@@ -147,30 +150,23 @@ Markup drift_charts(const Comparison& comparison) {
 
 }  // namespace
 
-Report as_report(const Comparison& comparison) {
-  return {.verdict = comparison.verdict,
-          .remedy = comparison.remedy,
-          .unchecked = comparison.unchecked,
-          .findings = comparison.findings};
-}
-
 std::string comparison_text(const Comparison& comparison, bool colour) {
   std::string text;
   for (const auto& table : comparison_tables(comparison, 5)) text += table_text(table, colour);
-  return with_answer(as_report(comparison),
-                     text + findings_text(as_report(comparison), colour) +
-                         fmt::format("Verdict  {}{} ({})\n", verdict_word(comparison.verdict, colour),
-                                     printable(not_seen_words(comparison.unchecked)), printable(title_of(comparison))));
+  const auto& judgement = comparison.judgement;
+  return with_answer(
+      judgement, {},
+      text + findings_text(judgement.findings, {}, colour) + verdict_line(judgement, title_of(comparison), colour));
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
-  auto text = findings_markdown(as_report(comparison), title_of(comparison));
+  auto text = findings_markdown(comparison.judgement, {}, title_of(comparison));
   for (const auto& table : comparison_tables(comparison, 8)) text += table_markdown(table);
   return text;
 }
 
 std::string comparison_html(const Comparison& comparison) {
-  auto body = verdict_html(as_report(comparison), title_of(comparison), "Compared by gpuvet " GPUVET_VERSION);
+  auto body = verdict_html(comparison.judgement, {}, title_of(comparison), "Compared by gpuvet " GPUVET_VERSION);
   std::vector<GridNode> nodes;
   nodes.reserve(comparison.hosts.size());
   for (const auto& host : comparison.hosts) nodes.push_back({host.host, host.verdict, host.cause});
@@ -199,6 +195,8 @@ std::string comparison_csv(const Comparison& comparison) {
     }
     ++at;
   }
+  for (const auto& unseen : comparison.judgement.unchecked)
+    table.rows.push_back({{}, {}, {"not seen"}, unseen.subject, {}, {}, {}, {}});
   return table_csv(table);
 }
 
@@ -207,7 +205,7 @@ std::string comparison_junit(const Comparison& comparison, bool strict) {
   cases.reserve(comparison.hosts.size());
   for (const auto& host : comparison.hosts)
     cases.push_back({"fleet", host.host, 0, status_of(host.verdict), host.cause});
-  return junit_suite(as_report(comparison), "fleet", std::move(cases), strict);
+  return junit_suite(comparison.judgement, {}, 0, "fleet", std::move(cases), strict);
 }
 
 }  // namespace gpuvet::render

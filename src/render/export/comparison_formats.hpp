@@ -1,11 +1,9 @@
+// The formats of `gpuvet compare`.
 #pragma once
 
 #include "model/comparison.hpp"
 
 namespace gpuvet::render {
-
-/// Its verdict and findings, for what it shares with a node's report.
-Report as_report(const Comparison& comparison);
 
 std::string comparison_text(const Comparison& comparison, bool colour);
 std::string comparison_markdown(const Comparison& comparison);

@@ -126,14 +126,14 @@ std::string report_prometheus(const Report& report) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown");
   Gauges gauges;
-  gauges.verdict("verdict", report.verdict, {{"host", host}});
+  gauges.verdict("verdict", report.judgement.verdict, {{"host", host}});
   const Labels run{{"host", host}, {"level", std::string(name_of(report.request.level))}};
   if (const auto start = parse_time(report.started))
     gauges.at("run_timestamp_seconds", "When the run started.", run) = *start;
   gauges.at("run_duration_seconds", "How long the run took.", run) = report.seconds;
   gauges.at("gpus", "Cards that the driver shows.", {{"host", host}}) = node.cards();
   add_machine(node, host, gauges);
-  for (const auto& unseen : report.unchecked)
+  for (const auto& unseen : report.judgement.unchecked)
     gauges.at("unchecked", "1 for what could not be seen.", {{"host", host}, {"subject", unseen.subject}}) = 1;
   for (const auto& gpu : node.gpus) {
     gauges.at("gpu_info", "What each GPU is.",
@@ -144,7 +144,7 @@ std::string report_prometheus(const Report& report) {
                {"name", gpu.name.value_or("")},
                {"driver", node.software.driver.value_or("")}}) = 1;
   }
-  for (const auto& finding : report.findings) {
+  for (const auto& finding : report.judgement.findings) {
     for (const auto& gpu : finding.gpus.empty() ? std::vector<std::string>{""} : finding.gpus) {
       ++gauges.at("findings", "Findings with this code.",
                   {{"host", host},
@@ -175,9 +175,11 @@ std::string report_prometheus(const Report& report) {
 
 std::string comparison_prometheus(const Comparison& comparison) {
   Gauges gauges;
-  gauges.verdict("fleet_verdict", comparison.verdict, {});
+  gauges.verdict("fleet_verdict", comparison.judgement.verdict, {});
   gauges.at("fleet_unreadable_files", "Files that could not be compared.", {}) =
       static_cast<double>(comparison.errors.size());
+  for (const auto& unseen : comparison.judgement.unchecked)
+    gauges.at("fleet_unchecked", "1 for what could not be seen on some machine.", {{"subject", unseen.subject}}) = 1;
   for (const auto& host : comparison.hosts) {
     gauges.verdict("fleet_host_verdict", host.verdict, {{"host", host.host}});
     if (host.least_share)

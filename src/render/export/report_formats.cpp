@@ -61,20 +61,23 @@ Status status_of(Verdict verdict) {
   return std::array{Status::pass, Status::warn, Status::error, Status::fail}.at(static_cast<std::size_t>(verdict));
 }
 
-std::string findings_markdown(const Report& report, const std::string& title) {
-  auto text = fmt::format("# {}: {}\n\n", verdict_word(report.verdict, false), markdown_text(title));
-  for (const auto& finding : report.findings) {
+std::string findings_markdown(const Judgement& judgement, const Node& node, const std::string& title) {
+  auto text = fmt::format("# {}: {}\n\n", verdict_word(judgement.verdict, false),
+                          markdown_text(title + not_seen_words(judgement.unchecked)));
+  for (const auto& finding : judgement.findings) {
     text += fmt::format("- **{}** {}\n", name_of(finding.severity),
-                        markdown_text(fmt::format("{} [{}]", headline(report.node, finding), finding.code)));
-    for (const auto& item : evidence_of(finding)) text += fmt::format("  - {}\n", markdown_text(item));
+                        markdown_text(fmt::format("{} [{}]", headline(node, finding), finding.code)));
+    for (const auto& item : evidence_lines(finding)) text += fmt::format("  - {}\n", markdown_text(item));
     if (finding.waived) text += fmt::format("  - Waived: {}\n", markdown_text(*finding.waived));
-    if (finding.severity != Severity::info) text += fmt::format("  - To do: {}\n", markdown_text(finding.action));
+    if (finding.severity != Severity::info) text += fmt::format("  - To do: {}\n", markdown_text(finding.advice()));
+    if (finding.needs_action() && finding.command)
+      text += fmt::format("  - Run: {}\n", markdown_text(*finding.command));
   }
-  return text + (report.findings.empty() ? "" : "\n");
+  return text + (judgement.findings.empty() ? "" : "\n");
 }
 
 std::string report_markdown(const Report& report) {
-  auto text = findings_markdown(report, report.node.hostname.value_or("unknown host")) +
+  auto text = findings_markdown(report.judgement, report.node, report.node.hostname.value_or("unknown host")) +
               markdown_text(run_line(report)) + "\n\n";
   for (const auto& lines :
        {report.node.gpus.empty() ? std::vector<Line>{} : machine_lines(report), condition_lines(report)}) {
@@ -91,16 +94,25 @@ std::string report_markdown(const Report& report) {
 std::string report_csv(const Report& report) {
   auto text = csv_line({"host", "started", "verdict", "check", "gpu", "uuid", "metric", "params", "value", "unit",
                         "status", "floor", "peak", "reason"});
-  for (const auto& result : report.results) {
+  auto results = report.results;
+  for (const auto& unseen : report.judgement.unchecked) {
+    const auto says_so = [&](const Result& result) { return result.check == unseen.subject && !result.ran(); };
+    if (std::ranges::none_of(report.results, says_so))
+      results.push_back({.check = unseen.subject,
+                         .gpus = unseen.gpus,
+                         .status = Status::skipped,
+                         .reason = "not seen: " + unseen.reason});
+  }
+  for (const auto& result : results) {
     const auto add = [&](const Metric& metric, Status status, const std::string& reason) {
       const auto exact = [](bool known, double value) { return known ? fmt::format("{}", value) : ""; };
       const auto expected = metric.expected.value_or(Expectation{});
-      text += csv_line({report.node.hostname.value_or(""), report.started, std::string(name_of(report.verdict)),
-                        result.check, gpu_list(report.node, result.gpus), result.gpus.size() == 1 ? result.gpus[0] : "",
-                        metric.name, point_text(report.node, metric.params),
-                        exact(metric.value.known(), metric.value.value_or(0)), metric.unit,
-                        std::string(name_of(status)), exact(metric.expected.has_value(), expected.warn_below),
-                        exact(metric.expected.has_value(), expected.peak), reason});
+      text += csv_line(
+          {report.node.hostname.value_or(""), report.started, std::string(name_of(report.judgement.verdict)),
+           result.check, gpu_list(report.node, result.gpus), result.gpus.size() == 1 ? result.gpus[0] : "", metric.name,
+           point_text(report.node, metric.params), exact(metric.value.known(), metric.value.value_or(0)), metric.unit,
+           std::string(name_of(status)), exact(metric.expected.has_value(), expected.warn_below),
+           exact(metric.expected.has_value(), expected.peak), reason});
     };
     if (result.metrics.empty()) add({}, result.status, result.reason.value_or(""));
     for (const auto& metric : result.metrics)
@@ -109,16 +121,21 @@ std::string report_csv(const Report& report) {
   return text;
 }
 
-std::string junit_suite(const Report& report, const std::string& name, std::vector<TestCase> cases, bool strict) {
-  auto& verdict = cases.emplace_back(TestCase{name, "verdict", 0, status_of(report.verdict)});
-  for (const auto& finding : report.findings) verdict.text += finding_with_action(report.node, finding);
+std::string junit_suite(const Judgement& judgement, const Node& node, double seconds, const std::string& name,
+                        std::vector<TestCase> cases, bool strict) {
+  for (const auto& unseen : judgement.unchecked) {
+    const auto gpus = unseen.gpus.size() <= node.gpus.size() ? gpu_list(node, unseen.gpus) : "";
+    cases.push_back(
+        {name, "not seen: " + unseen.subject + (gpus.empty() ? "" : " on " + gpus), 0, Status::skipped, unseen.reason});
+  }
+  auto& verdict = cases.emplace_back(TestCase{name, "verdict", 0, status_of(judgement.verdict)});
+  for (const auto& finding : judgement.findings) verdict.text += finding_with_action(node, finding);
   std::map<std::string, int> counts;
   Markup body;
   for (const auto& test : cases) {
-    const auto* element = test.status == Status::fail || (strict && test.status == Status::warn) ? "failure"
-                          : test.status == Status::error                                         ? "error"
-                          : test.status == Status::skipped                                       ? "skipped"
-                                                                                                 : nullptr;
+    constexpr std::array<const char*, 5> elements{nullptr, nullptr, "failure", "skipped", "error"};  // by Status
+    const auto* element =
+        strict && test.status == Status::warn ? "failure" : elements.at(static_cast<std::size_t>(test.status));
     Markup inside;
     if (element != nullptr) {
       ++counts[element];
@@ -131,7 +148,7 @@ std::string junit_suite(const Report& report, const std::string& name, std::vect
                  test.seconds, inside);
   }
   const auto totals = html(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", cases.size(), counts["failure"],
-                           counts["error"], report.seconds);
+                           counts["error"], seconds);
   return html(
              "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gpuvet\" {0}>\n<testsuite name=\"{1}\" "
              "{0} skipped=\"{2}\">\n{3}</testsuite>\n</testsuites>\n",
@@ -146,7 +163,7 @@ std::string report_junit(const Report& report, bool strict) {
     const auto gpus = gpu_list(report.node, result.gpus);
     auto& test = cases.emplace_back(TestCase{host, result.check + (gpus.empty() ? "" : " on " + gpus), result.seconds,
                                              result.status, result.reason.value_or("")});
-    for (const auto& finding : report.findings) {
+    for (const auto& finding : report.judgement.findings) {
       const auto blamed = [&](const std::string& gpu) { return contains(finding.gpus, gpu); };
       // A cause that took in this check's symptom belongs to another check.
       if ((finding.check == result.check || (result.status != Status::pass && result.ran())) &&
@@ -154,7 +171,7 @@ std::string report_junit(const Report& report, bool strict) {
         test.text += finding_with_action(report.node, finding);
     }
   }
-  return junit_suite(report, host, std::move(cases), strict);
+  return junit_suite(report.judgement, report.node, report.seconds, host, std::move(cases), strict);
 }
 
 }  // namespace gpuvet::render

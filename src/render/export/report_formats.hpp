@@ -5,9 +5,9 @@
 
 namespace gpuvet::render {
 
-std::string findings_markdown(const Report& report, const std::string& title);
+std::string findings_markdown(const Judgement& judgement, const Node& node, const std::string& title);
 std::string report_markdown(const Report& report);
-/// A row for each figure, or for a result that has none.
+/// A row for each figure, for a result that has none, and for each thing that was not seen.
 std::string report_csv(const Report& report);
 
 struct TestCase {
@@ -17,7 +17,9 @@ struct TestCase {
   std::string text;
 };
 /// A warning is a failure only where `strict`. The last case is the verdict, with every finding.
-std::string junit_suite(const Report& report, const std::string& name, std::vector<TestCase> cases, bool strict);
+/// What was not seen is a skipped case.
+std::string junit_suite(const Judgement& judgement, const Node& node, double seconds, const std::string& name,
+                        std::vector<TestCase> cases, bool strict);
 std::string report_junit(const Report& report, bool strict);
 
 /// Incomplete is an error.

@@ -45,23 +45,25 @@ Markup check_html(const Report& report, const std::string& check) {
 
 }  // namespace
 
-Markup verdict_html(const Report& report, const std::string& title, const std::string& subtitle) {
-  const Finding* worst = worst_finding(report);
+Markup verdict_html(const Judgement& judgement, const Node& node, const std::string& title,
+                    const std::string& subtitle) {
+  const Finding* worst = judgement.worst();
   auto body = html(R"(<header class="{}"><h1>{} {}: {}</h1><p>{}</p><small>{}</small></header>)",
-                   name_of(report.verdict), verdict_sign(report.verdict), verdict_word(report.verdict, false),
-                   worst == nullptr ? title : headline(report.node, *worst),
-                   worst == nullptr ? "Nothing needs to be done." : worst->action,
-                   (worst == nullptr ? "" : title + ". ") + subtitle + not_seen_words(report.unchecked));
-  for (const auto& finding : report.findings) {
+                   name_of(judgement.verdict), verdict_sign(judgement.verdict), verdict_word(judgement.verdict, false),
+                   worst == nullptr ? title : headline(node, *worst),
+                   worst == nullptr ? "Nothing needs to be done." : worst->advice(),
+                   (worst == nullptr ? "" : title + ". ") + subtitle + not_seen_words(judgement.unchecked));
+  for (const auto& finding : judgement.findings) {
     Markup items;
-    for (const auto& item : evidence_of(finding)) items += html("<li>{}</li>", item);
+    for (const auto& item : evidence_lines(finding)) items += html("<li>{}</li>", item);
+    Markup next_step;
+    if (finding.waived) next_step = html("Waived: {}", *finding.waived);
+    if (finding.needs_action()) next_step = html("→ {}", finding.advice());
+    if (finding.needs_action() && finding.command) next_step += html("<br><code>{}</code>", *finding.command);
     body += html(
         "<div class=\"finding {0}\"><p><b>{0}</b> <strong>{1}</strong> "
         "<small>[{2}]</small></p><ul>{3}</ul><p>{4}</p></div>\n",
-        name_of(finding.severity), headline(report.node, finding), finding.code, items,
-        finding.waived                       ? "Waived: " + *finding.waived
-        : finding.severity == Severity::info ? ""
-                                             : "→ " + finding.action);
+        name_of(finding.severity), headline(node, finding), finding.code, items, next_step);
   }
   return body;
 }
@@ -69,7 +71,7 @@ Markup verdict_html(const Report& report, const std::string& title, const std::s
 std::string report_html(const Report& report, const Markup& more) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
-  auto body = verdict_html(report, host, run_line(report));
+  auto body = verdict_html(report.judgement, node, host, run_line(report));
   body += more.empty() ? html("<dl>{}{}</dl>", lines_html(machine_lines(report)), lines_html(condition_lines(report)))
                        : more;
   if (const auto drawing = topology_drawing(report); !drawing.empty()) body += html("<h2>Topology</h2>{}", drawing);
@@ -89,7 +91,7 @@ std::string report_html(const Report& report, const Markup& more) {
     body += html(R"(<h2>Inventory</h2>{}<div class="facts">{}</div>)",
                  node.gpus.empty() ? Markup{} : table_html(gpu_identities(node)), facts);
   }
-  return html_page(fmt::format("{}: {}", verdict_word(report.verdict, false), host), body);
+  return html_page(fmt::format("{}: {}", verdict_word(report.judgement.verdict, false), host), body);
 }
 
 }  // namespace gpuvet::render

@@ -17,13 +17,12 @@ Markup timeline_drawing(const std::vector<PartPast>& parts, const std::string& h
                  fmt::format("{:.12}", part.label), left, top + 8, right);
     for (int day = 0; const char mark : part.days.substr(0, timeline_days)) {
       // Heights tell them apart where colour does not.
-      const int height = mark == day_mark::failed ? 16 : mark == day_mark::warned ? 10 : 4;
+      auto [style, height] = std::pair{"pass", 4};
+      if (mark == day_mark::warned) std::tie(style, height) = std::pair{"warn", 10};
+      if (mark == day_mark::failed) std::tie(style, height) = std::pair{"fail", 16};
       if (mark != day_mark::unseen)
-        rows += html(R"(<rect class="{}" x="{}" y="{}" width="{}" height="{}"/>)",
-                     mark == day_mark::failed   ? "fail"
-                     : mark == day_mark::warned ? "warn"
-                                                : "pass",
-                     left + day * day_width, top + 8 - height / 2, day_width - 1, height);
+        rows += html(R"(<rect class="{}" x="{}" y="{}" width="{}" height="{}"/>)", style, left + day * day_width,
+                     top + 8 - height / 2, day_width - 1, height);
       ++day;
     }
     for (const auto& episode : part.episodes)
@@ -40,7 +39,7 @@ Markup timeline_drawing(const std::vector<PartPast>& parts, const std::string& h
 std::string history_html(const HistoryView& history) {
   const auto title = history.hosts.size() == 1 ? "The history of " + history.hosts[0].host
                                                : fmt::format("The history of {} machines", history.hosts.size());
-  auto body = verdict_html(as_report(history), title, "Judged by gpuvet " GPUVET_VERSION);
+  auto body = verdict_html(history.judgement, {}, title, "Judged by gpuvet " GPUVET_VERSION);
   std::vector<GridNode> nodes;
   Markup timelines;
   for (const auto& host : history.hosts) {

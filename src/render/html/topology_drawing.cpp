@@ -32,7 +32,7 @@ class TopologyDrawing {
   explicit TopologyDrawing(const Report& report) : report_(report), node_(report.node) {
     for (const auto& gpu : node_.gpus) {
       auto& leaf = graft(gpu.pci.value_or(gpu.id()));
-      leaf.label = fmt::format("GPU {}", gpu.index);
+      leaf.label = gpu.has_number() ? fmt::format("GPU {}", gpu.index) : "GPU " + leaf.label;
       leaf.gpu = &gpu;
     }
     for (const auto& function : node_.pci.value_or({})) {
@@ -45,7 +45,7 @@ class TopologyDrawing {
     for (const auto& drive : node_.drives) {
       if (node_.find_function(drive.pci) != nullptr) graft(drive.pci).label = drive.name;
     }
-    for (const auto& finding : report.findings) {
+    for (const auto& finding : report.judgement.findings) {
       if (finding.severity != Severity::info) mark(finding);
     }
   }

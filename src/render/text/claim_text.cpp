@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <functional>
 #include <set>
 #include "base/text.hpp"
 #include "render/answer.hpp"
@@ -30,7 +31,7 @@ std::string command_to_repeat(const Report& report, const Finding& finding) {
 
 std::string blamed_gpus(const Report& report) {
   std::set<std::string> blamed;
-  for (const auto& finding : report.findings) {
+  for (const auto& finding : report.judgement.findings) {
     if (finding.severity != Severity::info) blamed.insert(finding.gpus.begin(), finding.gpus.end());
   }
   std::string text;
@@ -49,20 +50,20 @@ std::string blamed_gpus(const Report& report) {
 
 std::string claim_text(const Report& report, const std::vector<std::string>& files) {
   constexpr std::size_t most_faults = 5;
-  const Finding* worst = worst_finding(report);
+  const Finding* worst = report.judgement.worst();
   auto text = wrap("Claim    ", worst == nullptr ? "gpuvet found no fault" : headline(report.node, *worst)) +
-              wrap("Verdict  ", fmt::format("{}{}; remedy: {}", verdict_word(report.verdict, false),
-                                            not_seen_words(report.unchecked), spaced(name_of(report.remedy)))) +
+              wrap("Verdict  ",
+                   fmt::format("{}{}; remedy: {}", verdict_word(report.judgement.verdict, false),
+                               not_seen_words(report.judgement.unchecked), spaced(name_of(report.judgement.remedy)))) +
               wrap("Source   ", run_line(report)) + "\n";
   auto machine = machine_lines(report);
   std::erase_if(machine, [](const Line& line) { return line.lead != "Host" && line.lead != "Driver"; });
   text += lines_text(machine) + blamed_gpus(report) + "\n";
-  Report faults{.node = report.node};
-  std::ranges::copy_if(report.findings, std::back_inserter(faults.findings), [&](const Finding& finding) {
-    return finding.severity != Severity::info && faults.findings.size() < most_faults;
-  });
+  auto faults = report.judgement.findings;
+  std::erase_if(faults, std::not_fn(&Finding::needs_action));
+  faults.resize(std::min(faults.size(), most_faults));
   if (worst != nullptr)
-    text += findings_text(faults, false) + "\nTo show it again, run this on that machine:\n\n    " +
+    text += findings_text(faults, report.node, false) + "\nTo show it again, run this on that machine:\n\n    " +
             command_to_repeat(report, *worst) + "\n\n";
   for (const auto& file : files) text += wrap(&file == files.data() ? "Files    " : "         ", file);
   return text;

@@ -9,6 +9,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "render/answer.hpp"
+#include "render/export/report_formats.hpp"
 #include "render/export/table_formats.hpp"
 #include "render/html/node_grid.hpp"
 #include "render/html/report_page.hpp"
@@ -54,60 +55,15 @@ std::string pairs_line(const ClusterReport& report) {
 std::string nodes_to_pull(const ClusterReport& report) {
   std::string text;
   std::set<std::string> named;
-  for (auto finding : report.findings) {
+  for (auto finding : report.judgement.findings) {
     if (finding.severity == Severity::info || !finding.hosts) continue;
     std::erase_if(*finding.hosts, [&](const std::string& host) { return !named.insert(host).second; });
     if (!finding.hosts->empty())
       text += wrap(finding.severity == Severity::fail ? "Pull     " : "Look at  ", headline({}, finding));
   }
-  const auto whole = as_report(report);
-  const Finding* worst = worst_finding(whole);
+  const Finding* worst = report.judgement.worst();
   if (text.empty()) text = wrap("Pull     ", worst == nullptr ? "no node" : "no single node. " + worst->title);
   return text + "\n";
-}
-
-}  // namespace
-
-std::string cluster_text(const ClusterReport& report, bool colour) {
-  auto text = nodes_to_pull(report) + wrap("Nodes    ", count_nodes(report, [](const ClusterNode& node) {
-                                             return std::string(node.verdict ? name_of(*node.verdict) : "not vetted");
-                                           }));
-  text += wrap("Network  ", count_nodes(report, [](const ClusterNode& node) {
-                 return "with " + (node.network.cards.empty() ? "no known rate" : node.network.cards);
-               }));
-  text += rails_line(report) + pairs_line(report) + "\n";
-  for (const auto& result : report.results) {
-    if (!result.metrics.empty()) text += shared_tables({}, result, colour, false);
-  }
-  return text + conclusion_text(as_report(report), colour);
-}
-
-Report as_report(const ClusterReport& report) {
-  return {.verdict = report.verdict,
-          .remedy = report.remedy,
-          .unchecked = report.unchecked,
-          .version = report.version,
-          .started = report.started,
-          .seconds = report.seconds,
-          .request = report.request,
-          .findings = report.findings,
-          .results = report.results,
-          .node = {.hostname = std::string("cluster")}};
-}
-
-std::string cluster_html(const ClusterReport& report) {
-  std::vector<GridNode> tiles;
-  for (const auto& node : report.nodes) {
-    auto& tile = tiles.emplace_back(GridNode{node.host, node.verdict.value_or(Verdict::incomplete)});
-    for (const auto& finding : report.findings) {
-      if (finding.severity == Severity::info || !finding.hosts || !contains(*finding.hosts, node.host) ||
-          !tile.cause.empty())
-        continue;
-      tile.verdict = std::max(tile.verdict, finding.severity == Severity::fail ? Verdict::fail : Verdict::warn);
-      tile.cause = finding.title;
-    }
-  }
-  return report_html(as_report(report), html("<h2>Nodes</h2>{}{}", node_grid(tiles), table_html(node_table(report))));
 }
 
 Table node_table(const ClusterReport& report) {
@@ -125,6 +81,53 @@ Table node_table(const ClusterReport& report) {
     ++place;
   }
   return table;
+}
+
+}  // namespace
+
+std::string cluster_text(const ClusterReport& report, bool colour) {
+  auto text = nodes_to_pull(report) + wrap("Nodes    ", count_nodes(report, [](const ClusterNode& node) {
+                                             return std::string(node.verdict ? name_of(*node.verdict) : "not vetted");
+                                           }));
+  text += wrap("Network  ", count_nodes(report, [](const ClusterNode& node) {
+                 return "with " + (node.network.cards.empty() ? "no known rate" : node.network.cards);
+               }));
+  text += rails_line(report) + pairs_line(report) + "\n";
+  for (const auto& result : report.results) {
+    if (!result.metrics.empty()) text += shared_tables({}, result, colour, false);
+  }
+  return text + conclusion_text(collective_run(report), colour);
+}
+
+Report collective_run(const ClusterReport& report) {
+  return {.judgement = report.judgement,
+          .version = report.version,
+          .started = report.started,
+          .seconds = report.seconds,
+          .request = report.request,
+
+          .results = report.results,
+          .node = {.hostname = std::string("cluster")}};
+}
+
+std::string cluster_html(const ClusterReport& report) {
+  std::vector<GridNode> tiles;
+  for (const auto& node : report.nodes) {
+    auto& tile = tiles.emplace_back(GridNode{node.host, node.verdict.value_or(Verdict::incomplete)});
+    for (const auto& finding : report.judgement.findings) {
+      if (finding.severity == Severity::info || !finding.hosts || !contains(*finding.hosts, node.host) ||
+          !tile.cause.empty())
+        continue;
+      tile.verdict = std::max(tile.verdict, finding.severity == Severity::fail ? Verdict::fail : Verdict::warn);
+      tile.cause = finding.title;
+    }
+  }
+  return report_html(collective_run(report),
+                     html("<h2>Nodes</h2>{}{}", node_grid(tiles), table_html(node_table(report))));
+}
+
+std::string cluster_markdown(const ClusterReport& report) {
+  return report_markdown(collective_run(report)) + table_markdown(node_table(report));
 }
 
 }  // namespace gpuvet::render

@@ -35,23 +35,15 @@ std::string host_text(const HostPast& host, bool colour) {
 
 }  // namespace
 
-Report as_report(const HistoryView& history) {
-  return {.verdict = history.verdict,
-          .remedy = history.remedy,
-          .unchecked = history.unchecked,
-          .findings = history.findings};
-}
-
 std::string history_text(const HistoryView& history, bool colour) {
   std::string text;
   for (const auto& host : history.hosts) text += host_text(host, colour);
-  const auto report = as_report(history);
-  return with_answer(report, text +
-                                 fmt::format("Days     {} well, {} warned, {} failed, {} not seen\n", day_mark::well,
-                                             day_mark::warned, day_mark::failed, day_mark::unseen) +
-                                 findings_text(report, colour) +
-                                 fmt::format("Verdict  {}{} ({} host(s))\n", verdict_word(history.verdict, colour),
-                                             printable(not_seen_words(history.unchecked)), history.hosts.size()));
+  return with_answer(history.judgement, {},
+                     text +
+                         fmt::format("Days     {} well, {} warned, {} failed, {} not seen\n", day_mark::well,
+                                     day_mark::warned, day_mark::failed, day_mark::unseen) +
+                         findings_text(history.judgement.findings, {}, colour) +
+                         verdict_line(history.judgement, fmt::format("{} host(s)", history.hosts.size()), colour));
 }
 
 }  // namespace gpuvet::render

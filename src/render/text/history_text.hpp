@@ -1,3 +1,4 @@
+// The text format of `gpuvet history`.
 #pragma once
 
 #include "model/report.hpp"
@@ -6,8 +7,5 @@ namespace gpuvet::render {
 
 /// A timeline for each part of each host, then the findings and the verdict.
 std::string history_text(const HistoryView& history, bool colour);
-
-/// Its verdict and findings alone.
-Report as_report(const HistoryView& history);
 
 }  // namespace gpuvet::render

@@ -26,15 +26,12 @@ bool has_letters(const Report& report) {
          std::ranges::any_of(report.results, has_floor);
 }
 
-std::string verdict_line(const Report& report, bool colour) {
-  if (report.dumped_gpus)
-    return fmt::format("Verdict  {}{} (from other tools' output)\n", verdict_word(report.verdict, colour),
-                       printable(not_seen_words(report.unchecked)));
-  return fmt::format("Verdict  {}{}{} ({}, {:.1f} s)\n", verdict_word(report.verdict, colour),
-                     report.request.plant == Plant::none ? "" : " in a drill",
-                     printable(not_seen_words(report.unchecked)),
-                     report.replay ? fmt::format("{} runs", report.replay->runs.size())
-                                   : fmt::format("{} level", name_of(report.request.level)),
+/// How the verdict was reached.
+std::string run_note(const Report& report) {
+  if (report.dumped_gpus) return "from other tools' output";
+  const auto extent = report.replay ? fmt::format("{} runs", report.replay->runs.size())
+                                    : fmt::format("{} level", name_of(report.request.level));
+  return fmt::format("{}{}, {:.1f} s", report.request.plant == Plant::none ? "" : "in a drill, ", extent,
                      report.seconds);
 }
 
@@ -53,38 +50,45 @@ std::string lines_text(const std::vector<Line>& lines) {
   return text;
 }
 
-std::string with_answer(const Report& report, const std::string& text) {
-  if (std::ranges::count(text, '\n') <= screen_lines) return text;
-  const auto verdict = verdict_word(report.verdict, false);
-  const Finding* worst = worst_finding(report);
-  if (worst == nullptr) return wrap("Answer   ", verdict + not_seen_words(report.unchecked)) + "\n" + text;
-  const auto others =
-      std::ranges::count_if(report.findings, [](const Finding& any) { return any.severity != Severity::info; }) - 1;
-  return wrap("Answer   ", fmt::format("{}: {}{}", verdict, headline(report.node, *worst),
-                                       others > 0 ? fmt::format("; and {} more at the end", others) : "")) +
-         wrap("         -> ", worst->action) + "\n" + text;
+std::string verdict_line(const Judgement& judgement, const std::string& note, bool colour) {
+  return fmt::format("Verdict  {}{}{}\n", verdict_word(judgement.verdict, colour),
+                     printable(not_seen_words(judgement.unchecked)), note.empty() ? "" : " (" + printable(note) + ")");
 }
 
-std::string findings_text(const Report& report, bool colour) {
+std::string with_answer(const Judgement& judgement, const Node& node, const std::string& text) {
+  if (std::ranges::count(text, '\n') <= screen_lines) return text;
+  const auto verdict = verdict_word(judgement.verdict, false);
+  const Finding* worst = judgement.worst();
+  if (worst == nullptr) return wrap("Answer   ", verdict + not_seen_words(judgement.unchecked)) + "\n" + text;
+  const auto others = std::ranges::count_if(judgement.findings, &Finding::needs_action) - 1;
+  return wrap("Answer   ", fmt::format("{}: {}{}", verdict, headline(node, *worst),
+                                       others > 0 ? fmt::format("; and {} more at the end", others) : "")) +
+         wrap("         -> ", worst->advice()) + "\n" + text;
+}
+
+std::string findings_text(const std::vector<Finding>& findings, const Node& node, bool colour) {
   constexpr std::array words{"info", "WARN", "FAIL"};
   constexpr std::array tones{Tone::dim, Tone::warn, Tone::bad};
   std::string text;
-  for (const auto& finding : report.findings) {
+  for (const auto& finding : findings) {
     const auto index = static_cast<std::size_t>(finding.severity);
-    const bool advice = finding.severity == Severity::info;
-    const auto lines = wrap("         ", advice ? finding_line(report.node, finding)
-                                                : fmt::format("{} [{}]", headline(report.node, finding), finding.code));
+    const auto lines =
+        wrap("         ", finding.needs_action() ? fmt::format("{} [{}]", headline(node, finding), finding.code)
+                                                 : finding_line(node, finding));
     text += paint(words.at(index), tones.at(index), colour) + lines.substr(4);
     if (finding.waived) text += wrap("         waived: ", *finding.waived);
-    if (advice) continue;
-    for (const auto& item : evidence_of(finding)) text += wrap("         - ", item);
-    text += wrap("         -> ", finding.action);
+    if (!finding.needs_action()) continue;
+    for (const auto& item : evidence_lines(finding)) text += wrap("         - ", item);
+    text += wrap("         -> ", finding.advice());
+    // A command stays on one line, so that it can be copied.
+    if (finding.command) text += "            " + printable(*finding.command) + "\n";
   }
   return text;
 }
 
 std::string conclusion_text(const Report& report, bool colour) {
-  return lines_text(condition_lines(report)) + findings_text(report, colour) + verdict_line(report, colour);
+  return lines_text(condition_lines(report)) + findings_text(report.judgement.findings, report.node, colour) +
+         verdict_line(report.judgement, run_note(report), colour);
 }
 
 std::string report_text(const Report& report, bool colour) {
@@ -92,7 +96,7 @@ std::string report_text(const Report& report, bool colour) {
   const bool brief = report.request.required != report.request.checks;
   const bool abridged = brief && abridge_sweeps(shown);
   return with_answer(
-      report,
+      report.judgement, report.node,
       lines_text(machine_lines(report)) + "\n" + figure_tables(shown, colour, brief) +
           (has_letters(shown)
                ? wrap("Floors   ", "m: measured on this model; p: published figures of its class; a: its architecture")

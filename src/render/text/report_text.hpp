@@ -1,3 +1,4 @@
+// The text format of a report, and the parts of it that every command shares.
 #pragma once
 
 #include "model/report.hpp"
@@ -12,10 +13,12 @@ std::string report_text(const Report& report, bool colour);
 std::string conclusion_text(const Report& report, bool colour);
 
 /// Where `text` is longer than a screen, it gets the verdict, the worst finding and its action on top.
-std::string with_answer(const Report& report, const std::string& text);
+std::string with_answer(const Judgement& judgement, const Node& node, const std::string& text);
 
 std::string lines_text(const std::vector<Line>& lines);
 std::string verdict_word(Verdict verdict, bool colour);
-std::string findings_text(const Report& report, bool colour);
+std::string findings_text(const std::vector<Finding>& findings, const Node& node, bool colour);
+/// "Verdict  PASS; not seen: kernel log (`note`)".
+std::string verdict_line(const Judgement& judgement, const std::string& note, bool colour);
 
 }  // namespace gpuvet::render

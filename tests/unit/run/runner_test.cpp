@@ -24,43 +24,43 @@ Report run_scripted(const char* fault, const char* check = "compute.vector", int
 TEST(Runner, EightHealthyGpusPassWithACheckpointAfterEachCheck) {
   int checkpoints = 0;
   const auto report = run_scripted("none", "", &checkpoints);
-  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_EQ(report.judgement.verdict, Verdict::pass);
   EXPECT_EQ(report.results.size(), server(8).results.size() + 4);
   EXPECT_EQ(checkpoints, 2 + report.request.checks.size() + 7) << "and before each of the seven rounds of pairs";
 }
 
 TEST(Runner, ACrashedWorkerIsReplacedForTheNextCheck) {
   auto report = run_scripted("crash");
-  ASSERT_EQ(report.findings.size(), 1);
-  EXPECT_EQ(report.findings[0].code, "run.crash");
-  EXPECT_EQ(report.findings[0].gpus, std::vector{uuid(5)});
+  ASSERT_EQ(report.judgement.findings.size(), 1);
+  EXPECT_EQ(report.judgement.findings[0].code, "run.crash");
+  EXPECT_EQ(report.judgement.findings[0].gpus, std::vector{uuid(5)});
   EXPECT_EQ(result_of(report, "compute.vector", 5).status, Status::error);
   EXPECT_EQ(result_of(report, "compute.tensor", 5).status, Status::pass);
 }
 
 TEST(Runner, AHungGpuGetsNoMoreLoadAndTheOthersGoOn) {
   auto report = run_scripted("hang");
-  EXPECT_EQ(report.verdict, Verdict::fail);
+  EXPECT_EQ(report.judgement.verdict, Verdict::fail);
   EXPECT_EQ(result_of(report, "link.host", 5).status, Status::skipped);
   EXPECT_EQ(result_of(report, "link.host", 6).status, Status::pass);
 }
 
 TEST(Runner, WorkersThatWaitForAnotherAreNeitherHungNorLeftWaiting) {
   auto patient = run_scripted("plod", "link.host");
-  EXPECT_EQ(patient.verdict, Verdict::pass);
+  EXPECT_EQ(patient.judgement.verdict, Verdict::pass);
   EXPECT_EQ(result_of(patient, "link.host", 0).reason, "8 met");
   for (const char* fault : {"hang", "crash"}) {
     auto report = run_scripted(fault, "link.host");
-    ASSERT_EQ(report.findings.size(), 1);
-    EXPECT_EQ(report.findings[0].gpus, std::vector{uuid(5)});
+    ASSERT_EQ(report.judgement.findings.size(), 1);
+    EXPECT_EQ(report.judgement.findings[0].gpus, std::vector{uuid(5)});
     EXPECT_EQ(result_of(report, "link.host", 0).reason, "7 met");
   }
 }
 
 TEST(Runner, ARankThatCrashesEndsTheCollectiveAtOnceAndIsNamed) {
   const auto report = run_scripted("crash", "collective");
-  ASSERT_EQ(report.findings.size(), 1);
-  EXPECT_EQ(report.findings[0].gpus, std::vector{uuid(5)});
+  ASSERT_EQ(report.judgement.findings.size(), 1);
+  EXPECT_EQ(report.judgement.findings[0].gpus, std::vector{uuid(5)});
   EXPECT_EQ(report.results.back().status, Status::error);
 }
 
@@ -76,11 +76,11 @@ TEST(Runner, TheSavedReportNamesTheRoundInWhichAHostCrashed) {
   };
   EXPECT_FALSE(run::run_checks(catalog, options).in_progress);
   EXPECT_EQ(announced, std::vector<std::string>(7, "4 pairs"));
-  EXPECT_EQ(saved.verdict, Verdict::incomplete);
-  EXPECT_TRUE(saved.findings.at(0).message.ends_with("it did so in 4 pairs"));
+  EXPECT_EQ(saved.judgement.verdict, Verdict::incomplete);
+  EXPECT_TRUE(saved.judgement.findings.at(0).message.ends_with("it did so in 4 pairs"));
 }
 
-TEST(Runner, ProgressKeepsALongCheckAlive) { EXPECT_EQ(run_scripted("plod").verdict, Verdict::pass); }
+TEST(Runner, ProgressKeepsALongCheckAlive) { EXPECT_EQ(run_scripted("plod").judgement.verdict, Verdict::pass); }
 
 TEST(Runner, ThePartialResultOfAnyLongCheckIsSavedAndThenReplaced) {
   const auto catalog = checks::specs();
@@ -97,10 +97,10 @@ TEST(Runner, ThePartialResultOfAnyLongCheckIsSavedAndThenReplaced) {
 
 TEST(Runner, ALowFigureIsMeasuredAgainBeforeItIsAFinding) {
   auto blip = run_scripted("blip");
-  EXPECT_EQ(blip.verdict, Verdict::pass);
+  EXPECT_EQ(blip.judgement.verdict, Verdict::pass);
   EXPECT_EQ(result_of(blip, "compute.vector", 5).attempts, 2);
   EXPECT_EQ(result_of(blip, "compute.vector", 4).attempts, 1);
-  EXPECT_EQ(run_scripted("slow").verdict, Verdict::fail);
+  EXPECT_EQ(run_scripted("slow").judgement.verdict, Verdict::fail);
 }
 
 TEST(Attempts, TheBetterValueStaysButAWrongResultIsNeverLost) {

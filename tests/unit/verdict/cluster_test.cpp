@@ -3,7 +3,7 @@
 
 #include "support/findings.hpp"
 #include "support/wiring.hpp"
-#include "verdict/cluster/node_search.hpp"
+#include "verdict/rules/cluster/node_search.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -57,11 +57,11 @@ TEST(Cluster, ASlowCardIsNamedAndASlowRailIsNobodysFault) {
   const auto card =
       with_rails([](const NodePair& pair) { return pair.rail == 3 && (pair.one == 2 || pair.other == 2); });
   ASSERT_THAT(findings_of(card), ElementsAre("fail cluster.slow_card 2"));
-  EXPECT_THAT(card.findings[0].parts, ElementsAre("mlx5_3"));
+  EXPECT_THAT(card.judgement.findings[0].parts, ElementsAre("mlx5_3"));
   const auto rail = with_rails([](const NodePair& pair) { return pair.rail == 1; });
-  ASSERT_EQ(rail.findings.size(), 1);
-  EXPECT_EQ(rail.findings[0].hosts->size(), 5);
-  EXPECT_EQ(rail.remedy, Remedy::retest);
+  ASSERT_EQ(rail.judgement.findings.size(), 1);
+  EXPECT_EQ(rail.judgement.findings[0].hosts->size(), 5);
+  EXPECT_EQ(rail.judgement.remedy, Remedy::retest);
 }
 
 TEST(Cluster, OneSlowNodeIsFoundInAnyPlace) {
@@ -81,7 +81,7 @@ TEST(Cluster, ExactlyThePlantedNodesAreFoundAmongAThousand) {
     std::set<std::string> expected;
     for (const auto& [node, share] : shares) expected.insert("node-" + std::to_string(node));
     std::set<std::string> named;
-    for (const auto& finding : verdict::judge(searched(1024, shares)).findings)
+    for (const auto& finding : verdict::judge(searched(1024, shares)).judgement.findings)
       named.insert(finding.hosts->begin(), finding.hosts->end());
     EXPECT_EQ(named, expected);
   }
@@ -114,15 +114,15 @@ TEST(Cluster, ADeadCardAndASlowNetworkOfPcieNodesDoNotPass) {
   for (const double rate : {15.0, 3.0}) {
     report = searched(4, {}, rate, "");
     for (auto& node : report.nodes) node.inside_gb_per_s = 20;
-    EXPECT_EQ(verdict::judge(report).verdict, rate > 10 ? Verdict::pass : Verdict::fail);
+    EXPECT_EQ(verdict::judge(report).judgement.verdict, rate > 10 ? Verdict::pass : Verdict::fail);
   }
 }
 
 TEST(Cluster, ANodesOwnFindingsCountWithItsHost) {
   auto report = searched(4, {});
-  report.nodes[2].findings = {{"gpu.in_use", Severity::warn, {uuid(0)}, {}, "busy", "wait"}};
+  report.nodes[2].findings = {{.code = "gpu.in_use", .severity = Severity::warn, .gpus = {uuid(0)}}};
   EXPECT_THAT(findings_of(report), ElementsAre("warn gpu.in_use 2"));
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 
 }  // namespace

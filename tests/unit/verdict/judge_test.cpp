@@ -75,7 +75,7 @@ TEST(Judge, AnUnknownArchitectureIsComparedWithSiblingsOnly) {
   auto report = server(2);
   turn_into(report, "NVIDIA Z1", 19, 0);
   for (const int gpu : {0, 1}) scale(metric_of(report, "memory.bandwidth", "read", gpu), 0.1);
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::pass);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::pass);
   scale(metric_of(report, "memory.bandwidth", "read", 1), 0.8);
   EXPECT_THAT(findings_of(report), ElementsAre("fail memory.slow 1", "info gpu.unknown_architecture 0 1"));
 }
@@ -119,7 +119,7 @@ TEST(Judge, TheNarrowestHopSetsTheExpectationOnBareMetalOnly) {
   report.node.host.virtualization = std::string("none");
   for (auto& metric : result_of(report, "link.host").metrics) metric.value = 13.0;
   EXPECT_THAT(findings_of(report), ElementsAre("warn link.narrow_hop 0"));
-  EXPECT_THAT(verdict::judge(report).findings[0].message, HasSubstr("gen5 x4 at bridge 0000:17:00.0"));
+  EXPECT_THAT(verdict::judge(report).judgement.findings[0].message, HasSubstr("gen5 x4 at bridge 0000:17:00.0"));
 }
 
 TEST(Judge, ABriefThermalEventIsNoFindingAndALastingOneIs) {
@@ -136,7 +136,7 @@ TEST(Judge, AWrongValueFailsAndIsNotMeasuredAgain) {
   EXPECT_THAT(findings_of(report), ElementsAre("fail result.wrong 0"));
   EXPECT_FALSE(verdict::deserves_second_attempt(report, result_of(report, "compute.tensor")));
   report.finished = false;
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::fail);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::fail);
 }
 
 TEST(Judge, ABurnFailsOnHeatErrorsAndSlowdownAndFlagsASag) {
@@ -155,29 +155,29 @@ TEST(Judge, ABurnFailsOnHeatErrorsAndSlowdownAndFlagsASag) {
   metric_of(report, "burn", "new_ecc", 0).value = metric_of(report, "burn", "overheated", 1).value = 1.0;
   scale(metric_of(report, "burn", "tensor", 2), 0.85);
   result_of(report, "burn", 3).telemetry->clock_events["hw_thermal"] = 0.001;
-  EXPECT_THAT(findings_of(report), ElementsAre("fail clock.hw_slowdown 3", "fail ecc.uncorrected 0",
-                                               "fail burn.overheated 1", "warn burn.sagging 2"));
+  EXPECT_THAT(findings_of(report), ElementsAre("fail clock.hw_slowdown 3", "fail burn.overheated 1",
+                                               "fail ecc.uncorrected 0", "warn burn.sagging 2"));
   EXPECT_FALSE(verdict::deserves_second_attempt(report, result_of(report, "burn", 2)));
 }
 
 TEST(Judge, NoWorkDoneIsNeverAPass) {
   auto report = server(1);
   metric_of(report, "link.host", "both").value = 0.0;
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::fail);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::fail);
   report = server(1);
   metric_of(report, "memory.integrity", "errors").verification->checked = 0;
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
   report = server(1);
   report.results.pop_back();
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 
 TEST(Judge, ASkippedCheckPassesUnlessItWasNamed) {
   auto report = server(1);
   result_of(report, "compute.tensor") = {.check = "compute.tensor", .gpus = {uuid(0)}, .status = Status::skipped};
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::pass);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::pass);
   report.request.required = {"compute.tensor"};
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "model/json.hpp"
 #include "support/findings.hpp"
 #include "support/wiring.hpp"
-#include "verdict/codes.hpp"
+#include "verdict/core/codes.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -111,10 +111,10 @@ TEST_F(RandomMachines, HidingAFactNeverTurnsAFailureIntoAPlainPass) {
   for (const auto fault : planted_faults) {
     auto report = healthy();
     const auto before = verdict::judge(report);
-    ASSERT_TRUE(before.verdict == Verdict::pass && before.unchecked.empty())
+    ASSERT_TRUE(before.judgement.verdict == Verdict::pass && before.judgement.unchecked.empty())
         << testing::PrintToString(findings_of(report));
     fault(report, below(report.node.gpus.size()));
-    if (verdict::judge(report).verdict != Verdict::fail) continue;
+    if (verdict::judge(report).judgement.verdict != Verdict::fail) continue;
 
     // Each fact is hidden on all GPUs at once.
     std::set<std::string> paths;
@@ -126,8 +126,8 @@ TEST_F(RandomMachines, HidingAFactNeverTurnsAFailureIntoAPlainPass) {
         if (path == hidden) hide(why);
       });
       blind = verdict::judge(std::move(blind));
-      turned += blind.verdict == Verdict::pass ? 1 : 0;
-      EXPECT_FALSE(blind.verdict == Verdict::pass && blind.unchecked.empty()) << hidden;
+      turned += blind.judgement.verdict == Verdict::pass ? 1 : 0;
+      EXPECT_FALSE(blind.judgement.verdict == Verdict::pass && blind.judgement.unchecked.empty()) << hidden;
     }
   }
   EXPECT_GT(turned, 5) << "the law must have been put to the test";
@@ -140,15 +140,18 @@ TEST_F(RandomMachines, AFaultOrTheWaiverOfAnotherNeverMakesAVerdictBetter) {
     const auto first = verdict::judge(report);
     plant(report);
     const auto second = verdict::judge(report);
-    EXPECT_GE(second.verdict, first.verdict) << trial << testing::PrintToString(findings_of(report));
+    EXPECT_GE(second.judgement.verdict, first.judgement.verdict)
+        << trial << testing::PrintToString(findings_of(report));
 
     report.order = Order{};
     for (const auto& kind : kinds_in(verdict::code)) {
       const auto says_it = [&](const Finding& finding) { return finding.code == kind.code; };
-      if (std::ranges::any_of(second.findings, says_it) && std::ranges::none_of(first.findings, says_it))
+      if (std::ranges::any_of(second.judgement.findings, says_it) &&
+          std::ranges::none_of(first.judgement.findings, says_it))
         report.order->waivers.push_back({std::string(kind.code), "known"});
     }
-    EXPECT_GE(verdict::judge(report).verdict, first.verdict) << trial << testing::PrintToString(findings_of(report));
+    EXPECT_GE(verdict::judge(report).judgement.verdict, first.judgement.verdict)
+        << trial << testing::PrintToString(findings_of(report));
   }
 }
 

@@ -169,7 +169,7 @@ TEST(Peers, ARequiredCheckIsExcusedOnlyByAnIncidentOfItsOwnGpus) {
   report.node.gpus[2].selected = false;
   for (const auto& incident : {Incident{Trouble::no_nvml}, Incident{Trouble::no_access, {uuid(2)}}}) {
     report.incidents = {incident};
-    EXPECT_EQ(verdict::judge(report).verdict, Verdict::incomplete);
+    EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
     EXPECT_THAT(findings_of(report), testing::Contains("warn run.not_tested 0 1"));
   }
 }
@@ -182,11 +182,11 @@ TEST(Collective, OnlyTheBusBandwidthOfALargeAllReduceIsJudged) {
   EXPECT_THAT(findings_of(report), ElementsAre("fail collective.slow 0 1 2 3 4 5 6 7"));
   EXPECT_THAT(first_message(report), HasSubstr("bus bandwidth of 1 GiB, all_reduce"));
   result.conditions["NCCL_P2P_DISABLE"] = "1";
-  EXPECT_EQ(verdict::judge(report).verdict, Verdict::warn);
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::warn);
   result.metrics[0].params["bytes"] = std::int64_t{256} << 20;
   EXPECT_THAT(findings_of(report), IsEmpty());
   result.metrics[0].verification->wrong = 1;
-  EXPECT_EQ(verdict::judge(report).findings.at(0).code, "collective.wrong");
+  EXPECT_EQ(verdict::judge(report).judgement.findings.at(0).code, "collective.wrong");
 }
 
 TEST(Collective, RanksFoldIntoTheRateOfTheirMeanTime) {

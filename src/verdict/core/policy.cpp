@@ -1,0 +1,119 @@
+#include "verdict/core/policy.hpp"
+
+#include <unordered_map>
+
+namespace gpuvet::verdict {
+
+namespace {
+
+const std::vector<Policy>& policies() {
+  static const std::vector<Policy> rows{
+      {.check = health_check,
+       .measures = false,
+       .facts = {Facts::wear, Facts::pcie, Facts::link_errors, Facts::siblings, Facts::identity, Facts::kernel_log,
+                 Facts::platform}},
+      {.check = software_check, .measures = false, .facts = {Facts::software}},
+      {.check = host_check, .measures = false, .facts = {Facts::host}},
+      {.check = network_check, .measures = false, .facts = {Facts::network}},
+      {.check = "host.memory", .figures = Figures::parts, .slow = code.host_memory_slow, .metrics = {"copy"}},
+      {.check = "host.disk",
+       .figures = Figures::parts,
+       .metrics = {"read", "write"},
+       .faults = {{"errors", code.drive_failed, Severity::fail, "a read or write failed"}},
+       .sustained = true,
+       .needs_disk = true},
+      {.check = "network.loopback",
+       .figures = Figures::ports,
+       .slow = code.network_loopback_slow,
+       .metrics = {"bandwidth"},
+       .faults = {{"errors", code.network_loopback_error, Severity::warn, "an RDMA write through it failed"}}},
+      {.check = replay_check, .measures = false},
+      {.check = "nccl-tests", .figures = Figures::collective, .foreign = true},
+      {.check = "nvbandwidth.host",
+       .peak = Peak::host_link,
+       .slow = code.link_slow,
+       .siblings = link_tolerance,
+       .foreign = true},
+      {.check = "nvbandwidth.peer", .figures = Figures::pairs, .foreign = true},
+      {.check = "gpu-burn",
+       .slow = code.compute_slow,
+       .siblings = power_bound_tolerance,
+       .sustained = true,
+       .foreign = true},
+      {.check = "dcgmi", .foreign = true},
+      {.check = "memory.bandwidth",
+       .peak = Peak::memory,
+       .slow = code.memory_slow,
+       .siblings = steady_tolerance,
+       .metrics = {"read", "write", "copy", "triad"}},
+      {.check = "memory.integrity",
+       .metrics = {"covered", "errors"},
+       .extent_metric = "covered",
+       .faults = {{"errors", code.memory_errors, Severity::fail, "wrong word(s) in memory"}}},
+      {.check = "compute.vector",
+       .peak = Peak::vector,
+       .slow = code.compute_slow,
+       .siblings = steady_tolerance,
+       .metrics = {"fp64", "fp32", "fp16", "int32"},
+       .clock_metric = "fp32"},
+      {.check = "compute.tensor",
+       .peak = Peak::tensor,
+       .slow = code.compute_slow,
+       .siblings = power_bound_tolerance,
+       .metrics = {"fp64", "tf32", "fp16", "bf16", "fp8", "int8"},
+       .clock_metric = "fp16",
+       .sized_by_desktop = true},
+      {.check = "compute.cores",
+       .metrics = {"tested", "wrong", "slow"},
+       .extent_metric = "tested",
+       .extent_is_multiprocessors = true,
+       .faults = {{"wrong", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)"},
+                  {"slow", code.cores_slow, Severity::warn, "slow multiprocessor(s)"}}},
+      {.check = "link.host",
+       .peak = Peak::host_link,
+       .slow = code.link_slow,
+       .siblings = link_tolerance,
+       .metrics = {"to_device", "to_host", "both"},
+       .facts = {Facts::pcie, Facts::link_errors}},
+      {.check = "compute.matmul"},
+      {.check = "memory.alignment"},
+      {.check = "memory.latency"},
+      {.check = "memory.unified"},
+      {.check = "launch.latency"},
+      {.check = "launch.parameters"},
+      {.check = "launch.graphs"},
+      {.check = "transpose.ladder"},
+      {.check = "transpose.tensor"},
+      {.check = "opencl", .other_vendors = true},
+      {.check = "burn",
+       .peak = Peak::sustained,
+       .slow = code.burn_sagging,
+       .siblings = power_bound_tolerance,
+       .steady_series = "tensor",
+       .faults = {{"new_ecc", code.ecc_uncorrected, Severity::fail, "uncorrectable ECC error(s) during the burn"},
+                  {"wrong_cores", code.cores_wrong, Severity::fail, "wrong multiprocessor(s)"},
+                  {"overheated", code.burn_overheated, Severity::fail, "stop for heat"}},
+       .facts = {Facts::wear, Facts::kernel_log},
+       .sized_by_desktop = true,
+       .sustained = true,
+       .required_at = Level::burn},
+      {.check = "link.peer", .figures = Figures::pairs, .metrics = {"bandwidth"}, .facts = {Facts::link_errors}},
+      {.check = "collective", .figures = Figures::collective, .metrics = {"bus_bandwidth"}},
+  };
+  return rows;
+}
+
+}  // namespace
+
+const Policy& policy_of(std::string_view check) {
+  static const Policy defaults;
+  static const auto by_check = [] {
+    std::unordered_map<std::string_view, const Policy*> rows;
+    for (const auto& row : policies()) rows[row.check] = &row;
+    return rows;
+  }();
+  const auto row = by_check.find(check);
+  return row == by_check.end() ? defaults : *row->second;
+}
+
+}  // namespace gpuvet::verdict

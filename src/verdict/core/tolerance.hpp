@@ -1,0 +1,46 @@
+// Thresholds as shares of a reference, and the status that a value gets against them.
+#pragma once
+
+#include "model/finding.hpp"
+#include "model/result.hpp"
+
+namespace gpuvet::verdict {
+
+/// The shares of some yardstick under which a figure warns and fails.
+struct Tolerance {
+  double warn_below = 0, fail_below = 0;
+  constexpr Tolerance of(double whole) const { return {warn_below * whole, fail_below * whole}; }
+};
+
+/// Beside a sibling or an earlier run. Memory and vector rates repeat within 1%.
+constexpr Tolerance steady_tolerance{0.93, 0.85};
+/// What the power cap bounds follows each chip's leakage and cooling.
+constexpr Tolerance power_bound_tolerance{0.90, 0.75};
+/// For a figure with no physical expectation.
+constexpr Tolerance noisy_tolerance{0.33, 0};
+
+/// For a count or a nominal rate, which has no noise.
+constexpr Tolerance any_shortfall{1, 0};
+
+/// Overclocking and rounding explain a figure a fifth over its peak, and no more.
+constexpr double impossible_share = 1.5;
+
+/// Copies over PCIe and between GPUs meet the traffic of the whole host. Healthy links have differed by 20%.
+constexpr Tolerance link_tolerance{0.75, 0.60};
+
+inline Status status_for(double value, Tolerance floors) {
+  if (value < floors.fail_below) return Status::fail;
+  return value < floors.warn_below ? Status::warn : Status::pass;
+}
+
+inline Status status_for(double value, const Expectation& expected) {
+  return status_for(value, Tolerance{expected.warn_below, expected.fail_below.value_or(0)});
+}
+
+/// Of a measurement that did not pass.
+inline Severity severity_of(Status status) { return status == Status::fail ? Severity::fail : Severity::warn; }
+inline Status status_of(Severity severity) {
+  return std::array{Status::pass, Status::warn, Status::fail}.at(static_cast<std::size_t>(severity));
+}
+
+}  // namespace gpuvet::verdict

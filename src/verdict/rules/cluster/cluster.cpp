@@ -1,0 +1,243 @@
+#include "verdict/rules/cluster/cluster.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "verdict/rules/cluster/node_search.hpp"
+#include "verdict/rules/cluster/rails.hpp"
+#include "verdict/rules/links/collective.hpp"
+#include "verdict/rules/measurements/expectations.hpp"
+#include "verdict/rules/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+// Shares of the network cards' rate. The time of a collective of one size grows with the number of ranks, so the
+// floors on all ranks are lower than a pair's.
+constexpr Tolerance node_pair_floors{0.50, 0.25}, all_ranks_floors{0.25, 0.10};
+// TCP is bound by the CPU, at a small part of what RDMA gives.
+constexpr double tcp_share = 0.2;
+
+/// Slower cards, and those beyond one a GPU, serve storage and management.
+Network network_of(const Node& node, std::size_t gpus) {
+  Network network{.gb_per_s = Unknown{Absence::not_supported, "no active network card gives its rate"}};
+  network.rdma = std::ranges::any_of(node.nics, [](const Nic& nic) { return nic.rdma && nic.active(); });
+  network.infiniband_down = !network.rdma && std::ranges::any_of(node.nics, [](const Nic& nic) {
+    return nic.link_layer.value_or("") == "InfiniBand";
+  });
+  std::vector<double> rates;
+  for (const auto& nic : node.nics) {
+    if (nic.active() && nic.rdma == network.rdma && nic.gbit_per_s.value_or(0) > 0) rates.push_back(*nic.gbit_per_s);
+  }
+  if (rates.empty()) return network;
+  const double fastest = std::ranges::max(rates);
+  const auto cards =
+      std::min<std::size_t>(std::ranges::count(rates, fastest), network.rdma ? std::max<std::size_t>(gpus, 1) : 1);
+  network.gb_per_s = static_cast<double>(cards) * fastest / 8;
+  network.cards = fmt::format("{} x {:g} Gb/s{}", cards, fastest, network.rdma ? " RDMA" : "");
+  return network;
+}
+
+/// `floors` are shares of an RDMA network. TCP is bound by the CPU, and only warns.
+std::optional<Expectation> expect_network(const std::vector<ClusterNode>& nodes, Tolerance floors) {
+  std::optional<Expectation> weakest;
+  for (const auto& node : nodes) {
+    if (node.joined == 0 || !node.network.gb_per_s.known()) continue;
+    // No ring is faster than its part within a node.
+    const double peak = std::min(*node.network.gb_per_s, node.inside_gb_per_s.value_or(1e9));
+    const auto basis = peak < *node.network.gb_per_s ? "the rate within a node" : node.network.cards;
+    Expectation own{peak, basis, floors.warn_below * peak, floors.fail_below * peak};
+    if (!node.network.rdma) own = {peak, basis, tcp_share * floors.warn_below * peak, std::nullopt};
+    if (!weakest || own.warn_below < weakest->warn_below) weakest = own;
+  }
+  return weakest;
+}
+
+class ClusterJudge {
+ public:
+  explicit ClusterJudge(ClusterReport& report) : report_(report), standings_(assess_nodes(report)) {}
+
+  Judgement run() {
+    for (const auto& lost : report_.lost)
+      findings_.add(code.cluster_rank_lost, lost.signalled ? Severity::warn : Severity::fail,
+                    on(lost.host.empty() ? std::vector<std::string>{} : std::vector{lost.host}),
+                    fmt::format("rank {} {}", lost.rank, lost.detail));
+    if (!report_.finished && report_.lost.empty())
+      findings_.add(code.run_interrupted, Severity::warn, on({}), "the run ended before all checks had run");
+    if (report_.request.rehearsal > 0)
+      findings_.add(code.run_rehearsal, Severity::info, on({}),
+                    "this is a rehearsal: each rank stood for a node, and all shared one GPU");
+    for (const auto& node : report_.nodes) judge_node(node);
+    for (const auto& round : report_.rounds) {
+      for (const auto& pair : round) judge_pair(pair);
+    }
+    cards_blamed_ = judge_rails(report_, findings_);
+    if (report_.request.rehearsal == 0) judge_standings();
+    judge_cards();
+    for (auto& result : report_.results) judge_all_ranks(result);
+    if (report_.finished && report_.results.empty() &&
+        std::ranges::any_of(report_.request.checks,
+                            [](const auto& check) { return policy_of(check).figures == Figures::collective; })) {
+      findings_.add(code.run_not_tested, Severity::warn, on({}),
+                    "no collective ran, as fewer than two ranks had a sound GPU");
+    }
+    for (const auto& node : report_.nodes) findings_.adopt(node.unchecked);
+    return findings_.judgement();
+  }
+
+ private:
+  static Subject on(std::vector<std::string> hosts) { return {.hosts = std::move(hosts)}; }
+
+  void judge_node(const ClusterNode& node) {
+    for (const auto& finding : node.findings) findings_.adopt(finding, node.host, "");
+    if (node.verdict >= Verdict::incomplete && node.findings.empty())
+      findings_.add(code.run_not_tested, Severity::warn, on({node.host}), "its own run did not pass");
+    if (node.joined == 0 || node.ranks == node.gpus || report_.request.rehearsal > 0) return;
+    findings_.add(code.cluster_placement, node.ranks > node.gpus ? Severity::warn : Severity::info, on({node.host}),
+                  fmt::format("it has {} rank(s), and its first rank sees {} GPU(s)", node.ranks, node.gpus));
+  }
+
+  void judge_pair(const NodePair& pair) {
+    for (const auto place : {pair.one, pair.other}) judge_transport(report_.nodes.at(place), pair.transport);
+    if (pair.wrong == 0 && !pair.incident) return;
+    // A node that fails with good partners too is the cause. Otherwise it could be either.
+    std::vector<std::string> hosts;
+    for (const auto place : {pair.one, pair.other}) {
+      if (standings_.nodes[place].convicted()) hosts.push_back(report_.nodes[place].host);
+    }
+    if (hosts.empty()) hosts = {report_.nodes[pair.one].host, report_.nodes[pair.other].host};
+    if (pair.wrong > 0)
+      findings_.add(code.collective_wrong, Severity::fail, on(hosts),
+                    "an all-gather with another node gave wrong elements");
+    if (pair.incident) add_incident(*pair.incident, hosts, "with another node");
+  }
+
+  void add_incident(const Incident& incident, const std::vector<std::string>& hosts, const std::string& where) {
+    const auto [kind, severity] = meaning_of(incident.kind);
+    findings_.add(kind, severity, on(hosts), fmt::format("{}, in {}: {}", where, incident.stage, incident.detail));
+  }
+
+  void judge_transport(const ClusterNode& node, const std::string& transport) {
+    if (report_.request.rehearsal > 0 || !contains(split(transport, ';'), "NET/Socket")) return;
+    if (node.network.rdma)
+      findings_.add(code.cluster_tcp_fallback, Severity::fail, on({node.host}),
+                    "NCCL used TCP sockets, though RDMA cards are active");
+    if (node.network.infiniband_down)
+      findings_.add(code.cluster_tcp_fallback, Severity::warn, on({node.host}),
+                    "NCCL used TCP sockets, and no InfiniBand port is active");
+  }
+
+  void judge_standings() {
+    const double typical = standings_.pairs.typical();
+    if (typical <= 0) return;
+    for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
+      const auto& standing = standings_.nodes[place];
+      const auto& node = report_.nodes[place];
+      if (standing.good || node.joined == 0 || (standing.convicted() && standing.best == 0)) continue;
+      const auto severity =
+          standing.convicted() ? severity_of(standings_.pairs.status(standing.best, pair_tolerance)) : Severity::warn;
+      if (cards_blamed_.contains(node.host) && cards_blamed_.at(node.host) >= severity) continue;
+      if (standing.convicted()) {
+        findings_.add(code.cluster_slow_node, severity, on({node.host}),
+                      {fmt::format("with good partners its all-gather reaches {} GB/s, where pairs typically reach {}",
+                                   figure(standing.best), figure(typical)),
+                       "its cards are " + (node.network.cards.empty() ? "not known" : node.network.cards)});
+      } else if (report_.finished) {
+        findings_.add(code.cluster_slow_node, Severity::warn, on({node.host}),
+                      "it was in no fast pair, and there were too few good nodes to confirm it");
+      }
+    }
+    const auto expected = expect_network(report_.nodes, node_pair_floors);
+    if (!expected)
+      return findings_.add(code.cluster_rate_unknown, Severity::info, on({}),
+                           "no network card gives its rate, so nodes are compared with each other only");
+    const auto status = status_for(typical, *expected);
+    if (status == Status::pass || findings_.has(code.cluster_tcp_fallback, severity_of(status))) return;
+    findings_.add(
+        code.cluster_slow_network, severity_of(status), on({}),
+        fmt::format("the bus bandwidth of an all-gather on two nodes is typically {} GB/s, expected {} or more of {}",
+                    figure(typical), figure(expected->warn_below), expected->basis));
+  }
+
+  /// One dead card of eight costs too little speed to stand out.
+  void judge_cards() {
+    std::map<int, std::vector<double>> rates;
+    for (const auto& node : report_.nodes) {
+      if (node.joined > 0 && node.network.gb_per_s.known()) rates[node.joined].push_back(*node.network.gb_per_s);
+    }
+    std::map<int, Peers> by_gpus;
+    for (const auto& [gpus, values] : rates) by_gpus[gpus] = Peers(values);
+    for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
+      const auto& node = report_.nodes[place];
+      if (node.joined == 0 || !node.network.gb_per_s.known() || standings_.nodes[place].convicted()) continue;
+      if (const auto& peers = by_gpus[node.joined];
+          peers.status(*node.network.gb_per_s, any_shortfall) != Status::pass) {
+        findings_.add(code.cluster_slow_node, Severity::warn, on({node.host}),
+                      fmt::format("its active cards are {}, where most nodes have {:g} Gb/s in all", node.network.cards,
+                                  8 * peers.typical()));
+      }
+    }
+  }
+
+  void judge_all_ranks(Result& result) {
+    reset_statuses(result);
+    if (const auto wrong = judge_collective_values(result);
+        wrong && !findings_.has(code.collective_wrong, Severity::fail)) {
+      findings_.add(code.collective_wrong, Severity::fail, on({}), "on all ranks, " + *wrong);
+    }
+    if (report_.incident)
+      add_incident(*report_.incident, {report_.incident_host.value_or("")}, "on all ranks, seen here first");
+    if (result.status == Status::skipped)
+      findings_.add(code.run_not_tested, Severity::warn, on({}),
+                    "the collective was not tested: " + result.reason.value_or(""));
+
+    const auto expected =
+        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, all_ranks_floors);
+    const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
+    const auto explains = [&](const FindingKind& kind) { return findings_.has(kind, slow->first); };
+    if (slow && std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_card,
+                                                code.cluster_slow_network, code.cluster_tcp_fallback},
+                                     explains)) {
+      findings_.add(code.cluster_slow_network, slow->first, on({}),
+                    {"pairs of nodes are fast, but the collective on all ranks is slow", slow->second});
+    }
+    take_worst_status(result);
+  }
+
+  ClusterReport& report_;
+  Standings standings_;
+  Findings findings_;
+  std::map<std::string, Severity> cards_blamed_;
+};
+
+}  // namespace
+
+ClusterNode summarise_node(const Report& judged, const std::vector<std::string>& gpus) {
+  ClusterNode node{.verdict = judged.judgement.verdict,
+                   .gpus = static_cast<int>(std::ranges::count_if(judged.node.gpus, &Gpu::selected)),
+                   .joined = static_cast<int>(gpus.size()),
+                   .network = network_of(judged.node, gpus.size()),
+                   .unchecked = judged.judgement.unchecked};
+  for (const auto& id : gpus) {
+    const auto port = judged.node.find_gpu(id)->nearest_port.value_or("");
+    node.rails.push_back(contains(node.rails, port) ? "" : port);
+  }
+  for (const auto& result : judged.results) {
+    for (const auto& metric : result.metrics) {
+      if (is_large_all_reduce(metric)) node.inside_gb_per_s = std::max(node.inside_gb_per_s.value_or(0), *metric.value);
+    }
+  }
+  std::ranges::copy_if(judged.judgement.findings, std::back_inserter(node.findings), &Finding::needs_action);
+  return node;
+}
+
+ClusterReport judge(ClusterReport report) {
+  report.judgement = ClusterJudge(report).run();
+  return report;
+}
+
+}  // namespace gpuvet::verdict

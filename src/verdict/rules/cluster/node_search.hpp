@@ -1,0 +1,41 @@
+// Finds the slow nodes of a cluster in few rounds of disjoint pairs.
+//
+// First each node meets its two neighbours in a ring. A node of any fast pair is good. Each other node then meets good
+// ones until it has been slow with two. A quarter of the working pairs are fast by definition, so that takes a few
+// rounds for any size, and it is cut off at log2 N.
+#pragma once
+
+#include "model/cluster.hpp"
+#include "verdict/compare/peers.hpp"
+
+namespace gpuvet::verdict {
+
+/// Shares of a typical pair. A node or a NIC that has lost nearly half of its rate fails.
+constexpr Tolerance pair_tolerance{0.85, 0.60};
+
+struct Standing {
+  bool good = false;
+  /// The good nodes that it was slow with, and its best score with them.
+  std::vector<int> witnesses;
+  double best = 0;
+  bool retested = false;
+
+  bool convicted() const { return !good && retested && witnesses.size() >= 2; }
+};
+
+struct Standings {
+  /// The ring's pairs that worked.
+  Peers pairs;
+  /// For each node.
+  std::vector<Standing> nodes;
+};
+
+Standings assess_nodes(const ClusterReport& report);
+
+/// The same ring on each rail, all rails at once. None in a rehearsal, which has no network.
+std::vector<std::vector<NodePair>> rail_rounds(const ClusterReport& report);
+
+/// Empty once the search has ended.
+std::vector<NodePair> next_round(const ClusterReport& report);
+
+}  // namespace gpuvet::verdict

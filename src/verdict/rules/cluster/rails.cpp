@@ -1,0 +1,53 @@
+#include "verdict/rules/cluster/rails.hpp"
+#include <fmt/format.h>
+#include <algorithm>
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "verdict/rules/cluster/node_search.hpp"
+
+namespace gpuvet::verdict {
+
+std::map<std::string, Severity> judge_rails(const ClusterReport& report, Findings& findings) {
+  // A node's place, and a rail's.
+  using Card = std::pair<int, int>;
+  std::vector<double> scores;
+  std::map<Card, double> best;
+  std::map<Card, std::vector<Card>> partners;
+  for (const auto& pair : report.rail_pairs) {
+    if (pair.incident && pair.incident->kind == Trouble::collective_unavailable) {
+      findings.not_seen({}, "network cards", pair.incident->detail);
+      continue;
+    }
+    if (pair.score() > 0) scores.push_back(pair.score());
+    for (const auto& [own, other] : {std::pair{pair.one, pair.other}, {pair.other, pair.one}}) {
+      best[{own, *pair.rail}] = std::max(best[{own, *pair.rail}], pair.score());
+      partners[{own, *pair.rail}].emplace_back(other, *pair.rail);
+    }
+    if (pair.wrong > 0)
+      findings.add(code.collective_wrong, Severity::fail,
+                   {.parts = {report.nodes[pair.one].rails[*pair.rail]},
+                    .hosts = std::vector{report.nodes[pair.one].host, report.nodes[pair.other].host}},
+                   "an all-gather through this NIC gave wrong elements");
+  }
+  std::map<std::string, Severity> blamed;
+  if (scores.empty()) return blamed;
+  const Peers peers(scores, Reference::upper_quartile);
+  const auto is_good = [&](const Card& card) { return peers.status(best[card], pair_tolerance) == Status::pass; };
+  for (const auto& [card, rate] : best) {
+    if (is_good(card)) continue;
+    // Where no partner was fast with anyone, the fault may be at either end, or in their switch.
+    const bool convicted = std::ranges::any_of(partners[card], is_good);
+    const auto severity = convicted ? severity_of(peers.status(rate, pair_tolerance)) : Severity::warn;
+    const auto& node = report.nodes[card.first];
+    const auto& name = node.rails[card.second];
+    const auto outcome = rate > 0 ? "reaches " + figure(rate) + " GB/s" : "completes no all-gather";
+    findings.add(code.cluster_slow_card, severity, {.parts = {name}, .hosts = std::vector{node.host}},
+                 {fmt::format("it {}, where cards typically reach {} GB/s", outcome, figure(peers.typical())),
+                  convicted ? "" : "the fault may be at the other end, or in their switch"},
+                 {.remedy = convicted ? Remedy::service : Remedy::retest});
+    blamed[node.host] = std::max(blamed[node.host], severity);
+  }
+  return blamed;
+}
+
+}  // namespace gpuvet::verdict

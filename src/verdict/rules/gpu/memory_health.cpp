@@ -1,0 +1,98 @@
+// ECC errors, remapped rows and retired pages of one GPU.
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "verdict/rules/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+// NVIDIA replaces a card at 60 retired pages; the table holds 64.
+constexpr std::int64_t most_retired_pages = 60;
+// A stuck bit is corrected at every read, which gives far more than chance does.
+constexpr std::int64_t corrected_per_minute = 100;
+// Healthy cards correct a handful in a year. Each costs the driver an interrupt, and billions stall it.
+constexpr std::int64_t many_corrected = 100'000, storm_of_corrected = 1'000'000'000;
+
+void judge_damage(const Gpu& gpu, const Ecc& ecc, Findings& findings) {
+  if (ecc.remap_failed.value_or(false))
+    findings.add(code.memory_remap_failed, Severity::fail, health_of(gpu), "the row-remap failure flag is set");
+  if (ecc.unrepairable.value_or(false))
+    findings.add(code.memory_unrepairable, Severity::fail, health_of(gpu),
+                 "the driver has found memory that it cannot repair");
+  if (ecc.sram_threshold_exceeded.value_or(false))
+    findings.add(code.memory_sram_threshold, Severity::fail, health_of(gpu),
+                 "its uncorrectable SRAM errors are past NVIDIA's threshold");
+  if (ecc.pages_retired.value_or(0) >= most_retired_pages)
+    findings.add(code.memory_unrepairable, Severity::fail, health_of(gpu),
+                 fmt::format("{} pages are retired", *ecc.pages_retired));
+}
+
+void judge_errors(const Report& report, const Gpu& gpu, const Ecc& ecc, Findings& findings) {
+  const auto& before = gpu.ecc;
+  const auto fresh = std::max(growth(before.volatile_uncorrected, ecc.volatile_uncorrected),
+                              growth(before.lifetime_uncorrected, ecc.lifetime_uncorrected));
+  const auto new_rows = growth(before.rows_remapped_uncorrected, ecc.rows_remapped_uncorrected);
+
+  if (fresh > 0 || new_rows > 0) {
+    findings.add(code.ecc_uncorrected, Severity::fail, health_of(gpu),
+                 fmt::format("{} new uncorrectable ECC error(s) under this run's load, and {} row(s) remapped for them",
+                             fresh, new_rows));
+  } else if (ecc.volatile_uncorrected.value_or(0) > 0) {
+    findings.add(code.ecc_uncorrected, Severity::fail, health_of(gpu),
+                 fmt::format("{} uncorrectable ECC error(s) since the driver was loaded", *ecc.volatile_uncorrected));
+  } else if (ecc.lifetime_uncorrected.value_or(0) > 0 || ecc.rows_remapped_uncorrected.value_or(0) > 0 ||
+             ecc.pages_retired.value_or(0) > 0) {
+    findings.add(
+        code.ecc_history, Severity::info, health_of(gpu),
+        fmt::format(
+            "in its life it has had {} uncorrectable ECC error(s), {} row(s) remapped for them, and {} page(s) retired",
+            ecc.lifetime_uncorrected.value_or(0), ecc.rows_remapped_uncorrected.value_or(0),
+            ecc.pages_retired.value_or(0)));
+  }
+  if (const auto corrected = ecc.volatile_corrected.value_or(0); corrected >= many_corrected) {
+    findings.add(
+        code.ecc_corrected, corrected >= storm_of_corrected ? Severity::fail : Severity::warn, health_of(gpu),
+        fmt::format("{} corrected ECC errors since the driver was loaded", figure(static_cast<double>(corrected))));
+  } else if (ecc.lifetime_corrected.value_or(0) >= many_corrected) {
+    findings.add(
+        code.ecc_corrected, *ecc.lifetime_corrected >= storm_of_corrected ? Severity::warn : Severity::info,
+        health_of(gpu),
+        fmt::format("{} corrected ECC errors in its life", figure(static_cast<double>(*ecc.lifetime_corrected))),
+        {.remedy = Remedy::retest});
+  }
+  if (const auto corrected = growth(before.volatile_corrected, ecc.volatile_corrected); corrected > 0) {
+    findings.add(code.ecc_corrected,
+                 exceeds_rate(report, corrected, corrected_per_minute) ? Severity::warn : Severity::info,
+                 health_of(gpu), fmt::format("{} corrected ECC error(s) under this run's load", corrected));
+  }
+}
+
+void judge_repairs(const Gpu& gpu, const Ecc& ecc, Findings& findings) {
+  for (const auto& [flag, repair] : {std::pair{ecc.remap_pending, "a row remap"},
+                                     {ecc.page_retirement_pending, "a page retirement"},
+                                     {ecc.repair_pending, "the repair of a memory channel or of multiprocessors"}}) {
+    if (!flag.value_or(false)) continue;
+    findings.add(code.memory_repair_pending, Severity::warn, health_of(gpu), fmt::format("{} is pending", repair));
+    break;
+  }
+  const auto none = ecc.banks_without_spares.value_or(0);
+  if (none > 0 || ecc.banks_low_on_spares.value_or(0) > 0) {
+    findings.add(code.memory_spares_low, none > 0 ? Severity::warn : Severity::info, health_of(gpu),
+                 fmt::format("{} memory bank(s) have no spare row left, and {} have one", none,
+                             ecc.banks_low_on_spares.value_or(0)));
+  }
+}
+
+}  // namespace
+
+void judge_memory_health(const Report& report, const Gpu& gpu, Findings& findings) {
+  const auto now = gpu.latest_counters();
+  judge_damage(gpu, now.ecc, findings);
+  judge_errors(report, gpu, now.ecc, findings);
+  judge_repairs(gpu, now.ecc, findings);
+  if (gpu.board.inforom_corrupt.value_or(false))
+    findings.add(code.inforom_corrupt, Severity::warn, health_of(gpu), "the driver says that its infoROM is corrupt");
+}
+
+}  // namespace gpuvet::verdict

@@ -1,0 +1,56 @@
+// Settings and firmware that differ between cards of one model.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include "base/text.hpp"
+#include "verdict/compare/majority.hpp"
+#include "verdict/rules/rules.hpp"
+
+namespace gpuvet::verdict {
+
+namespace {
+
+/// The GPUs of a server are installed together, so even a tie warns.
+template <class Fact>
+void judge_setting(const Node& node, const FindingKind& kind, const char* what, Fact fact, Findings& findings) {
+  std::map<std::string, Majority> by_model;
+  for (const auto& gpu : node.gpus) {
+    if (const Text value = fact(gpu); value.known() && gpu.name.known()) by_model[*gpu.name].add(*value);
+  }
+  for (const auto& gpu : node.gpus) {
+    const Text own = fact(gpu);
+    if (!gpu.selected || !own.known() || !gpu.name.known()) continue;
+    const auto& values = by_model[*gpu.name];
+    if (values.rarity(*own) == Rarity::usual) continue;
+    findings.add(kind, Severity::warn, health_of(gpu),
+                 values.rarity(*own) == Rarity::tied
+                     ? fmt::format("siblings differ in {}: {}", what, fmt::join(values.commonest(), " and "))
+                     : fmt::format("its {} is {}, and its siblings' {}", what, *own, values.commonest().front()));
+  }
+}
+
+}  // namespace
+
+void judge_siblings(const Node& node, Findings& findings) {
+  // Each GPU of a card that has several, such as a K80, has a VBIOS of its own, which differs in its last part.
+  std::map<std::string, std::set<int>> gpus_by_serial;
+  for (const auto& gpu : node.gpus) gpus_by_serial[gpu.board.serial.value_or(gpu.id())].insert(gpu.index);
+  const auto board_vbios = [&](const Gpu& gpu) {
+    if (!gpu.board.several_gpus.value_or(gpus_by_serial[gpu.board.serial.value_or(gpu.id())].size() == 2))
+      return gpu.board.vbios;
+    return gpu.board.vbios.map([](const std::string& version) { return version.substr(0, version.rfind('.')); });
+  };
+  judge_setting(node, code.sibling_vbios, "VBIOS", board_vbios, findings);
+  judge_setting(node, code.sibling_ecc, "ECC mode", ecc_mode_text, findings);
+  judge_setting(
+      node, code.sibling_memory, "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); },
+      findings);
+  // A limit below the default has its own finding, and must not make the others odd.
+  const auto limit = [](const Gpu& any) { return is_limit_lowered(any) ? Text() : power_limit_text(any); };
+  judge_setting(node, code.sibling_power_limit, "power limit", limit, findings);
+}
+
+}  // namespace gpuvet::verdict

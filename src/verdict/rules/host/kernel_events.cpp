@@ -1,0 +1,28 @@
+#include "verdict/rules/host/kernel_events.hpp"
+#include <fmt/format.h>
+
+namespace gpuvet::verdict {
+
+std::string occurrence(const KernelEvent& event) {
+  if (event.count_under_load > 0) return fmt::format("{} time(s), last under this run's load", event.count);
+  return fmt::format("{} time(s){}", event.count, event.time.empty() ? "" : ", last at " + event.time);
+}
+
+std::vector<KernelEvent> events_of(const Node& node, KernelEventKind kind) {
+  auto events = node.kernel_log.value_or({});
+  std::erase_if(events, [&](const KernelEvent& event) { return event.kind != kind; });
+  return events;
+}
+
+std::optional<std::vector<Source>> sources_of(const KernelEvent& event) {
+  return event.source ? std::optional(std::vector{*event.source}) : std::nullopt;
+}
+
+void add_logged(const FindingKind& kind, Severity severity, Subject subject, const KernelEvent& event,
+                Findings& findings, const std::string& what, std::optional<Remedy> remedy) {
+  findings.add(kind, is_current(event) ? severity : Severity::info, std::move(subject),
+               fmt::format("the kernel log has {} {}: {}", what, occurrence(event), event.text),
+               {.remedy = remedy, .sources = sources_of(event)});
+}
+
+}  // namespace gpuvet::verdict

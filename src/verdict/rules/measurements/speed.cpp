@@ -1,0 +1,178 @@
+// One GPU's measurements against what its hardware should reach, and against identical GPUs in the same machine.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "model/occupancy.hpp"
+#include "verdict/compare/peers.hpp"
+#include "verdict/rules/links/pcie.hpp"
+#include "verdict/rules/measurements/expectations.hpp"
+#include "verdict/rules/rules.hpp"
+
+namespace gpuvet::verdict {
+namespace {
+
+// What a gen4 x8 link gives, which is the narrowest uplink that cloud hosts are reported to have.
+constexpr double least_uplink_gb_per_s = 12;
+// GPUs behind like uplinks differ by less.
+constexpr double like_uplinks_share = 0.85;
+
+/// A virtual machine shows each GPU's own link, and hides the switch above it. Empty where that cannot be the cause.
+/// It is info on EC2, from which it is reported. Elsewhere it is a guess, and only where several GPUs agree.
+std::optional<Severity> hidden_uplink(const Report& report, const Result& result, const Metric& metric) {
+  const auto& host = report.node.host;
+  if (policy_of(result).peak != Peak::host_link || !host.in_virtual_machine() || !metric.expected ||
+      *metric.value >= metric.expected->warn_below)
+    return std::nullopt;
+  std::vector<double> rates;
+  for (const auto& other : report.results) {
+    if (const Metric* theirs = other.check == result.check ? other.find(metric.name) : nullptr)
+      rates.push_back(theirs->value.value_or(0));
+  }
+  if (rates.empty() ||
+      std::ranges::min(rates) < std::max(least_uplink_gb_per_s, like_uplinks_share * std::ranges::max(rates)))
+    return std::nullopt;
+  const bool reported = *host.virtualization == "Amazon EC2";
+  if (rates.size() == 1) return reported ? std::optional(Severity::warn) : std::nullopt;
+  return reported ? Severity::info : Severity::warn;
+}
+
+/// The same check on a like GPU.
+struct Sibling {
+  const Gpu* gpu;
+  const Result* result;
+};
+
+std::vector<Sibling> siblings_of(const Report& report, const Gpu& gpu, const Result& result) {
+  const auto& policy = policy_of(result);
+  std::vector<Sibling> siblings;
+  for (const auto& other : report.results) {
+    if (other.check != result.check || other.gpus.size() != 1) continue;
+    const Gpu* sibling = report.node.find_gpu(other.gpus.front());
+    if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
+    // A GPU that draws a desktop gets smaller matrices.
+    if (policy.sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
+    if (policy.peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
+    siblings.push_back({sibling, &other});
+  }
+  return siblings;
+}
+
+Peers sibling_values(const Node& node, const Gpu& gpu, const std::vector<Sibling>& siblings, const Result& result,
+                     const Metric& metric) {
+  const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
+  std::vector<double> values;
+  for (const auto& [sibling, other] : siblings) {
+    // On GDDR, ECC costs bandwidth.
+    if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
+    for (const auto& theirs : other->metrics) {
+      if (!theirs.same_figure(metric) || theirs.value.value_or(0) <= 0) continue;
+      // Only a figure that this GPU could not reach is worth the work of its own expectation.
+      const bool doubtful = metric.expected && metric.expected->rules_out(*theirs.value);
+      if (!doubtful || !expect(node, *sibling, *other, theirs).value_or(Expectation{}).rules_out(*theirs.value))
+        values.push_back(*theirs.value);
+    }
+  }
+  return Peers(values);
+}
+
+/// Sets the metric's status, and returns the evidence where it is low.
+std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, const std::vector<Sibling>& siblings,
+                                        const Result& result, Metric& metric) {
+  const double value = *metric.value;
+  std::string evidence;
+  // No work done is never a pass, whatever is known of the hardware.
+  auto status = value <= 0 && metric.better == Better::higher ? Status::fail : Status::pass;
+  if (const auto& expected = metric.expected) {
+    status = std::max(status, status_for(value, *expected));
+    if (status != Status::pass) evidence += fmt::format(", expected {} or more", figure(expected->warn_below));
+  }
+  if (const auto peers = sibling_values(report.node, gpu, siblings, result, metric); !peers.values().empty()) {
+    const auto beside_siblings = peers.status(value, sibling_tolerance(report, gpu, result, metric), metric.better);
+    if (beside_siblings != Status::pass) evidence += fmt::format(", siblings {}", figure(peers.typical()));
+    status = std::max(status, beside_siblings);
+  }
+  if (status == Status::pass) return std::nullopt;
+  // Under --force the other user's load slows ours.
+  if (other_user(gpu) || !report.request.limiting_variables.empty()) status = Status::warn;
+  metric.status = std::max(metric.status, status);
+  return fmt::format("{} {} {}{}", metric.title(), figure(value), metric.unit, evidence);
+}
+
+/// What was sampled while a slow figure was measured.
+std::string sampled_evidence(const Node& node, const Result& result) {
+  if (policy_of(result).peak == Peak::host_link) return hops_evidence(node, result);
+  if (!result.telemetry || !result.telemetry->sm_clock_mhz.known()) return "";
+  const auto& seen = *result.telemetry;
+  auto text = fmt::format("measured at {:.0f} MHz", seen.sm_clock_mhz->mean);
+  if (seen.memory_clock_mhz.known()) text += fmt::format(", memory {:.0f} MHz", seen.memory_clock_mhz->mean);
+  if (seen.power_w.known()) text += fmt::format(", up to {:.0f} W", seen.power_w->max);
+  if (seen.temperature_c.known()) text += fmt::format(", up to {:.0f} C", seen.temperature_c->max);
+  return text;
+}
+
+/// Work per clock is judged by the expectations. This judges the clock itself.
+void judge_clock(const Report& report, const Gpu& gpu, Result& result, Findings& findings) {
+  const auto probe = std::ranges::find(result.metrics, policy_of(result).clock_metric, &Metric::name);
+  // Without NVML a power cap cannot be ruled out.
+  if (probe == result.metrics.end() || !probe->value.known() || !knows_architecture(gpu) || !result.telemetry) return;
+  const auto clock = clock_under_load(result, *probe);
+  const auto highest = highest_clock(gpu);
+  if (!clock || highest <= 0 || other_user(gpu) || !report.request.limiting_variables.empty()) return;
+  const auto floors = clock_floors(report, gpu, result, *probe);
+  const auto status = status_for(*clock, floors);
+  if (status == Status::pass) return;
+  probe->status = std::max(probe->status, status);
+  findings.add(code.clock_low, severity_of(status), subject_of(result),
+               fmt::format("under load its clock is {:.0f} MHz of {:.0f}, expected {:.0f} or more", *clock, highest,
+                           floors.warn_below));
+}
+
+}  // namespace
+
+void judge_figures(const Report& report, Result& result, Findings& findings) {
+  const Gpu* gpu = only_gpu(report.node, result);
+  if (gpu == nullptr) return;
+  // Sought at the first figure, as a dump of hundreds of GPUs has results with none.
+  std::optional<std::vector<Sibling>> siblings;
+  std::vector<std::string> evidence;
+  auto severity = Severity::warn;
+  for (auto& metric : result.metrics) {
+    // The speed of a wrong result means nothing.
+    if (!metric.value.known() || metric.better == Better::neither || metric.status == Status::fail) continue;
+    metric.expected = expect(report.node, *gpu, result, metric);
+    if (const auto severity_of_uplink = hidden_uplink(report, result, metric)) {
+      if (*severity_of_uplink == Severity::warn) metric.status = Status::warn;
+      findings.add(code.link_hidden_uplink, *severity_of_uplink, subject_of(result),
+                   "the host link gives far less than " + metric.expected->basis + ", as behind a narrower uplink");
+      continue;
+    }
+    if (!siblings) siblings = siblings_of(report, *gpu, result);
+    if (auto low = judge_figure(report, *gpu, *siblings, result, metric)) evidence.push_back(std::move(*low));
+    if (metric.status == Status::fail) severity = Severity::fail;
+  }
+  if (!evidence.empty()) {
+    findings.add(policy_of(result).slow, severity, subject_of(result),
+                 {evidence_in(result, evidence), sampled_evidence(report.node, result)},
+                 setting_if(!report.request.limiting_variables.empty()));
+  }
+  judge_clock(report, *gpu, result, findings);
+  judge_sag(*gpu, result, findings);
+  if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {
+    findings.add(code.tensor_built_in, Severity::info, {.gpus = result.gpus},
+                 "there is no usable cuBLASLt, so gpuvet's own, slower matrix kernels were used");
+  }
+  if (gpu->cuda.known() && !knows_architecture(*gpu)) {
+    findings.add(code.gpu_unknown_architecture, Severity::info, {.gpus = result.gpus},
+                 fmt::format("compute capability {}.{} is not known, so figures are compared with siblings only",
+                             gpu->cuda->major, gpu->cuda->minor));
+  } else if (gpu->cuda.known() && !model_of(*gpu).known() && policy_of(result).peak != Peak::none) {
+    findings.add(code.gpu_unlisted, Severity::info, {.gpus = result.gpus},
+                 "this model is not in the atlas, so its floors are those of its architecture, and loose");
+  }
+}
+
+}  // namespace gpuvet::verdict

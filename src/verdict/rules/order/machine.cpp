@@ -1,0 +1,150 @@
+// The machine around the GPUs, against what was bought and what it was.
+#include "verdict/rules/order/machine.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <cmath>
+#include "base/text.hpp"
+#include "model/pci_address.hpp"
+#include "verdict/rules/host/kernel_events.hpp"
+#include "verdict/rules/host/ports.hpp"
+
+namespace gpuvet::verdict {
+
+namespace {
+
+// Another kernel or firmware keeps a little more of the memory for itself. Azure's health checks allow as much.
+constexpr double least_memory_kept = 0.95;
+
+Real in_gigabytes(const Count& bytes) {
+  return bytes.map([](auto count) { return static_cast<double>(count) / 1e9; });
+}
+
+void hold_ports_to_order(const Report& report, Findings& findings, std::set<std::string>& unread) {
+  const auto& order = *report.order;
+  if (!order.ports && !order.rate_gbps) return;
+  const auto ports = ports_of(report.node);
+  const auto rails = rails_of(ports);
+  const double rate = order.rate_gbps.value_or(0);
+  const auto will_do = [&](const Port& port) { return port->active() && port->gbit_per_s.value_or(0) >= rate; };
+  const auto may_do = [&](const Port& port) {
+    return will_do(port) || (!port->state.known() && !port.is_down()) ||
+           (port->active() && (!port->gbit_per_s.known() || port->is_efa()));
+  };
+  // A rate alone is asked of every rail that is up.
+  const double wanted = order.ports.value_or(std::max<double>(1, std::ranges::count_if(rails, &Port::has_link)));
+  const auto found = std::ranges::count_if(ports, will_do);
+  if (found >= wanted) return;
+  if (std::ranges::count_if(ports, may_do) >= wanted || (ports.empty() && !report.node.pci.known())) {
+    unread.insert("the network ports");
+    return;
+  }
+  std::vector<std::string> parts;
+  for (const auto& port : rails.empty() ? ports : rails) {
+    // A spare port beside one that serves is not what is missing.
+    const auto is_its_twin = [&](const Port& other) {
+      return other.nic != port.nic && card_address(other->pci) == card_address(port->pci) && other->active();
+    };
+    if (!may_do(port) && (port->active() || std::ranges::none_of(ports, is_its_twin))) parts.push_back(port->label());
+  }
+  findings.add(code.order_network, Severity::fail, {network_check, {}, parts},
+               fmt::format("{} RDMA port(s) are up{}, and {:g} were stated", found,
+                           rate > 0 ? fmt::format(" at {:g} Gb/s", rate) : "", wanted));
+}
+
+void hold_port_to_baseline(const Node& node, const BaselinePort& was, Findings& findings) {
+  const auto now = std::ranges::find_if(
+      node.nics, [&](const Nic& nic) { return nic.rdma && nic.pci == was.pci && nic.port == was.port; });
+  if (now == node.nics.end()) {
+    const auto* function = node.find_function(was.pci);
+    if (!node.pci.known() || (function != nullptr && function->driver != "none" && node.host.in_container()))
+      return findings.not_seen(nic_part(was.pci), "network ports", "the baseline's port is hidden from here");
+    return findings.add(code.baseline_port, Severity::fail, nic_part(was.pci),
+                        fmt::format("the baseline had {} here, and it is gone", was.name));
+  }
+  if (now->state.known() && !now->active())
+    return findings.add(code.baseline_port, Severity::fail, nic_part(now->label()), "the port is not active, and was");
+  if (now->active() && now->gbit_per_s.known() && *now->gbit_per_s < was.gbit_per_s.value_or(0))
+    findings.add(code.baseline_port, Severity::fail, nic_part(now->label()),
+                 fmt::format("the port runs at {:g} Gb/s, and ran at {:g}", *now->gbit_per_s, *was.gbit_per_s));
+}
+
+}  // namespace
+
+void hold_machine_to_order(const Report& report, Findings& findings, std::set<std::string>& unread) {
+  const auto& node = report.node;
+  const auto at_least = [&](const char* what, const std::optional<double>& stated, const Real& usable,
+                            const Real& of_host) {
+    if (stated && !usable.known()) unread.insert(what);
+    if (!stated || usable.value_or(*stated) >= *stated) return;
+    const bool by_limit = of_host.value_or(*stated) >= *stated;
+    findings.add(
+        code.order_host, Severity::fail, {host_check},
+        fmt::format("{} is {:.4g}{}, and {:g} was stated", what, *usable,
+                    of_host.value_or(0) > *usable ? fmt::format(" of the host's {:.4g}", *of_host) : "", *stated),
+        {.remedy = by_limit || !node.host.bare_metal() ? Remedy::fix_software : Remedy::service});
+  };
+  const auto& health = node.host_health;
+  const bool smt_off = health.smt.value_or("") == "off" || health.smt.value_or("") == "forceoff";
+  const auto threads = node.host.threads.map([&](auto count) {
+    return static_cast<double>((smt_off ? 2 : 1) * count + std::ssize(health.offline_cpus.value_or({})));
+  });
+  at_least("the number of CPUs", report.order->cpus, node.limits.cpus, threads);
+  at_least("the memory in GB", report.order->host_memory_gb, in_gigabytes(node.limits.memory_bytes),
+           in_gigabytes(node.host.memory_bytes));
+  at_least("/dev/shm in GB", report.order->shared_memory_gb, in_gigabytes(node.limits.shared_memory_bytes), {});
+  hold_ports_to_order(report, findings, unread);
+}
+
+void propose_machine(const Node& node, Order& order) {
+  const auto whole = [](const Real& value, double share) {
+    return value.value_or(0) * share >= 1 ? std::optional(std::floor(*value * share)) : std::nullopt;
+  };
+  order.cpus = whole(node.limits.cpus, 1);
+  order.host_memory_gb = whole(in_gigabytes(node.limits.memory_bytes), (1 + least_memory_kept) / 2);
+  order.shared_memory_gb = whole(in_gigabytes(node.limits.shared_memory_bytes), (1 + least_memory_kept) / 2);
+  auto rails = rails_of(ports_of(node));
+  if (rails.empty()) rails = ports_of(node);
+  std::erase_if(rails, [](const Port& port) { return !port->active(); });
+  if (rails.empty()) return;
+  const auto rate = [](const Port& port) { return port->gbit_per_s.value_or(0); };
+  const double fastest = rate(std::ranges::max(rails, {}, rate));
+  order.ports = std::ranges::count(rails, fastest, rate);
+  order.rate_gbps = whole(fastest, 1);
+}
+
+void note_machine(const Node& node, Baseline& baseline) {
+  for (const auto& port : ports_of(node)) {
+    if (port->active() && !port->pci.empty())
+      baseline.ports.push_back({port->label(), port->pci, port->port, port->gbit_per_s});
+  }
+  baseline.memory_bytes = node.host.memory_bytes;
+  baseline.threads = node.host.threads;
+  for (const auto& drive : node.drives) {
+    // A cloud's volumes come and go.
+    if (!drive.pci.empty() && node.host.bare_metal()) baseline.drives.push_back(drive.pci);
+  }
+}
+
+void judge_baseline_machine(const Report& report, Findings& findings) {
+  if (!report.baseline) return;
+  const auto& node = report.node;
+  const auto& was = *report.baseline;
+  for (const auto& port : was.ports) hold_port_to_baseline(node, port, findings);
+  const auto remedy = node.host.bare_metal() ? Remedy::service : Remedy::fix_software;
+  if (node.host.memory_bytes.known() &&
+      *in_gigabytes(node.host.memory_bytes) < least_memory_kept * in_gigabytes(was.memory_bytes).value_or(0))
+    findings.add(code.baseline_host, Severity::fail, host_part(""),
+                 fmt::format("the host has {} of memory, and had {}", byte_size(*node.host.memory_bytes),
+                             byte_size(*was.memory_bytes)),
+                 {.remedy = remedy});
+  if (growth(node.host.threads, was.threads) > 0)
+    findings.add(code.baseline_host, Severity::warn, host_part(""),
+                 fmt::format("the host has {} CPUs, and had {}", *node.host.threads, *was.threads), setting_if(true));
+  for (const auto& address : was.drives) {
+    if (node.pci.known() && std::ranges::count(node.drives, address, &Drive::pci) == 0)
+      findings.add(code.baseline_host, Severity::warn, host_part(address),
+                   "the baseline had a drive here, and it is gone", {.remedy = remedy});
+  }
+}
+
+}  // namespace gpuvet::verdict

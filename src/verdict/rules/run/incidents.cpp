@@ -1,0 +1,170 @@
+// What each incident means, and the notes on how the run was made.
+#include <fmt/format.h>
+
+#include <fmt/ranges.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "hardware/xids.hpp"
+#include "verdict/rules/links/paths.hpp"
+#include "verdict/rules/rules.hpp"
+
+namespace gpuvet::verdict {
+
+std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
+  switch (trouble) {
+    case Trouble::no_driver: return {code.driver_missing, Severity::warn};
+    case Trouble::driver_mismatch: return {code.driver_mismatch, Severity::fail};
+    case Trouble::driver_too_old: return {code.driver_too_old, Severity::warn};
+    case Trouble::no_access: return {code.gpu_no_access, Severity::warn};
+    case Trouble::no_nvml: return {code.driver_no_nvml, Severity::info};
+    case Trouble::none_selected: return {code.gpu_none_selected, Severity::warn};
+    case Trouble::fabric_not_ready: return {code.fabric_not_ready, Severity::fail};
+    case Trouble::unsupported_gpu: return {code.gpu_unsupported, Severity::warn};
+    case Trouble::cuda_unavailable: return {code.cuda_unavailable, Severity::warn};
+    case Trouble::in_use: return {code.gpu_in_use, Severity::warn};
+    case Trouble::locked: return {code.gpu_locked, Severity::warn};
+    case Trouble::prohibited: return {code.gpu_prohibited, Severity::warn};
+    case Trouble::mig_empty: return {code.gpu_mig_empty, Severity::warn};
+    case Trouble::out_of_memory: return {code.run_out_of_memory, Severity::warn};
+    case Trouble::gpu_lost: return {code.gpu_lost, Severity::fail};
+    case Trouble::gpu_error: return {code.gpu_error, Severity::fail};
+    case Trouble::crash: return {code.run_crash, Severity::fail};
+    case Trouble::killed: return {code.run_killed, Severity::warn};
+    case Trouble::hang: return {code.run_hang, Severity::fail};
+    case Trouble::peer_hang: return {code.peer_hang, Severity::fail};
+    case Trouble::peer_error: return {code.peer_error, Severity::fail};
+    case Trouble::collective_hang: return {code.collective_hang, Severity::fail};
+    case Trouble::collective_error:
+    case Trouble::collective_fault: return {code.collective_error, Severity::fail};
+    case Trouble::collective_unavailable: return {code.collective_unavailable, Severity::warn};
+    case Trouble::library_error: break;
+  }
+  return {code.run_error, Severity::warn};
+}
+
+namespace {
+
+bool is_absent_driver(const Incident& incident) {
+  return incident.kind == Trouble::no_driver || incident.kind == Trouble::no_nvml;
+}
+
+/// Says which it is: no GPU, or no driver.
+void explain_no_gpus(const Report& report, Findings& findings) {
+  const auto& node = report.node;
+  const auto functions = node.pci.value_or({});
+  const auto on_bus = std::ranges::count_if(functions, &PciFunction::is_nvidia_gpu);
+  if (on_bus > 0 && !report.incidents.empty()) {
+    const auto first = std::ranges::find_if(functions, &PciFunction::is_nvidia_gpu);
+    findings.add(code.driver_missing, Severity::warn, {},
+                 fmt::format("the PCI bus has {} NVIDIA GPU(s), the first at {} with driver {}, but {}", on_bus,
+                             first->address, first->driver, report.incidents.front().detail));
+  } else if (on_bus > 0) {
+    findings.add(code.gpu_none, Severity::warn, {},
+                 fmt::format("the driver shows none of the {} NVIDIA GPU(s) on the PCI bus", on_bus));
+  } else {
+    findings.add(code.gpu_none, Severity::warn, {},
+                 fmt::format("no NVIDIA GPU was found: {}, and {}",
+                             node.pci.known() ? "the PCI bus has none" : "the PCI bus cannot be seen",
+                             report.incidents.empty() ? "the driver shows none" : "no driver is running"));
+  }
+}
+
+/// A GPU that is lost in a check between GPUs breaks the copies and ranks of the others too.
+Incident traced_to_loss(const Report& report, Incident incident) {
+  const auto broken = std::ranges::find_if(
+      report.results, [](const Result& result) { return result.gpus.size() > 1 && result.status == Status::error; });
+  if (broken == report.results.end() || broken->reason != incident.detail) return incident;
+  for (const auto& loss : report.incidents) {
+    if (loss.kind == Trouble::gpu_lost && !loss.gpus.empty() && contains(broken->gpus, loss.gpus.front()))
+      incident.gpus = loss.gpus;
+  }
+  return incident;
+}
+
+/// A container that has lost its device files gets "unknown error" for every GPU, while the host goes on using them.
+bool has_lost_its_devices(const Node& node) {
+  const auto refused = [&](const Gpu& gpu) {
+    const auto* function = node.find_function(gpu.pci.value_or(""));
+    const auto fell_off = [&](const KernelEvent& event) {
+      return event.pci == gpu.pci.value_or("") && event.code == xid_fell_off_the_bus;
+    };
+    const bool is_gone = (function != nullptr && function->detail && !function->detail->responds.value_or(true)) ||
+                         std::ranges::any_of(node.kernel_log.value_or({}), fell_off);
+    return !gpu.uuid.known() && !gpu.name.known() &&
+           (gpu.uuid.why().kind == Absence::error || gpu.uuid.why().kind == Absence::no_permission) && !is_gone;
+  };
+  return node.host.in_container() && !node.gpus.empty() && std::ranges::all_of(node.gpus, refused);
+}
+
+bool is_on_a_path(const Incident& incident) {
+  return incident.kind == Trouble::peer_hang || incident.kind == Trouble::peer_error ||
+         incident.kind == Trouble::collective_hang;
+}
+
+/// Where the usual one of its finding does not fit.
+std::optional<Remedy> remedy_for(const Node& node, const Incident& incident) {
+  if (incident.kind == Trouble::collective_fault) return Remedy::reset_gpu;
+  if (incident.kind == Trouble::hang && incident.gpus.empty()) return Remedy::reboot;
+  return setting_if(is_on_a_path(incident) && !peer_obstacles(node, incident.gpus).empty()).remedy;
+}
+
+Evidence incident_evidence(const Node& node, const Incident& incident) {
+  if (incident.kind == Trouble::driver_mismatch) return mismatch_message(node.software);
+  if (incident.stage == admission_stage || incident.stage == selection_stage) return incident.detail;
+  return {fmt::format("in {}: {}", incident.stage, incident.detail),
+          is_on_a_path(incident) ? path_evidence(node, incident.gpus) : ""};
+}
+
+}  // namespace
+
+void judge_incidents(const Report& report, Findings& findings) {
+  const auto& node = report.node;
+  if (!report.finished)
+    findings.add(code.run_interrupted, Severity::warn, {},
+                 "the run ended before all checks had run" +
+                     (report.in_progress ? ". If the host crashed, it did so in " + *report.in_progress : ""));
+  if (report.request.rehearsal > 0) {
+    findings.add(
+        code.run_rehearsal, Severity::info, {},
+        fmt::format("this is a rehearsal: {} ranks shared one GPU, so link.peer and collective measured no link",
+                    report.request.rehearsal));
+  }
+  if (report.request.plant != Plant::none) {
+    findings.add(code.run_drill, Severity::info, {},
+                 fmt::format("this is a drill: --plant {}", name_of(report.request.plant)));
+  }
+  if (const auto& names = report.request.cleared_variables; !names.empty() && report.request.level != Level::passive)
+    findings.add(code.run_variables, Severity::info, {},
+                 fmt::format("{} would change the figures, and gpuvet ran without", fmt::join(names, ", ")));
+  if (const auto& names = report.request.limiting_variables; !names.empty() && report.request.level != Level::passive)
+    findings.add(code.run_variables, Severity::info, {},
+                 fmt::format("{} may hold the GPUs back, so a slow figure only warns", fmt::join(names, ", ")));
+  if (node.gpus.empty() && report.finished && !report.dumped_gpus &&
+      std::ranges::all_of(report.incidents, is_absent_driver)) {
+    // The checks of the host need no NVIDIA GPU, and nor does `--only opencl` where it found another device.
+    const auto measured = [](const Result& result) {
+      return policy_of(result).is_of_the_host() || (result.ran() && !result.metrics.empty());
+    };
+    if (report.results.empty() || !std::ranges::all_of(report.results, measured)) explain_no_gpus(report, findings);
+    return;
+  }
+  for (const auto& told : report.incidents) {
+    auto incident = traced_to_loss(report, told);
+    if (incident.kind == Trouble::gpu_lost && has_lost_its_devices(node)) incident.kind = Trouble::no_access;
+    const auto left_out = [&](const std::string& id) {
+      return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
+    };
+    if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
+    // Among other tools' output, that is a file which is cut short.
+    const auto [kind, severity] = report.dumped_gpus && incident.kind == Trouble::library_error
+                                      ? std::pair(code.dump_thin, Severity::warn)
+                                      : meaning_of(incident.kind);
+    const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
+    Subject subject{.check = software ? software_check : "", .sources = incident.sources};
+    if (!software && incident.kind != Trouble::collective_unavailable) subject.gpus = incident.gpus;
+    findings.add(kind, severity, subject, incident_evidence(node, incident), {.remedy = remedy_for(node, incident)});
+  }
+}
+
+}  // namespace gpuvet::verdict
