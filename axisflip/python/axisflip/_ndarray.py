@@ -65,8 +65,25 @@ def _compute(framework: Framework, array: Any, out: Any, axes: Axes, options: Op
         out[...] = target
 
 
+def _has_gaps(dtype: Any) -> bool:
+    """Whether a record has bytes that belong to none of its fields. In a view of some fields, those are the others."""
+    dtype = dtype.base
+    if dtype.names is None:
+        return False
+    covered = 0
+    for offset, field in sorted(((field[1], field[0]) for field in dtype.fields.values()), key=lambda pair: pair[0]):
+        if offset > covered or _has_gaps(field):
+            return True
+        covered = max(covered, offset + field.itemsize)
+    return bool(covered < dtype.itemsize)
+
+
 def _allocate(framework: Framework, array: Any, axes: Axes, dtype: Any) -> Any:
-    return framework.module.empty([array.shape[axis] for axis in axes], dtype)
+    shape = [array.shape[axis] for axis in axes]
+    if dtype.itemsize == 0:
+        # empty() would widen "S0" and "U0" to one character, which nothing then writes.
+        return framework.module.ndarray(shape, dtype)
+    return framework.module.empty(shape, dtype)
 
 
 def transpose(
@@ -79,6 +96,10 @@ def transpose(
     computes = check_types(array.dtype, dtype, alpha, beta, scale)
     if out is None:
         out = _allocate(framework, array, axes, dtype)
+    elif _has_gaps(dtype):
+        # The library moves whole elements, and an assignment writes only the fields.
+        module.asarray(out)[...] = transpose(framework, array, axes, None, 1, 0, None, flip)
+        return out
     if array.nbytes == 0:
         return out
     if flip:

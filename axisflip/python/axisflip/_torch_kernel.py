@@ -19,7 +19,23 @@ def allocate(tensor: torch.Tensor, axes: Sequence[int], dtype: torch.dtype | Non
     return like.new_empty(size=[shape[axis] for axis in axes], dtype=dtype)
 
 
+def span(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The number of elements from a tensor's first to its last, if it has any."""
+    return 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
+
+
+def is_backed(tensor: torch.Tensor, elements: int) -> bool:
+    """Whether its storage holds that many elements. FSDP frees the storage of a tensor, which keeps its shape."""
+    return bool((tensor.storage_offset() + elements) * tensor.itemsize <= tensor.untyped_storage().nbytes())
+
+
 def _export(tensor: torch.Tensor) -> object:
+    elements = tensor.numel() if tensor.is_contiguous() else span(tensor.shape, tensor.stride())
+    if not is_backed(tensor, elements) and tensor.numel() > 0:
+        raise RuntimeError(
+            f"a tensor of shape {tuple(tensor.shape)} is out of bounds for its storage of"
+            f" {tensor.untyped_storage().nbytes()} bytes, which was freed or shrunk"
+        )
     try:
         return to_dlpack(tensor)
     except (BufferError, RuntimeError):  # a dtype that DLPack lacks

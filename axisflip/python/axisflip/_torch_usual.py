@@ -16,6 +16,7 @@ from torch.compiler import is_compiling
 
 from axisflip import _core, torch_op
 from axisflip._checks import Axes, inverse, permutation
+from axisflip._torch_kernel import is_backed, span
 
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _QUANTIZED = (torch.qint8, torch.quint8, torch.qint32, torch.quint4x2, torch.quint2x4)
@@ -50,6 +51,9 @@ class _Move(NamedTuple):
     given: Axes
     inverse: Axes
     is_small_on_gpu: bool
+    # In elements: how much storage the tensor and the result need.
+    span: int
+    out_span: int
 
 
 _moves: dict[tuple[Any, ...], _Move] = {}
@@ -80,6 +84,8 @@ def _remember(layout: tuple[Any, ...]) -> _Move | None:
         given,
         inverse(axes),
         on_gpu and math.prod(shape) * dtype.itemsize <= _SMALL_BYTES,
+        span(shape, strides),
+        span(moved, out_strides),
     )
     return move
 
@@ -139,7 +145,9 @@ def move_as_usual(tensor: torch.Tensor, axes: Any, out: Any) -> torch.Tensor | N
         return None
     if move is None and (move := _remember(layout)) is None:
         return None
-    execute, allocate, shape, strides, resource, needs_care, _, _, is_small_on_gpu = move
+    execute, allocate, shape, strides, resource, needs_care, _, _, is_small_on_gpu, elements, out_elements = move
+    if not is_backed(tensor, elements):
+        return None
     if needs_care and (_is_unusual(tensor) or (out is not None and out.is_conj())):
         return None
     recorded = tensor.requires_grad and _C.is_grad_enabled()
@@ -151,6 +159,8 @@ def move_as_usual(tensor: torch.Tensor, axes: Any, out: Any) -> torch.Tensor | N
         execute(address, out.data_ptr(), resource())
         return _with_permutes_gradient(tensor, axes, out) if recorded else out
     if recorded or out.shape != shape or out.dtype is not dtype or out.device != layout[3]:
+        return None
+    if not is_backed(out, out_elements):
         return None
     try:
         execute(address, target, resource())

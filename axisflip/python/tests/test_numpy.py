@@ -139,8 +139,33 @@ def test_the_highest_rank(dtype):
     assert same_bits(axisflip.transpose(array), array.T)
 
 
-def test_elements_of_no_size():
-    assert axisflip.transpose(np.empty((2, 3), [])).shape == (3, 2)
+@pytest.mark.parametrize("dtype", [[], "S0", "U0", "V0"])
+def test_elements_of_no_size(dtype):
+    array = np.ndarray((2, 3), dtype)
+    for result in (axisflip.transpose(array), *axisflip.transpose_many([array])):
+        assert (result.shape, result.dtype, result.tobytes()) == ((3, 2), array.dtype, b"")
+
+
+SPACED = np.dtype({"names": ["x"], "formats": ["u1"], "itemsize": 4})
+
+
+@pytest.mark.parametrize(
+    "dtype, fields",
+    [
+        ("i4,i4,i4", ["f0", "f2"]),
+        ("i4,i4,i4", ["f1", "f0"]),
+        ("u1,f8,i2", ["f2"]),
+        ([("f0", SPACED), ("f1", SPACED, 2)], ["f0", "f1"]),
+    ],
+)
+@pytest.mark.parametrize("in_place", [False, True])
+def test_only_the_fields_of_a_record_are_written(dtype, fields, in_place):
+    ours, theirs = (random_bytes((2, 5, 5, np.dtype(dtype).itemsize), "u1") for _ in range(2))
+    (array, out), (_, expected) = (raw.view(dtype)[..., 0][fields] for raw in (ours, theirs))
+    array = out if in_place else array
+    expected[...] = array[::-1].T
+    assert axisflip.transpose(array, out=out, flip=0) is out
+    assert np.array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize("axes", [[1, 0], range(-1, -3, -1), np.array([1, 0]), (np.int8(1), 0)])

@@ -55,6 +55,26 @@ def test_broadcasts_contiguous_and_overlap(x):
     assert torch.equal(axisflip.transpose(square, out=square, beta=1), expected)
 
 
+@pytest.mark.parametrize("bytes_left", [0, 8, 3 * 4 * 5 * 8 - 8])
+def test_a_tensor_whose_storage_was_freed_is_an_error(x, bytes_left):
+    whole = x.clone()
+    freed, sound = whole[1:], x[1:]
+    axisflip.transpose(freed, (0, 1, 2), out=sound)  # the layout is now remembered
+    whole.untyped_storage().resize_(bytes_left)
+    for call in (
+        lambda: axisflip.transpose(freed, AXES),
+        lambda: axisflip.transpose(freed, (0, 1, 2), out=sound),
+        lambda: axisflip.transpose(sound, (0, 1, 2), out=freed),
+        lambda: axisflip.transpose(sound, (0, 1, 2), out=freed, beta=1),
+        lambda: axisflip.transpose(freed, AXES, alpha=2, dtype=torch.float32),
+        lambda: axisflip.transpose_many([sound, freed]),
+        lambda: torch.ops.axisflip.transpose(freed, AXES, 1),
+        lambda: axisflip.transpose(freed.requires_grad_(), AXES),
+    ):
+        with pytest.raises(RuntimeError, match="out of bounds for"):
+            call()
+
+
 def test_conjugate_and_negative_bits(x):
     z = torch.complex(x, x + 1)
     for lazy in (z.conj(), z.conj().imag):
