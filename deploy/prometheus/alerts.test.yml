@@ -69,6 +69,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'gpuvet_run_timestamp_seconds{host="a",level="passive"}', values: 0x60}
+      - {series: 'gpuvet_run_timestamp_seconds{host="gone",level="passive"}', values: 0 stale}
     alert_rule_test:
       - {alertname: GpuvetStale, eval_time: 35m, exp_alerts: []}
       - alertname: GpuvetStale
@@ -76,3 +77,5 @@ tests:
         exp_alerts:
           - exp_labels: {host: a, level: passive, severity: warning}
             exp_annotations: {summary: gpuvet has not run on a for half an hour}
+          - exp_labels: {host: gone, level: passive, severity: warning}
+            exp_annotations: {summary: gpuvet has not run on gone for half an hour}

@@ -29,9 +29,9 @@ groups:
         annotations:
           summary: '{{ $labels.host }} is down to {{ $value }} GPUs'
 
-      # node_exporter serves the last file for ever, so a dead timer would look healthy.
+      # node_exporter serves the last file for ever, so a dead timer would look healthy. On a full disk the file is gone.
       - alert: GpuvetStale
-        expr: time() - gpuvet_run_timestamp_seconds{level="passive"} > 1800
+        expr: time() - max_over_time(gpuvet_run_timestamp_seconds{level="passive"}[1d]) > 1800
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -2,6 +2,16 @@
 # Draining this node, within the limit on each of its partitions.
 
 OUR_MARK='gpuvet: '
+# The limit contains a bad threshold or rule. These findings rest on neither: a GPU has returned wrong results, or has
+# uncorrectable memory errors.
+CORRUPTION='(result|cores|peer|collective)[.]wrong|ecc[.]uncorrected|log[.]xid_memory'
+CORRUPTION+='|memory[.](errors|remap_failed|unrepairable|sram_threshold|repair_pending)'
+
+# Whether a run has failed with one of those. $1 is its brief line, and $2 its metrics.
+corrupts_data() {
+  [[ $1 =~ ^FAIL.*\[($CORRUPTION)\]$ ]] ||
+    printf '%s\n' "$2" | grep -qE "^gpuvet_findings\{code=\"($CORRUPTION)\".*severity=\"fail\""
+}
 
 # Prints this node's reason, or nothing. It fails where Slurm cannot be asked.
 node_reason() {
@@ -25,16 +35,30 @@ has_room() {
   ' <<<"$nodes" | grep -q full
 }
 
-# Drains this node, unless it has a reason already or its reason cannot be read. It fails where the limit keeps it in service.
+# Drains this node, and fails if it has a reason already or its reason cannot be read. Slurm cannot change a reason on
+# the condition that there is none, so nothing may come between the reading and the writing.
+set_our_reason() {
+  local reason
+  reason=$(node_reason) || { log "could not read the state of $NODE" && return 1; }
+  [[ -z $reason ]] || return 1
+  scontrol update "NodeName=$NODE" State=DRAIN "Reason=$OUR_MARK$1" || { log "could not drain $NODE" && return 1; }
+}
+
+drain_past_limit() {
+  has_room || log "the limit on drained nodes is reached, and does not cover this fault: $1"
+  set_our_reason "$1"
+}
+
+# Drains this node within the limit. It fails only where the limit keeps the node in service.
 drain() {
   local reason attempt
-  reason=$(node_reason) || { log "could not read the state of $NODE" && return 0; }
-  [[ -z $reason ]] || return 0
   # Nodes that check at the same moment all see the same count. So each counts again once it has drained itself, and
   # steps back where too many have. The last one to stay has seen all the others that stay.
   for attempt in 1 2 3 4; do
+    reason=$(node_reason) || { log "could not read the state of $NODE" && return 0; }
+    [[ -z $reason ]] || return 0
     if has_room; then
-      scontrol update "NodeName=$NODE" State=DRAIN "Reason=$OUR_MARK$1" || { log "could not drain $NODE" && return 0; }
+      set_our_reason "$1" || return 0
       has_room && return 0
       has_our_reason || return 0
       scontrol update "NodeName=$NODE" State=UNDRAIN || return 0

@@ -6,7 +6,7 @@
 (
   # shellcheck source=deploy/slurm/common.sh
   source "${BASH_SOURCE[0]%/*}/common.sh" || exit
-  [[ $(unset CUDA_VISIBLE_DEVICES && vet --level passive) != failed ]] || exit
+  [[ $(vet --level passive) != failed ]] || exit
   # The job's own status, its worst step's, and its signal.
   [[ ${SLURM_JOB_EXIT_CODE:-}${SLURM_JOB_DERIVED_EC:-}${SLURM_JOB_EXIT_CODE2:-} != *[1-9]* ]] || vet_job_gpus
 ) >/dev/null

@@ -3,6 +3,5 @@
 
 # shellcheck source=deploy/slurm/common.sh
 source "${BASH_SOURCE[0]%/*}/common.sh" || exit 0
-unset CUDA_VISIBLE_DEVICES
 vet --level passive >/dev/null
 exit 0

@@ -36,8 +36,8 @@ take_turn() { [[ ! -e $STATE/tried-$1 ]] && touch "$STATE/tried-$1"; }
 
 # Carries out the report's remedy, where the owner allows it. It succeeds where the node can be tested again at once.
 recover() {
-  local remedy
-  remedy=$(field "$report" remedy)
+  local remedy line
+  remedy=$(field "$report" remedy) line=$(summary)
   # A fault that is back has had its reset.
   ! has "$past" code history.returned || return
   if [[ $remedy == reset_gpu && $MAY_RESET_GPUS == yes ]] && has_our_reason && is_idle_and_drained && take_turn reset; then
@@ -48,7 +48,7 @@ recover() {
   # A GPU that cannot be reset, or that a reset has not cured, is reset by a reboot.
   if [[ $MAY_REBOOT == yes && $remedy =~ ^(reset_gpu|reboot)$ ]] && has_our_reason && take_turn reboot; then
     # With ASAP or a next state, Slurm would return the node untested.
-    scontrol reboot "reason=$OUR_MARK$(summary)" "$NODE" && stop "rebooting"
+    scontrol reboot "reason=$OUR_MARK$line" "$NODE" && stop "rebooting"
     log "retest: Slurm refused the reboot"
   fi
   return 1

@@ -16,22 +16,23 @@ fi
 gpuvet=${GPUVET:-gpuvet}
 out=$1/$SLURM_JOB_ID
 shift
+# A job that is requeued keeps its id, and the reports of its earlier attempt must not stand for this one's.
+if [[ -e $out ]]; then mv -T "$out" "$(mktemp -d "$out.earlier-XXXX")" || exit 2; fi
 mkdir -p "$out/nodes" || exit 2
-nodes=$(scontrol show hostnames "$SLURM_JOB_NODELIST") || exit 2
+scontrol show hostnames "$SLURM_JOB_NODELIST" >"$out/roster" || exit 2
 
 # One node's failure must not end the others' runs. Their verdicts are in their reports.
 # shellcheck disable=SC2016 # each node expands its own name
 srun --kill-on-bad-exit=0 --wait=0 --cpu-bind=none \
-  bash -c 'exec "$1" run --out "$2/$SLURMD_NODENAME" --format brief "${@:3}"' - "$gpuvet" "$out/nodes" "$@" >/dev/null
+  bash -c 'exec "$1" run --out "$2/$SLURMD_NODENAME" --hostname "$SLURMD_NODENAME" --format brief "${@:3}"' - "$gpuvet" "$out/nodes" "$@" >/dev/null
 
-"$gpuvet" compare "$out/nodes" --format html --to "$out/fleet.html"
-"$gpuvet" compare "$out/nodes" --bad-hosts >"$out/bad-hosts"
-"$gpuvet" compare "$out/nodes"
-status=$?
-
+reports=0
 while read -r node; do
-  [[ -s $out/nodes/$node/report.json ]] && continue
-  echo "$node left no report" >&2
-  ((status == 1)) || status=3
-done <<<"$nodes"
-exit "$status"
+  if [[ -s $out/nodes/$node/report.json ]]; then ((++reports)); else echo "$node left no report" >&2; fi
+done <"$out/roster"
+((reports > 0)) || { echo "INCOMPLETE: no node left a report" && exit 3; }
+
+compare=("$gpuvet" compare "$out/nodes" --roster "$out/roster")
+"${compare[@]}" --format html --to "$out/fleet.html"
+"${compare[@]}" --bad-hosts >"$out/bad-hosts"
+"${compare[@]}"

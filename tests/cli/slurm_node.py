@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from machine import gpu_address
+
 DEPLOY = Path(__file__).parents[2] / "deploy"
 FAULT = {"RemappedRows": [0, 0, 0, 1]}
 FINDING = "FAIL: GPU 3: a fault [gpu.lost]"
@@ -25,6 +27,16 @@ class Node:
         self.program("logger", "")
         self.program("sinfo", "exit 1")
         self.configure(f"STATE={shlex.quote(str(folder / 'state'))}")
+        self.configure(f"DRIVER_GPUS={shlex.quote(str(self.folder / 'gpus'))}")
+        self.number_gpus(range(8))
+
+    def number_gpus(self, minors, last_model="H100"):
+        """What the driver shows in /proc: each GPU's minor number, in PCI order."""
+        shutil.rmtree(self.folder / "gpus", ignore_errors=True)
+        for index, minor in enumerate(minors):
+            (folder := self.folder / "gpus" / gpu_address(index)).mkdir(parents=True)
+            model = last_model if index == len(minors) - 1 else "H100"
+            (folder / "information").write_text(f"Model: \t\t {model}\nDevice Minor: \t {minor}\n")
 
     def configure(self, line):
         with open(self.folder / "gpuvet.conf", "a") as file:
@@ -51,9 +63,12 @@ class Node:
     def drains(self):
         return [call[1:] for call in self.calls("scontrol") if call[0] == "update"]
 
+    def runs(self):
+        return [call for call in self.calls("gpuvet") if call[0] == "run"]
+
     def flag(self, name):
-        (call,) = self.calls("gpuvet")
-        return call[call.index(name) + 1]
+        call = self.runs()[-1]
+        return call[call.index(name) + 1] if name in call else None
 
     def __call__(self, script, *arguments, **env):
         env = {"SLURMD_NODENAME": "n1", "SLURM_JOB_GPUS": "3", "SLURM_JOB_ID": "7"} | env

@@ -67,3 +67,22 @@ def test_the_log_of_a_node_job_is_a_report(server, gpuvet):
     assert (pod["hostname"], pod["nodeSelector"]) == ("n1", {"kubernetes.io/hostname": "n1.example"})
     process = gpuvet.start(*pod["containers"][0]["args"], *server.flags(), stderr=subprocess.STDOUT)
     assert json.loads(process.communicate(timeout=60)[0])["node"]["hostname"] == "node-7"
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_the_charts_loop_never_leaves_an_old_pass(lone, gpuvet, tmp_path, has_room):
+    for name in ("verdict", "report.json", "gpuvet.prom"):
+        (tmp_path / name).write_text("0 PASS\n")
+    lone.gpus[0] |= FAULT
+    env = gpuvet.env | dict.fromkeys(("STATE", "METRICS", "SHARED"), str(tmp_path))
+    env |= {"PATH": f"{tmp_path}:{gpuvet.build}/bin:/usr/bin:/bin", "DEVICES": str(lone.root / "dev"), "NODE_NAME": "n"}
+    (tmp_path / "sleep").write_text("#!/bin/sh\nkill $PPID")
+    (tmp_path / "sleep").chmod(0o755)
+    script = f'trap "" XFSZ; ulimit -f {"unlimited" if has_room else 0}; exec sh "$@"'
+    done = run("sh", "-c", script, "-", DEPLOY / "kubernetes/chart/files/watch.sh", *lone.flags(), env=env)
+    assert done.stdout.startswith("1 FAIL")
+    left = {file.name: file.read_text() for file in tmp_path.iterdir() if file.name in ("verdict", "gpuvet.prom")}
+    if has_room:
+        assert left["verdict"] == done.stdout and 'verdict="fail"} 1' in left["gpuvet.prom"]
+    else:
+        assert left == {}

@@ -1,5 +1,6 @@
 """The scripts of deploy/slurm, without a scheduler. tests/slurm runs them under Slurm."""
 
+import re
 import shlex
 import shutil
 
@@ -26,7 +27,7 @@ def test_a_failure_drains_with_the_finding_as_plain_text(node, script, status):
 def test_nothing_but_a_failed_verdict_drains(node, script, body):
     node.program("gpuvet", body)
     assert (node(script).returncode, node.drains()) == (0, [])
-    assert (len(node.calls("gpuvet")), len(node.calls("logger"))) == (1, 1)
+    assert (len(node.runs()), len(node.calls("logger"))) == (1, 1)
 
 
 @pytest.mark.parametrize("script", HOOKS)
@@ -39,13 +40,13 @@ def test_a_broken_installation_does_not_drain(node, script, setting):
 
 @pytest.mark.parametrize("script", HOOKS)
 def test_a_failure_drains_with_no_temporary_folder_and_a_process_left_behind(node, script):
-    node.program("gpuvet", f"echo '{FINDING}'; sleep 8 2>/dev/null & exit 1")
+    node.program("gpuvet", f"echo '{FINDING}'; [ $1 = run ] || exit 1; sleep 8 2>/dev/null & exit 1")
     node(script, TMPDIR="/missing")
     assert len(node.drains()) == 1
 
 
 def test_a_prolog_survives_a_hang_and_a_missing_file(node):
-    node.program("gpuvet", "exec sleep 100")
+    node.program("gpuvet", "[ $1 != run ] || exec sleep 100")
     node.configure("LIMIT_SECONDS=0.2")
     assert (node("prolog.sh").returncode, node.drains()) == (0, [])
     (node.folder / "common.sh").unlink()
@@ -70,15 +71,35 @@ def test_mig_instances_go_by_uuid(node):
     assert node.flag("--gpus") == "MIG-aa,MIG-bb"
 
 
-def test_minor_numbers_become_addresses(node, tmp_path):
-    for index, minor in enumerate([10, 0, 1]):
-        (tmp_path / gpu_address(index)).mkdir()
-        (tmp_path / gpu_address(index) / "information").write_text(f"Model: \t\t H100\nDevice Minor: \t {minor}\n")
-    node.configure(f"NUMBERING=minor DRIVER_GPUS={shlex.quote(str(tmp_path))}")
+@pytest.mark.parametrize(
+    ("numbering", "minors", "last_model", "job", "tested"),
+    [
+        ("auto", [0, 1, 2, 3], "H100", "1,3", [1, 3]),
+        ("auto", [2, 3, 0, 1], "H100", "0", [0, 2]),
+        ("auto", [5, 10, 4, 6], "H100", "1", [0, 1]),
+        ("auto", [5, 10, 4, 6], "H100", "10", [1]),
+        ("auto", [0, 1, 2, 3], "H100", "9", None),
+        ("auto", [0, 1, 2, 3], "DGX Display", "1", None),
+        ("minor", [10, 0, 1], "H100", "0,1", [1, 2]),
+        ("minor", [10, 0, 1], "H100", "0,5", None),
+        ("all", [0, 1], "H100", "0", None),
+    ],
+)
+def test_every_gpu_that_slurms_number_could_mean_is_tested(node, numbering, minors, last_model, job, tested):
+    node.number_gpus(minors, last_model)
+    node.configure(f"NUMBERING={numbering}")
     node.answer(FINDING, 1)
-    assert node("prolog.sh", SLURM_JOB_GPUS="0,5").returncode == 0
-    assert node("prolog.sh", SLURM_JOB_GPUS="0,1").returncode == 1
-    assert node.flag("--gpus") == f"{gpu_address(1)},{gpu_address(2)}"
+    assert node("prolog.sh", SLURM_JOB_GPUS=job).returncode == 1
+    assert node.flag("--gpus") == (tested and ",".join(map(gpu_address, tested)))
+
+
+def test_without_the_drivers_folder_the_minor_numbers_come_from_nvml(node, server):
+    node.number_gpus([])
+    for index, gpu in enumerate(server.gpus):
+        gpu["MinorNumber"] = 7 - index
+    server.gpus[6] |= FAULT
+    node.attach(server)
+    assert (node("prolog.sh", SLURM_JOB_GPUS="1").returncode, node.flag("--gpus")) == (1, "1,6")
 
 
 @pytest.mark.parametrize(("gpus", "status"), [("2,3", 1), ("4,5", 0)])
@@ -111,9 +132,7 @@ def test_the_health_check_is_passive_and_sees_every_gpu(node, server):
 def test_the_epilog_loads_only_the_gpus_of_a_job_that_failed(node, job, levels):
     node.answer("PASS", 0)
     assert node("epilog.sh", **{f"SLURM_JOB_{name}": value for name, value in job.items()}).returncode == 0
-    assert [("passive" in call, "--gpus" in call) for call in node.calls("gpuvet")] == [(True, False), (False, True)][
-        :levels
-    ]
+    assert [("passive" in call, "--gpus" in call) for call in node.runs()] == [(True, False), (False, True)][:levels]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +145,41 @@ def test_half_of_a_partition_stays_in_service(node, others, drained):
     node.program("sleep", "")
     node.answer(FINDING, 1)
     assert (node("prolog.sh").returncode, len(node.drains())) == (drained, drained)
+
+
+@pytest.mark.parametrize(
+    ("fault", "drained"), [({"TotalEccErrors:1:0": 2}, True), (FAULT, True), ({}, False)], ids=["ecc", "remap", "rule"]
+)
+def test_the_limit_does_not_cover_uncorrectable_errors_behind_another_finding(node, lone, tmp_path, fault, drained):
+    lone.gpus[0] |= fault
+    node.attach(lone)
+    (tmp_path / "order.toml").write_text('[gpu]\nmodel = "B200"')
+    node.configure(f"FLAGS+=(--expect {tmp_path}/order.toml)")
+    node.program("sinfo", "printf '%s\\n' 'n1|gpu|none' 'n2|gpu|gpuvet: FAIL'")
+    node.program("sleep", "")
+    assert (node("prolog.sh", SLURM_JOB_GPUS="0").returncode, len(node.drains())) == (drained, drained)
+
+
+def test_the_limit_does_not_cover_wrong_results(node):
+    node.answer("FAIL: GPU 3: SM 41 returned wrong FP32 results [cores.wrong]", 1)
+    node.program("sinfo", "printf '%s\\n' 'n1|gpu|none' 'n2|gpu|gpuvet: FAIL'")
+    assert (node("prolog.sh").returncode, len(node.drains())) == (1, 1)
+
+
+@pytest.mark.parametrize("during", ["sinfo", "sleep"])
+def test_a_reason_that_is_set_while_the_script_counts_or_waits_is_kept(node, during):
+    node.answer(FINDING, 1)
+    node.program("scontrol", "[ ! -e taken ] || echo '   Reason=new fans'")
+    node.program("sinfo", "[ -e taken ] || printf '%s\\n' 'n1|gpu|none' 'n2|gpu|gpuvet: FAIL'")
+    node.program(during, "touch taken")
+    assert (node("prolog.sh").returncode, node.drains()) == (1, [])
+
+
+def test_a_pass_that_did_not_see_everything_is_logged(node):
+    for line in ("PASS", "PASS; not seen: history"):
+        node.answer(line, 0)
+        node("health-check.sh")
+    assert [call[-1] for call in node.calls("logger")] == ["job 7: exit 0: PASS; not seen: history"]
 
 
 class Drained:
@@ -213,7 +267,7 @@ def test_a_reset_that_cures_is_followed_by_a_retest(drained, tmp_path):
     assert "is resumed" in drained.retest()
 
 
-@pytest.mark.parametrize(("ran", "fault", "status"), [("abc", {}, 0), ("ac", {}, 3), ("ac", FAULT, 1)])
+@pytest.mark.parametrize(("ran", "fault", "status"), [("abc", {}, 0), ("ac", {}, 3), ("ac", FAULT, 1), ("", {}, 3)])
 def test_a_partition_is_incomplete_without_every_report(node, lone, ran, fault, status):
     lone.gpus[0] |= fault
     node.attach(lone)
@@ -222,6 +276,8 @@ def test_a_partition_is_incomplete_without_every_report(node, lone, ran, fault, 
         "srun", f'while [[ $1 == -* ]]; do shift; done; for n in {" ".join(ran)}; do SLURMD_NODENAME=$n "$@"; done'
     )
     flags = ["--level", "passive", *lone.flags()]
+    lone.passive("--hostname", "b", "--out", node.folder / "the results/7/nodes/b")  # an earlier attempt of the job
     done = node("vet-partition.sh", "the results", *flags, PATH=node.path, SLURM_JOB_NODELIST="a,b,c")
     assert (done.returncode, "b left no report" in done.stderr) == (status, "b" not in ran), done.stderr
-    assert (node.folder / "the results/7/bad-hosts").read_text() == ("node-7\n" if fault else "")
+    assert re.search("PASS|FAIL|INCOMPLETE", done.stdout)[0] == {0: "PASS", 1: "FAIL", 3: "INCOMPLETE"}[status]
+    assert not ran or (node.folder / "the results/7/bad-hosts").read_text() == ("a\nc\n" if fault else "")

@@ -47,7 +47,9 @@ def test_a_node_returns_twice_and_then_stays_out_until_it_is_cleared(slurm):
 
 def test_nodes_that_fail_at_one_moment_leave_half_of_the_partition(slurm):
     slurm.start(nodes=6)
-    slurm.machine.gpus[3] |= FAULT
+    # The limit is for findings that rest on a rule, as this one does.
+    (slurm.folder / "order.toml").write_text("[gpu]\ncount = 8")
+    configure(slurm, f"FLAGS+=(--expect {slurm.folder}/order.toml)")
     names = [f"node-{number}" for number in range(7, 13)]
     counts = []
     for _ in range(2):
