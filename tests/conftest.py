@@ -1,4 +1,7 @@
-"""Runs the built program. GPUVET_BUILD names the build folder; CTest sets it."""
+"""Runs the built program. GPUVET_BUILD names the build folder; CTest sets it.
+
+GPUVET_PROGRAM names another program to test, such as the one from a wheel.
+"""
 
 import json
 import os
@@ -9,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("GPUVET_BUILD", ROOT / "build")).resolve()
+PROGRAM = Path(os.environ.get("GPUVET_PROGRAM", BUILD / "bin/gpuvet")).resolve()
 os.environ["PATH"] += f":{ROOT}/.deps/promtool/usr/bin:{ROOT}/.deps/kubernetes/bin"
 
 
@@ -18,7 +22,7 @@ class Gpuvet:
 
     def __init__(self):
         self.env = dict(os.environ)
-        self.program = BUILD / "bin/gpuvet"
+        self.program = PROGRAM
 
     def start(self, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options

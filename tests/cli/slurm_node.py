@@ -53,7 +53,7 @@ class Node:
     def attach(self, machine):
         names = machine.gpuvet.env.keys() & {"LD_LIBRARY_PATH", "FAKE_NVML", "QEMU_LD_PREFIX"}
         exports = "".join(f"{name}={shlex.quote(machine.gpuvet.env[name])} " for name in names)
-        self.program("gpuvet", f'{exports}exec {shlex.quote(str(machine.gpuvet.build / "bin/gpuvet"))} "$@"')
+        self.program("gpuvet", f'{exports}exec {shlex.quote(str(machine.gpuvet.program))} "$@"')
         self.configure(f"FLAGS=({shlex.join(map(str, machine.flags()))})")
 
     def calls(self, name):

@@ -72,7 +72,7 @@ def test_the_real_program_vets_each_node_and_names_the_sick_one(gpuvet, tmp_path
 
 
 def test_gpuvet_needs_no_mpi(gpuvet, tmp_path):
-    assert "libmpi" not in subprocess.check_output(["ldd", gpuvet.build / "bin/gpuvet"], text=True)
-    shutil.copy(gpuvet.build / "bin/gpuvet", tmp_path)
+    assert "libmpi" not in subprocess.check_output(["ldd", gpuvet.program], text=True)
+    shutil.copy(gpuvet.program, tmp_path)
     done = subprocess.run([tmp_path / "gpuvet", "cluster"], capture_output=True, text=True)
     assert done.returncode == 3 and "gpuvet-mpi is missing" in done.stderr

@@ -216,7 +216,7 @@ def test_manifests_agree_with_the_published_versions(gpuvet, captures):
 
 
 def test_gpuvet_starts_without_the_libraries_of_the_census(gpuvet):
-    linked = subprocess.check_output(["ldd", gpuvet.build / "bin/gpuvet"], text=True)
+    linked = subprocess.check_output(["ldd", gpuvet.program], text=True)
     assert not [name for name in ("libelf", "libarchive", "libcurl", "libcrypto") if name in linked]
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from library_versions import pinned, used
 
 ROOT = Path(__file__).parents[2]
 PACKAGES, DEPS = ROOT / "build/packages", ROOT / ".deps"
@@ -52,6 +53,20 @@ def test_pip_pipx_and_uvx_give_the_program(tmp_path):
     homes = {f"PIPX_{name}": str(tmp_path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
     run(DEPS / "installers/bin/pipx", "install", wheel, **homes)
     assert judges(tmp_path / "BIN_DIR/gpuvet")
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_packages_have_the_library_versions_of_the_usual_build(arch):
+    pins = pinned("header_libraries") | pinned("static_libraries")
+    assert used(ROOT / f"build-portable-{arch}", pins) == pins
+
+
+def test_the_wheels_program_passes_the_command_line_tests(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path)
+    run(tmp_path / "bin/pip", "install", "--no-index", package("gpuvet-*_x86_64.whl"))
+    tests = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "cli"]
+    variables = os.environ | {"GPUVET_PROGRAM": str(tmp_path / "bin/gpuvet")}
+    assert subprocess.run(tests, cwd=ROOT / "tests", env=variables).returncode == 0
 
 
 def test_pip_builds_the_wheel_from_a_git_url(tmp_path):
