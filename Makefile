@@ -74,7 +74,7 @@ refit: configure
 
 lint:
 	@scripts/setup.sh build test lint
-	BUILD=$(BUILD) scripts/lint.sh
+	BUILD=$(BUILD) scripts/tools.sh scripts/lint.sh
 
 format:
 	@scripts/setup.sh lint

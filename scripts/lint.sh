@@ -2,7 +2,7 @@
 # Formats with --fix; otherwise runs every linter. It reads the compile commands that `make test` leaves.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-PATH=$PWD/.deps/lint/bin:$PATH
+PATH=$PWD/.deps/lint/bin:$PWD/.deps/actionlint/bin:$PATH
 
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t native < <(files '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.h' '*.c')
@@ -21,4 +21,5 @@ ruff check .
 ruff format --check .
 mypy --python-executable .deps/python/bin/python "${python_source[@]}"
 shellcheck "${shell[@]}"
+actionlint
 python3 scripts/tidy.py "${BUILD:-build}"
