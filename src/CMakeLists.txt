@@ -29,6 +29,13 @@ gpuvet_folder(doctor USES gpuvet_toolkits gpuvet_verdict gpuvet_render)
 gpuvet_folder(history USES gpuvet_verdict ${SQLITE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 gpuvet_folder(compare USES gpuvet_history)
 gpuvet_folder(cli USES gpuvet_compare gpuvet_doctor gpuvet_cluster gpuvet_replay gpuvet_worker gpuvet_transpose)
+# --redact shows only known words, and those of gpuvet's own messages are collected from its source.
+file(GLOB_RECURSE texts CONFIGURE_DEPENDS *.cpp *.hpp *.cu tool_words.txt)
+set(vocabulary ${CMAKE_CURRENT_BINARY_DIR}/vocabulary_lines.cpp)
+add_custom_command(OUTPUT ${vocabulary} DEPENDS ${texts} ${PROJECT_SOURCE_DIR}/cmake/vocabulary.sh
+                   COMMAND sh ${PROJECT_SOURCE_DIR}/cmake/vocabulary.sh ${CMAKE_CURRENT_SOURCE_DIR} ${vocabulary} VERBATIM)
+target_sources(gpuvet_render PRIVATE ${vocabulary})
+set_source_files_properties(${vocabulary} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(gpuvet_gpu PUBLIC CUDA::cudart_static)
 # Only code for sm_90a has wgmma, and every Hopper runs it. The hunt's host reference must round each operation by itself.
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90(-real)?$" "90a-real" OUTPUT_VARIABLE architectures)

@@ -12,6 +12,7 @@
 #include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
 #include "render/html/report_page.hpp"
+#include "render/layout.hpp"
 #include "render/summary.hpp"
 #include "render/text/claim_text.hpp"
 #include "render/text/log_text.hpp"
@@ -39,7 +40,7 @@ void add_stored_log_lines(const Node& node, BundleFiles& files) {
   if (files.contents.contains("kernel.log")) return;
   if (!node.kernel_log.known()) return files.left_out.push_back("kernel.log: " + node.kernel_log.why().text());
   auto& lines = files.contents["kernel.log"];
-  for (const auto& event : *node.kernel_log) lines += fmt::format("{} {}\n", event.time, event.text);
+  for (const auto& event : *node.kernel_log) lines += render::printable(event.time + " " + event.text) + "\n";
 }
 
 int bundle_command(const BundleFlags& flags) {
@@ -52,14 +53,15 @@ int bundle_command(const BundleFlags& flags) {
   auto report = flags.report
                     ? verdict::judge(load_report({*flags.report}))
                     : vet_node(run_options({.level = Level::passive, .machine = {.sysroot = flags.sysroot}}), nowhere);
-  const auto redaction = redaction_for(report);
+  const bool is_local = !flags.report || is_of_this_machine(report, flags.sysroot);
+  Redaction redaction;
+  if (flags.redact) report = redaction.apply(std::move(report));
   BundleFiles files;
-  if (!flags.report || is_of_this_machine(report, flags.sysroot)) {
+  if (is_local) {
     add_driver_dumps(flags.sysroot, flags.redact ? &redaction : nullptr, files);
   } else {
     files.left_out.emplace_back("the driver's own dumps: the report is of another machine");
   }
-  if (flags.redact) report = redaction.apply(std::move(report));
   add_stored_log_lines(report.node, files);
   files.contents.insert({{"report.json", to_json(report)},
                          {"report.html", render::report_html(report)},
@@ -86,7 +88,8 @@ CommandSpec describe_bundle() {
                       [flags] { return bundle_command(*flags); });
   command.add("ARCHIVE", flags->archive, "", "The FILE.tar.gz to write").required();
   command.add("--report", flags->report, "FILE", "Take this run, and not a new one at the passive level");
-  command.add("--redact", flags->redact, "Replace host names, serial numbers and UUIDs, and leave out what is binary");
+  command.add("--redact", flags->redact,
+              "Hide names, serial numbers, addresses and paths, and leave out the bug report");
   add_sysroot_flag(command, flags->sysroot);
   return command;
 }

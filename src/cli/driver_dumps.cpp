@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <cstdlib>
+#include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 #include "inventory/host/kernel_log.hpp"
 #include "os/capture.hpp"
 #include "os/files.hpp"
+#include "render/layout.hpp"
 
 namespace gpuvet::cli {
 
@@ -15,20 +17,46 @@ namespace {
 constexpr double smi_seconds = 30, bug_report_seconds = 300;
 constexpr int no_such_program = 127;
 
-/// These name more than a report does: the chassis, the chip itself, and other people's programs.
-std::string without_identities(const std::string& dump) {
-  std::string kept;
-  for (std::string_view rest = dump; !rest.empty();) {
-    const auto line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    if (contains(line, "| Processes:")) break;
-    const auto colon = line.find(':');
-    const auto key = lower(trim(line.substr(0, colon)));
-    const bool names = colon != std::string_view::npos &&
-                       (contains(key, "serial") || key.ends_with("guid") || key.ends_with("pdi") || key == "name");
-    kept += (names ? std::string(line.substr(0, colon)) + ": redacted" : std::string(line)) + "\n";
+const Pattern colour_code{R"(\x1b\[[\d;]*m)"};
+const Pattern labelled_value{R"(^(?P<label>\s+[A-Za-z][\w ().,/-]*?\s+:)(?P<value>.*))"};
+/// Their values may be short numbers or plain words, and still name the chassis, the chip, the host or a program.
+const Pattern identifying_label{R"((?i)serial|(guid|pdi|^\s*(host ?)?name)\s*:)"};
+
+/// Lets a terminal show the line safely. Tabs stay, because nvidia-smi separates columns with them.
+std::string without_controls(std::string_view line) {
+  std::string plain;
+  while (const auto colour = colour_code.search(line)) {
+    plain += colour.before();
+    line = colour.after();
   }
-  return kept;
+  plain += line;
+  std::string safe;
+  for (std::size_t start = 0, tab = 0; tab != std::string::npos; start = tab + 1) {
+    tab = plain.find('\t', start);
+    safe += (start > 0 ? "\t" : "") + render::printable(plain.substr(start, tab - start));
+  }
+  return safe;
+}
+
+/// The labels of `nvidia-smi -q` stay, because a newer driver has labels that the vocabulary lacks.
+std::string redacted_line(const std::string& line, Redaction& redaction) {
+  const auto match = labelled_value.search(line);
+  if (!match) return redaction.apply(line);
+  const bool identifies = identifying_label.found_in(match["label"]);
+  return match.text("label") + (identifies ? " redacted" : redaction.apply(match.text("value")));
+}
+
+std::string cleaned(std::string_view dump, Redaction* redaction) {
+  std::string text;
+  while (!dump.empty()) {
+    const auto raw = dump.substr(0, dump.find('\n'));
+    dump.remove_prefix(std::min(dump.size(), raw.size() + 1));
+    const auto line = without_controls(raw);
+    // The rest of the table lists other people's programs.
+    if (redaction != nullptr && contains(line, "| Processes:")) break;
+    text += (redaction != nullptr ? redacted_line(line, *redaction) : line) + "\n";
+  }
+  return text;
 }
 
 void add_bug_report(BundleFiles& files) {
@@ -52,11 +80,9 @@ void add_bug_report(BundleFiles& files) {
 
 }  // namespace
 
-void add_driver_dumps(const std::string& root, const Redaction* redaction, BundleFiles& files) {
+void add_driver_dumps(const std::string& root, Redaction* redaction, BundleFiles& files) {
   const auto add = [&](const std::string& name, const std::string& text) {
-    if (redaction != nullptr && text.find('\0') != std::string::npos)
-      return files.left_out.push_back(name + ": it is binary, and cannot be redacted");
-    files.contents[name] = redaction != nullptr ? redaction->apply(without_identities(text)) : text;
+    files.contents[name] = cleaned(text, redaction);
   };
   if (const auto lines = inventory::read_gpu_log_lines(root); lines.known()) add("kernel.log", *lines);
   if (const auto version = inventory::read_text(std::filesystem::path(root) / "proc/driver/nvidia/version");

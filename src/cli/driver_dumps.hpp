@@ -15,6 +15,6 @@ struct BundleFiles {
 };
 
 /// `redaction` is null where names may stay. Each tool has a time limit, as they hang on sick machines.
-void add_driver_dumps(const std::string& root, const Redaction* redaction, BundleFiles& files);
+void add_driver_dumps(const std::string& root, Redaction* redaction, BundleFiles& files);
 
 }  // namespace gpuvet::cli

@@ -14,6 +14,10 @@
 
 namespace gpuvet::cli {
 
+std::filesystem::path backup_of(const std::filesystem::path& file) {
+  return file.parent_path() / ("." + file.filename().string() + ".previous");
+}
+
 OutputFolder::OutputFolder(std::optional<std::filesystem::path> folder, bool redact)
     : folder_(std::move(folder)), redact_(redact) {
   if (!folder_) return;
@@ -43,8 +47,8 @@ void OutputFolder::write(const std::map<std::string, std::string>& files) {
     const bool is_earlier = names_.insert(name).second && std::filesystem::is_regular_file(path, ignored);
     bool has_backup = false;
     if (is_earlier) {
-      unlink(backup_of(name).c_str());
-      has_backup = link(path.c_str(), backup_of(name).c_str()) == 0;
+      unlink(backup_of(path).c_str());
+      has_backup = link(path.c_str(), backup_of(path).c_str()) == 0;
     }
     try {
       os::replace_file(path, content);
@@ -53,7 +57,7 @@ void OutputFolder::write(const std::map<std::string, std::string>& files) {
       if (has_backup) {
         unlink(path.c_str());
       } else if (is_earlier) {
-        std::filesystem::rename(path, backup_of(name), ignored);
+        std::filesystem::rename(path, backup_of(path), ignored);
       }
     }
   }
@@ -61,13 +65,13 @@ void OutputFolder::write(const std::map<std::string, std::string>& files) {
 
 int OutputFolder::conclude(int status) const {
   if (!failure_) {
-    for (const auto& name : names_) unlink(backup_of(name).c_str());
+    for (const auto& name : names_) unlink(backup_of(*folder_ / name).c_str());
     return status;
   }
   complain("the report could not be saved: " + *failure_);
   for (const auto& name : names_) {
-    if (name.ends_with(".json") && access(backup_of(name).c_str(), F_OK) == 0)
-      complain("the earlier report is now " + backup_of(name).string());
+    if (name.ends_with(".json") && access(backup_of(*folder_ / name).c_str(), F_OK) == 0)
+      complain("the earlier report is now " + backup_of(*folder_ / name).string());
   }
   return status == 0 ? 2 : status;
 }

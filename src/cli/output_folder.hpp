@@ -10,6 +10,9 @@
 
 namespace gpuvet::cli {
 
+/// The hidden name, .NAME.previous, under which an output file of an earlier run is kept.
+std::filesystem::path backup_of(const std::filesystem::path& file);
+
 /// Keeps the files under --out current. A disk that fills up mid-run must not cost the verdict.
 ///
 /// The files of an earlier run are kept as .NAME.previous until this run's are complete. They are then neither lost
@@ -29,7 +32,6 @@ class OutputFolder {
 
  private:
   void write(const std::map<std::string, std::string>& files);
-  std::filesystem::path backup_of(const std::string& name) const { return *folder_ / ("." + name + ".previous"); }
 
   std::optional<std::filesystem::path> folder_;
   bool redact_;

@@ -25,7 +25,7 @@ void add_output_flags(CommandSpec& command, ReportFlags& flags) {
     check_destination(file, "--to ");
   };
   command.add("--to", store_destination, "FILE", "Replace this file with the output, atomically");
-  command.add("--redact", flags.redact, "Replace host names, serial numbers and UUIDs, for posting in public");
+  command.add("--redact", flags.redact, "Hide names, serial numbers, addresses and paths, for posting in public");
   add_strict_flag(command, flags.strict);
 }
 

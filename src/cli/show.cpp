@@ -17,7 +17,8 @@ int show(const Judged& judged, Renderer<Judged> Format::* renderer, const Report
          const std::string& preface = "") {
   const auto& format = *std::ranges::find(output_formats(), flags.format, &Format::name);
   const Style style{.colour = !flags.to && use_colour(), .strict = flags.strict};
-  return deliver(preface + (format.*renderer)(judged, style), judged.judgement.verdict, flags);
+  const auto start = flags.redact ? Redaction().apply(preface) : preface;
+  return deliver(start + (format.*renderer)(judged, style), judged.judgement.verdict, flags);
 }
 
 }  // namespace
@@ -37,6 +38,9 @@ int deliver(const std::string& text, Verdict verdict, const ReportFlags& flags) 
       return status;
     } catch (const std::system_error& error) {
       complain(std::string("the output could not be saved, and goes to standard output: ") + error.what());
+      // node_exporter would go on serving the old verdict as the current one.
+      std::error_code ignored;
+      if (flags.format == "prometheus") std::filesystem::rename(*flags.to, backup_of(*flags.to), ignored);
     }
   }
   print(text);

@@ -1,7 +1,10 @@
-// Aliases for host names, serial numbers and UUIDs.
+// --redact: makes a result safe to post in public.
+//
+// It visits every text field of a result, including those that are added later, and keeps only the words that are known
+// to be harmless. redaction/fields.cpp lists the fields that are treated otherwise.
 #pragma once
 
-#include <map>
+#include <memory>
 #include <string>
 
 #include "model/cluster.hpp"
@@ -9,29 +12,31 @@
 
 namespace gpuvet {
 
-/// An alias is a hash of the name with a GPU's UUID, so a machine keeps its aliases from run to run, and they cannot be
-/// guessed back. A host with no UUID is numbered.
+namespace redaction {
+class Scrubber;
+}
+
+/// Gives each name the same alias in everything that it is applied to.
 class Redaction {
  public:
-  void learn(const Node& node);
-  void learn_host(const std::string& host, const std::string& salt);
+  Redaction();
 
-  std::string apply(const std::string& text) const;
-  Comparison apply(Comparison comparison) const;
-  Report apply(Report report) const;
+  /// Learns a host name and serial numbers that the result itself may not list.
+  void learn(const Node& node);
+
+  Report apply(Report report);
+  ClusterReport apply(ClusterReport report);
+  Comparison apply(Comparison comparison);
+  /// For other files beside a result. Apply it to the result first, so that it knows the result's names.
+  std::string apply(const std::string& text);
 
  private:
-  std::string word_alias(const std::string& word) const;
-  void remember(const std::string& secret, const std::string& alias);
-
-  /// In lower case: secrets that are one word, and the few that are not.
-  std::map<std::string, std::string, std::greater<>> words_, phrases_;
-  int hosts_ = 0;
+  std::shared_ptr<redaction::Scrubber> scrubber_;
 };
 
-/// It knows the names in that report.
-Redaction redaction_for(const Report& report);
-Report redacted(const Report& report);
-ClusterReport redacted(ClusterReport report);
+template <class Result>
+Result redacted(const Result& result) {
+  return Redaction().apply(result);
+}
 
 }  // namespace gpuvet

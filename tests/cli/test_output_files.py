@@ -95,3 +95,9 @@ def test_a_full_disk_neither_loses_the_earlier_report_nor_passes_it_off(folder, 
         assert [gpuvet(command, "run").returncode for command in ("report", "compare")] == [2, 2]
     lone.passive("--out", "run", status=0)
     assert sorted(os.listdir("run")) == ["gpu.log", "report.html", "report.json"]
+
+
+def test_a_full_disk_keeps_the_earlier_output_and_withdraws_old_metrics(folder, lone):
+    for form, kept in (("json", "hosts"), ("prometheus", ".hosts.previous")):
+        assert run_on_a_full_disk(lone, "--to", "hosts", "--format", form)[0]
+        assert [file.name for file in folder.glob("*hosts*") if file.read_text() == "node-7\n"] == [kept]
