@@ -84,6 +84,8 @@ class Walk {
     const auto target = target_of(link);
     if (target.empty() || is_kernel_file(target) || is_within_any(target, roots_)) return;
     std::error_code ignored;
+    // A socket or a pipe holds no data, and would not work through an overlay.
+    if (fs::is_other(target, ignored)) return;
     const bool is_folder = fs::is_directory(target, ignored);
     const auto home = is_folder ? target : target.parent_path();
     const bool is_at_risk = is_folder || access(target.c_str(), W_OK) == 0 || access(home.c_str(), W_OK) == 0;
