@@ -25,7 +25,8 @@ def configure(source, folder, *settings):
     run("cmake", "-G", "Ninja", "-S", source, "-B", folder, *settings)
     run("ninja", "-C", folder, "-t", "commands", "all")
     units = json.loads((folder / "compile_commands.json").read_text())
-    return {unit["file"].removeprefix(f"{ROOT}/"): unit["command"] for unit in units}
+    # A file that the build generates does not exist yet.
+    return {unit["file"].removeprefix(f"{ROOT}/"): unit["command"] for unit in units if Path(unit["file"]).exists()}
 
 
 def check_syntax(command, folder):

@@ -16,8 +16,8 @@ const Pattern number_shape{R"(^(\d{1,11}(\.\d+)?(e-?\d+)?([A-Za-z]{1,3})?|\d[0-9
                            R"(|0[xX]([0-9A-Fa-f]{1,12}|(0000|[Ff]{4})[0-9A-Fa-f]{9,12})|\d{1,6}(-\d{1,6}){1,2})$)"};
 const Pattern term_shape{
     R"(^((?i:fp|bf|tf|b?float|u?int|hbm|g?ddr|sxm|gen|ipv|ext|python|rank|bar|nvl|cu|cuda|lib|sm_?|amd|arm|aarch|el)\d+[a-z]?)"
-    R"(|(?i:c10d?|p2p|c2c|e\dm\d|x86_64|i2c|[dh]2[dh])|(GPU|NIC|NV|SM|GPC|TPC|CE|FBHUB|FBPA)\d+|[A-Z]{1,2}\d{1,3}[A-Z]?)"
-    R"(|(NCCL|CUDA|CUBLAS|CUBLASLT|NVML|TORCH|GSP|NV|MMU|FAULT|ACCESS|IBV)_[A-Z0-9_]+)$)"};
+    R"(|(?i:c10d?|p2p|c2c|e\dm\d|x86_64|i2c|[dh]2[dh])|(GPU|NIC|NV|SM|GPC|TPC|CE|FBHUB|FBPA)\d+|[A-Z]{1,2}\d{1,3}[A-Z]?|\d+GB)"
+    R"(|(NCCL|CUDA|CUBLAS|CUBLASLT|NVML|TORCH|GSP|NV|MMU|FAULT|ACCESS|IBV)_[A-Z0-9_]+|nvml[A-Z]\w+)$)"};
 // The kernel's names. An interface such as enx0242ac110002 is named after its MAC address, and is not among them.
 const Pattern device_shape{
     R"(^((mlx\d_(bond_|ib)?|eth|ib|bond|efa_|hfi1_|bnxt_re|irdma|mc|cpu|md|dm-|nvidia|nvidia-nvswitch|pci)\d+|mlx\d(_core|_ib)?)"
