@@ -5,7 +5,7 @@ BUILD := build$(if $(filter-out default,$(PRESET)),-$(PRESET))
 CMAKE := scripts/tools.sh cmake
 CTEST := scripts/tools.sh ctest
 
-.PHONY: all configure run mpi package unit build-tests test test-slow coverage refit lint format clean
+.PHONY: all configure run mpi package unit golden build-tests test test-slow coverage refit lint format clean
 
 all: configure
 	$(CMAKE) --build --preset $(PRESET)
@@ -33,6 +33,14 @@ unit:
 	@test -f build-unit/build.ninja || $(CMAKE) --preset unit
 	@$(CMAKE) --build build-unit --target unit_tests
 	@build-unit/tests/unit_tests --gtest_brief=1 '--gtest_filter=$(ONLY_TESTS)'
+
+# Stores the program's current output of every format, and its table of findings. Read the diff before you commit it.
+golden:
+	@scripts/setup.sh build test
+	@test -f build-unit/build.ninja || $(CMAKE) --preset unit
+	$(CMAKE) --build build-unit --target gpuvet
+	cd tests && GPUVET_BUILD=../build-unit GPUVET_UPDATE_GOLDEN=1 ../.deps/python/bin/python -B -m pytest -q -p no:cacheprovider golden
+	python3 scripts/findings_doc.py build-unit/bin/gpuvet > docs/findings.md
 
 build-tests:
 	@scripts/setup.sh build mpi test

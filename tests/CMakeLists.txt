@@ -16,7 +16,7 @@ set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE .)
 target_compile_definitions(test_support INTERFACE GPUVET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support INTERFACE gpuvet_formats gpuvet_protocol gpuvet_os)
+target_link_libraries(test_support INTERFACE gpuvet_stored gpuvet_protocol gpuvet_os)
 
 add_executable(scripted_worker support/scripted_worker.cpp)
 target_link_libraries(scripted_worker PRIVATE test_support)

@@ -5,7 +5,6 @@
 #include "cli/inputs.hpp"
 #include "cli/output_file.hpp"
 #include "cli/terminal.hpp"
-#include "formats/report_json.hpp"
 #include "formats/tar.hpp"
 #include "os/files.hpp"
 #include "os/text_file.hpp"
@@ -16,6 +15,7 @@
 #include "render/summary.hpp"
 #include "render/text/claim_text.hpp"
 #include "render/text/log_text.hpp"
+#include "stored/report_json.hpp"
 #include "verdict/judge.hpp"
 
 namespace gpuvet::cli {

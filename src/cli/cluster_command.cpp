@@ -10,8 +10,8 @@
 #include "cli/terminal.hpp"
 #include "cluster/agent.hpp"
 #include "cluster/coordinator.hpp"
-#include "formats/report_json.hpp"
 #include "inventory/sysfs.hpp"
+#include "stored/report_json.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/rules/cluster/cluster.hpp"
 

@@ -76,7 +76,7 @@ std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) 
   return files;
 }
 
-void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
+void read_profile(ReportFile& file, bool detailed, compare::MetricKinds& figures) {
   try {
     const auto add = [&](Report report) {
       const auto stored = report.dumped_gpus ? Verdict::pass : report.judgement.verdict;
@@ -109,7 +109,7 @@ void read_profile(ReportFile& file, bool detailed, compare::Figures& figures) {
   }
 }
 
-void read_profiles(std::vector<ReportFile>& files, compare::Figures& figures) {
+void read_profiles(std::vector<ReportFile>& files, compare::MetricKinds& figures) {
   // Or the heap gives its pages back after each report, and faults them in again for the next.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
@@ -182,7 +182,7 @@ int compare_command(const CompareFlags& flags) {
                                    : std::vector<std::string>{};
   auto files = report_files(flags.paths);
   name_hosts(files);
-  compare::Figures figures;
+  compare::MetricKinds figures;
   read_profiles(files, figures);
   protect_inputs(flags.report, used_inputs(files, flags));
   std::vector<compare::Profile> profiles;

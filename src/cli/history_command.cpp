@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "history/judging.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/rules/time/run_summary.hpp"
 
 namespace gpuvet::cli {
 
@@ -21,29 +22,29 @@ struct HistoryFlags {
 using history::History;
 
 /// All are read before the database is locked, so that runs do not wait, and a bad one adds none.
-std::vector<std::pair<std::string, history::Sighting>> read_sightings(const std::vector<std::string>& paths) {
-  std::vector<std::pair<std::string, history::Sighting>> sightings;
+std::vector<std::pair<std::string, RunSummary>> read_summaries(const std::vector<std::string>& paths) {
+  std::vector<std::pair<std::string, RunSummary>> summaries;
   for (const auto& path : files_under(paths)) {
     auto report = load_report({path});
     if (report.dumped_gpus || !report.node.hostname.known() || !parse_time(report.started))
       throw InputError(path + ": a history takes gpuvet's own reports, with their host and time");
     report.past.reset();
     const auto host = *report.node.hostname;
-    auto sighting = history::sighting_of(verdict::judge(std::move(report)));
-    if (!sighting.started) complain(path + ": it is a drill or a rehearsal, and is left out");
-    sightings.emplace_back(host, std::move(sighting));
+    auto summary = verdict::summary_of(verdict::judge(std::move(report)));
+    if (summary.started.empty()) complain(path + ": it is a drill or a rehearsal, and is left out");
+    summaries.emplace_back(host, std::move(summary));
   }
-  return sightings;
+  return summaries;
 }
 
 int history_command(const HistoryFlags& flags) {
-  const auto sightings = read_sightings(flags.add);
-  if (!flags.add.empty() && sightings.empty()) throw InputError(flags.add.front() + ": it holds no file");
+  const auto summaries = read_summaries(flags.add);
+  if (!flags.add.empty() && summaries.empty()) throw InputError(flags.add.front() + ": it holds no file");
   try {
-    History past(flags.file, !sightings.empty() ? History::Access::create
+    History past(flags.file, !summaries.empty() ? History::Access::create
                              : flags.clear      ? History::Access::write
                                                 : History::Access::read);
-    for (const auto& [host, sighting] : sightings) past.add(sighting, host);
+    for (const auto& [host, summary] : summaries) past.add(summary, host);
     const auto cleared =
         flags.clear ? past.clear(*flags.clear, flags.host, static_cast<double>(std::time(nullptr))) : "";
     const auto view = history::view_of(past, flags.host);

@@ -2,10 +2,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "formats/report_json.hpp"
 #include "render/text/inventory_text.hpp"
 #include "render/text/overview_text.hpp"
 #include "render/text/report_text.hpp"
+#include "stored/report_json.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/rules/rules.hpp"
 

@@ -4,10 +4,10 @@
 #include "cli/all_findings.hpp"
 #include "cli/input_file.hpp"
 #include "formats/order_file.hpp"
-#include "formats/report_json.hpp"
 #include "formats/tar.hpp"
 #include "os/files.hpp"
-#include "verdict/rules/time/baseline.hpp"
+#include "stored/report_json.hpp"
+#include "verdict/rules/time/run_summary.hpp"
 
 namespace gpuvet::cli {
 
@@ -106,7 +106,8 @@ Report load_report(const std::vector<std::string>& paths) {
                    ": it is a cluster's report, and one node's is needed; those are in the folder nodes beside it");
 }
 
-void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order, std::optional<Baseline>& baseline) {
+void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order,
+                             std::optional<RunSummary>& baseline) {
   if (flags.expect)
     order = parse_file(*flags.expect, formats::max_order_bytes, [](std::string_view text) {
       return formats::parse_order(text, checks::specs(), all_findings());

@@ -23,6 +23,7 @@ AnyReport load_any_report(const std::vector<std::string>& paths);
 Report load_report(const std::vector<std::string>& paths);
 
 /// Sets those of the two that the flags name.
-void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order, std::optional<Baseline>& baseline);
+void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order,
+                             std::optional<RunSummary>& baseline);
 
 }  // namespace gpuvet::cli

@@ -5,12 +5,12 @@
 #include <system_error>
 
 #include "cli/terminal.hpp"
-#include "formats/report_json.hpp"
 #include "os/files.hpp"
 #include "render/html/report_page.hpp"
 #include "render/redaction.hpp"
 #include "render/text/cluster_text.hpp"
 #include "render/text/log_text.hpp"
+#include "stored/report_json.hpp"
 
 namespace gpuvet::cli {
 

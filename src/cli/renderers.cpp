@@ -1,6 +1,5 @@
 #include "cli/renderers.hpp"
 
-#include "formats/report_json.hpp"
 #include "render/answer.hpp"
 #include "render/export/comparison_formats.hpp"
 #include "render/export/prometheus.hpp"
@@ -10,6 +9,7 @@
 #include "render/text/cluster_text.hpp"
 #include "render/text/history_text.hpp"
 #include "render/text/report_text.hpp"
+#include "stored/report_json.hpp"
 
 namespace gpuvet::cli {
 namespace {

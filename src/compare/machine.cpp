@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "history/history.hpp"
+#include "verdict/compare/timeline.hpp"
 #include "verdict/core/findings.hpp"
 #include "verdict/rules/rules.hpp"
 #include "verdict/rules/time/retests.hpp"
@@ -14,10 +15,10 @@
 namespace gpuvet::compare {
 namespace {
 
-/// Images often give every machine one name, so runs that share no GPU are of different machines.
-bool is_same_machine(const Profile& one, const Profile& other) {
-  return one.gpus.empty() || other.gpus.empty() ||
-         std::ranges::find_first_of(one.gpus, other.gpus, {}, &ProfiledGpu::id, &ProfiledGpu::id) != one.gpus.end();
+/// Nothing says when a run with a date in the future was made, so it comes first unless that would clear its findings.
+int place_in_time(const Profile& run) {
+  if (!verdict::is_in_the_future(parse_time(run.started).value_or(0))) return 0;
+  return run.summary.outcome.findings.empty() ? -1 : 1;
 }
 
 /// Each machine's runs, oldest first.
@@ -27,9 +28,11 @@ std::vector<std::vector<Profile>> runs_by_machine(std::vector<Profile> profiles)
   std::map<std::pair<std::string, std::string>, std::size_t> by_gpu;
   for (auto& profile : profiles) {
     const auto last = last_of_host.find(profile.host);
-    auto place = last != last_of_host.end() && is_same_machine(machines[last->second].back(), profile)
-                     ? last->second
-                     : machines.size();
+    auto place =
+        last != last_of_host.end() && verdict::could_be_one_machine(machines[last->second].back().summary.situation,
+                                                                    profile.summary.situation)
+            ? last->second
+            : machines.size();
     for (const auto& gpu : profile.gpus) {
       if (const auto known = by_gpu.find({profile.host, gpu.id}); known != by_gpu.end()) place = known->second;
     }
@@ -38,38 +41,61 @@ std::vector<std::vector<Profile>> runs_by_machine(std::vector<Profile> profiles)
     if (place == machines.size()) machines.emplace_back();
     machines[place].push_back(std::move(profile));
   }
-  for (auto& runs : machines) std::ranges::stable_sort(runs, {}, &Profile::started);
+  for (auto& runs : machines) {
+    std::ranges::stable_sort(runs, {}, &Profile::started);
+    if (std::ranges::count(runs, 0, place_in_time) > 0) std::ranges::stable_sort(runs, {}, place_in_time);
+  }
   return machines;
 }
 
 /// The figures of checks and GPUs that the latest run left out.
 void add_earlier_samples(const Profile& earlier, Profile& now) {
   if (!std::ranges::equal(earlier.gpus, now.gpus, {}, &ProfiledGpu::id, &ProfiledGpu::id)) return;
-  std::set<std::pair<std::string_view, Subject>> measured;
-  for (const auto& sample : now.samples) measured.emplace(sample.figure->check, sample.subject);
+  std::set<std::pair<std::string_view, Ends>> measured;
+  for (const auto& sample : now.samples) measured.emplace(sample.kind->pattern.check, sample.ends);
   std::ranges::copy_if(earlier.samples, std::back_inserter(now.samples), [&](const Sample& sample) {
-    return !measured.contains({sample.figure->check, sample.subject});
+    return sample.is_rate && !measured.contains({sample.kind->pattern.check, sample.ends});
   });
+}
+
+/// Rates and capacities that have fallen, of the GPUs that the machine still has.
+void judge_drift(const std::vector<Profile>& runs, verdict::Findings& findings) {
+  std::vector<std::vector<Measurement>> measured(runs.size());
+  std::ranges::transform(runs, measured.begin(), &Profile::measurements);
+  auto changes = verdict::Timeline({measured.begin(), measured.end()}).changes(verdict::compare_rules);
+  const auto has_left = [&](const std::string& id) {
+    return std::ranges::count(runs.back().gpus, id, &ProfiledGpu::id) == 0;
+  };
+  std::erase_if(changes,
+                [&](const verdict::Change& change) { return std::ranges::any_of(change.subject.gpus, has_left); });
+  verdict::judge_changes(changes, verdict::compare_rules, findings);
+  // A GPU that has left the bus is history.gone. This covers one that the driver no longer shows.
+  const int most = std::ranges::max_element(runs, {}, &Profile::cards)->cards;
+  if (const int cards = runs.back().cards; cards > 0 && cards < most)
+    findings.add(verdict::code.compare_gpu_count, Severity::warn, {},
+                 fmt::format("it has {} GPU(s), and had {}", cards, most));
 }
 
 /// A finding stands until a later run has repeated its test.
 Machine machine_of(std::vector<Profile> runs) {
+  verdict::Findings drift;
+  if (runs.size() > 1) judge_drift(runs, drift);
   auto& latest = runs.back();
   for (auto run = runs.rbegin() + 1; run != runs.rend(); ++run) {
     add_earlier_samples(*run, latest);
-    for (auto finding : run->findings) {
+    for (auto finding : run->summary.outcome.findings) {
       // That a run could not test something says nothing of the machine today.
       const FindingKind* kind = verdict::find_code(finding.code);
       if ((!finding.check || (kind != nullptr && kind->blocks)) && finding.severity != Severity::fail) continue;
       if (std::all_of(run.base(), runs.end(), [&](const Profile& later) {
-            return verdict::outlasts(finding, run->sighting.extent, later.sighting.extent);
+            return verdict::outlasts(finding, run->summary.extent, later.summary.extent);
           }))
-        latest.findings.push_back(finding);
+        latest.summary.outcome.findings.push_back(finding);
     }
   }
   Machine machine{std::move(latest)};
   auto& now = machine.now;
-  for (const auto& finding : now.findings) machine.findings.adopt(finding);
+  for (const auto& finding : now.summary.outcome.findings) machine.findings.adopt(finding);
 
   if (now.stored_verdict > now.verdict) {
     machine.findings.add(
@@ -79,6 +105,7 @@ Machine machine_of(std::vector<Profile> runs) {
                     name_of(now.verdict)));
   }
   now.verdict = std::max(now.verdict, machine.findings.judgement().verdict);
+  for (const auto& finding : drift.all()) machine.findings.adopt(finding);
   return machine;
 }
 
@@ -87,7 +114,13 @@ std::unique_ptr<history::History> history_of(const std::vector<std::vector<Profi
   if (std::ranges::all_of(runs, [](const auto& own) { return own.size() == 1; })) return nullptr;
   auto past = std::make_unique<history::History>();
   for (std::size_t place = 0; place < runs.size(); ++place) {
-    for (const auto& run : runs[place]) past->add(run.sighting, std::to_string(place));
+    for (const auto& run : runs[place]) {
+      auto summary = run.summary;
+      // judge_drift() has the rates, run by run.
+      summary.measurements = run.measurements();
+      std::erase_if(summary.measurements, [](const Measurement& any) { return any.kind == TrendKind::figure; });
+      past->add(summary, std::to_string(place));
+    }
   }
   return past;
 }
@@ -97,7 +130,7 @@ void add_past_findings(history::History& past, std::vector<Machine>& machines) {
     auto& machine = machines[place];
     verdict::Findings found;
     verdict::judge_past(past.past_of(std::to_string(place)), machine.findings.all(), found);
-    for (const auto& finding : found.all()) {
+    for (const auto& finding : found.judgement().findings) {
       const auto says_it = [&](const Finding& own) { return own.code == finding.code && own.gpus == finding.gpus; };
       // machine_of() has kept what was not tested again.
       if (finding.code == verdict::code.history_untested.code || std::ranges::any_of(machine.findings.all(), says_it))
@@ -117,10 +150,10 @@ void add_hosts(std::vector<Machine>& machines, Comparison& comparison, verdict::
                      now.driver, now.started, now.cards,   machine.least_share};
     if (const Finding* worst = own.worst())
       row.cause = (worst->gpus.empty() ? "" : now.gpu_names(worst->gpus) + ": ") + worst->message;
-    for (const auto& unseen : now.sighting.extent.unchecked) {
+    for (const auto& unseen : now.summary.extent.unchecked) {
       if (!contains(row.not_seen, unseen.subject)) row.not_seen.push_back(unseen.subject);
     }
-    findings.adopt(now.sighting.extent.unchecked);
+    findings.adopt(now.summary.extent.unchecked);
     rows.emplace_back(row, &machine);
   }
   std::ranges::stable_sort(rows, {}, [](const auto& row) {
@@ -157,7 +190,7 @@ void add_missing_hosts(const std::vector<std::string>& roster, Comparison& compa
 }  // namespace
 
 bool Machine::explains(std::string_view check, const std::vector<std::string>& gpus, Severity severity) const {
-  return std::ranges::any_of(now.findings, [&](const Finding& finding) {
+  return std::ranges::any_of(now.summary.outcome.findings, [&](const Finding& finding) {
     return finding.check == check && finding.severity >= severity &&
            std::ranges::all_of(gpus, [&](const std::string& gpu) { return contains(finding.gpus, gpu); });
   });
@@ -168,8 +201,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   Comparison comparison;
   if (profiles.size() == 2) comparison.mode = ComparisonMode::pair;
   auto runs = runs_by_machine(std::move(profiles));
-  const bool one_machine = runs.size() == 1 && runs[0].size() > 1;
-  if (one_machine && runs[0].size() > 2) comparison.mode = ComparisonMode::drift;
+  if (runs.size() == 1 && runs[0].size() > 2) comparison.mode = ComparisonMode::drift;
   const auto past = history_of(runs);
   std::vector<Profile> tracked;
   std::vector<Machine> machines;
@@ -185,7 +217,7 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
                            "another report has this name and other GPUs, and counts as another machine");
   }
   if (!tracked.empty()) add_tracks(tracked, comparison);
-  if (one_machine) find_drift(tracked, machines[0]);
+
   comparison.distributions = find_outliers(machines);
   find_odd_facts(machines);
   find_odd_hosts(machines);

@@ -22,8 +22,6 @@ std::vector<Distribution> find_outliers(std::vector<Machine>& machines);
 /// Drivers, firmware, settings and GPU counts that few share.
 void find_odd_facts(std::vector<Machine>& machines);
 void find_odd_hosts(std::vector<Machine>& machines);
-/// Of one machine's runs, oldest first.
-void find_drift(const std::vector<Profile>& runs, Machine& machine);
 
 /// Fills `runs`, `facts` and `figures`.
 void add_tracks(const std::vector<Profile>& runs, Comparison& comparison);

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "compare/machine.hpp"
+#include "verdict/compare/majority.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -42,16 +43,13 @@ std::pair<std::string_view, std::string> peers_of(const Profile& profile, std::s
 }  // namespace
 
 void find_odd_facts(std::vector<Machine>& machines) {
-  std::map<std::pair<std::string_view, std::string>, std::map<std::string, int>> counts;
+  std::map<std::pair<std::string_view, std::string>, verdict::Majority> counts;
   for (const auto& machine : machines) {
-    for (const auto& [key, gpus] : values_of(machine.now)) ++counts[peers_of(machine.now, key.first)][key.second];
+    for (const auto& [key, gpus] : values_of(machine.now)) counts[peers_of(machine.now, key.first)].add(key.second);
   }
-  std::map<std::pair<std::string_view, std::string>, std::pair<std::string, int>> commonest;
-  for (const auto& [peers, values] : counts)
-    commonest[peers] = *std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second; });
   std::set<std::string> with_cublaslt;
   for (const auto& machine : machines) {
-    if (!machine.now.built_in && std::ranges::any_of(machine.now.sighting.extent.checks, [](const auto& check) {
+    if (!machine.now.built_in && std::ranges::any_of(machine.now.summary.extent.checks, [](const auto& check) {
           return verdict::policy_of(check.first).peak == verdict::Peak::tensor;
         }))
       with_cublaslt.insert(machine.now.model);
@@ -64,11 +62,13 @@ void find_odd_facts(std::vector<Machine>& machines) {
       machine.findings.add(verdict::code.compare_gpu_count, Severity::warn, {}, "it has no GPU");
     for (const auto& [key, gpus] : values_of(machine.now)) {
       const auto& [fact, value] = key;
-      const auto peers = peers_of(machine.now, fact);
-      const auto& [usual, most] = commonest[peers];
-      const int alike = counts[peers][value];
+      const auto& values = counts[peers_of(machine.now, fact)];
+      const auto& usual = values.commonest().front();
+      const int most = values.most();
+      const int alike = values.count(value);
       if (value == usual) continue;
-      bool odd = 2 * alike <= most;
+      // A fleet is upgraded in batches, so a large minority is only info.
+      bool odd = values.rarity(value) == verdict::Rarity::rare;
       if (fact == "GPU count") {
         // Machines are sold with 1, 2, 4 or 8, so several with one of those counts are a kind of their own.
         const bool lacks_one =

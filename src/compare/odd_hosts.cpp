@@ -3,13 +3,12 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "compare/machine.hpp"
+#include "verdict/compare/peers.hpp"
 
 namespace gpuvet::compare {
 
 namespace {
 
-// Kernels and firmware keep more or less of the memory. Azure's health checks allow as much.
-constexpr double least_memory_share = 0.95;
 // A place in the rack makes a few degrees. The second figure is in MADs.
 constexpr double least_hotter_c = 10, least_hotter_deviations = 6;
 
@@ -25,9 +24,9 @@ void among_like(std::vector<Machine>& machines, Quantity quantity, Key key, Judg
   for (const auto& [name, group] : groups) {
     std::vector<double> values(group.size());
     std::ranges::transform(group, values.begin(), [&](const Machine* machine) { return *(machine->now.*quantity); });
-    const double usual = median(values);
-    const double spread = median_deviation(values, usual);
-    for (Machine* machine : group) judge(*machine, *(machine->now.*quantity), usual, spread, group.size());
+    const verdict::Peers peers(std::move(values));
+    const double spread = peers.spread();
+    for (Machine* machine : group) judge(*machine, *(machine->now.*quantity), peers, spread);
   }
 }
 
@@ -38,36 +37,41 @@ std::string kind_of(const Profile& profile) {
 }  // namespace
 
 void find_odd_hosts(std::vector<Machine>& machines) {
-  const auto find_less = [&](Quantity quantity, double share, std::string_view check, auto words) {
-    among_like(machines, quantity, kind_of, [&](Machine& machine, double own, double usual, double, std::size_t count) {
+  const auto find_less = [&](Quantity quantity, verdict::Tolerance tolerance, std::string_view check, auto words) {
+    among_like(machines, quantity, kind_of, [&](Machine& machine, double own, const verdict::Peers& peers, double) {
       const auto says_so = [&](const Finding& finding) {
         return finding.check == check && finding.code == verdict::code.network_port_down.code;
       };
       // Of two machines, either may be as it was ordered.
-      if (own < share * usual && std::ranges::none_of(machine.now.findings, says_so))
-        machine.findings.add(verdict::code.compare_host, count > 2 ? Severity::warn : Severity::info, {},
-                             fmt::format("it has {}, and like machines have {}", words(own), words(usual)));
+      if (peers.status(own, tolerance) != Status::pass &&
+          std::ranges::none_of(machine.now.summary.outcome.findings, says_so))
+        machine.findings.add(verdict::code.compare_host, peers.values().size() > 2 ? Severity::warn : Severity::info,
+                             {},
+                             fmt::format("it has {}, and like machines have {}", words(own), words(peers.typical())));
     });
   };
-  find_less(&Profile::memory_bytes, least_memory_share, verdict::host_check,
+  find_less(&Profile::memory_bytes, verdict::host_memory_tolerance, verdict::host_check,
             [](double bytes) { return byte_size(static_cast<std::int64_t>(bytes)) + " of memory"; });
-  find_less(&Profile::cpus, 1, verdict::host_check, [](double count) { return fmt::format("{:g} CPUs", count); });
-  find_less(&Profile::ports_gbit_per_s, 1, verdict::network_check,
+  find_less(&Profile::cpus, verdict::any_shortfall, verdict::host_check,
+            [](double count) { return fmt::format("{:g} CPUs", count); });
+  find_less(&Profile::ports_gbit_per_s, verdict::any_shortfall, verdict::network_check,
             [](double rate) { return fmt::format("{:g} Gb/s of active RDMA ports", rate); });
 
   const auto same_load = [](const Profile& profile) {
-    return fmt::format("{}, {}, {}", kind_of(profile), name_of(profile.sighting.extent.level),
-                       profile.sighting.extent.burn_seconds);
+    return fmt::format("{}, {}, {}", kind_of(profile), name_of(profile.summary.extent.level),
+                       profile.summary.extent.burn_seconds);
   };
-  among_like(machines, &Profile::hottest_c, same_load,
-             [](Machine& machine, double own, double usual, double spread, std::size_t count) {
-               if (count < 3 || own - usual < std::max(least_hotter_c, least_hotter_deviations * spread)) return;
-               std::vector<std::string> gpus;
-               machine.now.add_ids({machine.now.hottest_gpu}, gpus);
-               machine.findings.add(
-                   verdict::code.compare_hot, Severity::warn, {.gpus = gpus},
-                   fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
-             });
+  among_like(
+      machines, &Profile::hottest_c, same_load,
+      [](Machine& machine, double own, const verdict::Peers& peers, double spread) {
+        const double usual = peers.typical();
+        if (peers.values().size() < 3 || own - usual < std::max(least_hotter_c, least_hotter_deviations * spread))
+          return;
+        std::vector<std::string> gpus;
+        machine.now.add_ids({machine.now.hottest_gpu}, gpus);
+        machine.findings.add(verdict::code.compare_hot, Severity::warn, {.gpus = gpus},
+                             fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
+      });
 }
 
 }  // namespace gpuvet::compare

@@ -10,6 +10,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "compare/machine.hpp"
+#include "verdict/compare/peers.hpp"
 
 namespace gpuvet::compare {
 namespace {
@@ -25,10 +26,13 @@ double critical_deviations(std::size_t count) {
   return deviations;
 }
 
+bool is_compared(const Sample& sample) { return sample.is_rate && sample.tolerance.warn_below > 0; }
+
 struct Population {
   std::vector<double> values;
   std::size_t machines = 0;
   const Machine* last = nullptr;
+  verdict::Peers peers;
   double middle = 0, mad = 0, deviations = 0;
 
   void add(const Machine& machine, double value) {
@@ -37,12 +41,13 @@ struct Population {
   }
   /// `tests`: how many such populations a machine is held against.
   void settle(std::size_t tests) {
-    middle = median(values);
-    mad = median_deviation(values, middle);
-    deviations = machines < least_machines_for_mad ? 0 : critical_deviations(values.size() * tests);
+    peers = verdict::Peers(std::move(values));
+    middle = peers.typical();
+    mad = peers.spread();
+    deviations = machines < least_machines_for_mad ? 0 : critical_deviations(peers.values().size() * tests);
   }
   Status status(double value, verdict::Tolerance tolerance) const {
-    const auto by_effect = machines < 2 ? Status::pass : verdict::status_for(value / middle, tolerance);
+    const auto by_effect = machines < 2 ? Status::pass : peers.status(value, tolerance);
     // The MAD of a few is wide by chance, and the slow one widens it.
     const double widest = machines < machines_for_a_steady_mad ? middle * (1 - tolerance.warn_below) / 3.5 : middle;
     if (value < middle - deviations * std::min(widest, mad_to_sigma * mad)) return by_effect;
@@ -57,12 +62,19 @@ struct Mean {
   double value() const { return sum / count; }
 };
 
-Distribution distribution_of(const Figure& figure, const Population& population) {
-  const auto [least, most] = std::ranges::minmax(population.values);
-  Distribution distribution{
-      figure.group,      figure.check,   figure.metric, figure.unit, std::ssize(population.values),
-      population.middle, population.mad, least,         most,        std::vector<std::int64_t>(histogram_bins)};
-  for (const double value : population.values)
+Distribution distribution_of(const MetricKind& figure, const Population& population) {
+  const auto [least, most] = std::ranges::minmax(population.peers.values());
+  Distribution distribution{figure.group,
+                            figure.pattern.check,
+                            figure.pattern.name,
+                            figure.pattern.unit,
+                            std::ssize(population.peers.values()),
+                            population.middle,
+                            population.mad,
+                            least,
+                            most,
+                            std::vector<std::int64_t>(histogram_bins)};
+  for (const double value : population.peers.values())
     ++distribution
           .bins[static_cast<std::size_t>(most > least ? (value - least) / (most - least) * (histogram_bins - 0.5) : 0)];
   return distribution;
@@ -73,17 +85,17 @@ class OutlierSearch {
   explicit OutlierSearch(std::vector<Machine>& machines) : machines_(machines) {}
 
   std::vector<Distribution> run() {
-    std::vector<const Figure*> order;
+    std::vector<const MetricKind*> order;
     std::map<std::pair<std::string_view, std::string_view>, Kind> numbers;
     for (const auto& machine : machines_) {
       for (const auto& sample : machine.now.samples) {
-        if (sample.tolerance.fail_below <= 0) continue;
-        if (!figures_.contains(sample.figure)) {
-          order.push_back(sample.figure);
-          kinds_[sample.figure] =
-              numbers.try_emplace({sample.figure->check, sample.figure->group}, numbers.size()).first->second;
+        if (!is_compared(sample)) continue;
+        if (!figures_.contains(sample.kind)) {
+          order.push_back(sample.kind);
+          kinds_[sample.kind] =
+              numbers.try_emplace({sample.kind->pattern.check, sample.kind->group}, numbers.size()).first->second;
         }
-        figures_[sample.figure].add(machine, sample.value);
+        figures_[sample.kind].add(machine, sample.value);
       }
     }
     for (auto& [figure, population] : figures_) population.settle(figures_.size());
@@ -93,7 +105,7 @@ class OutlierSearch {
     for (auto& [key, population] : means_) population.settle(1);
     for (auto& machine : machines_) judge(machine);
     std::vector<Distribution> distributions;
-    for (const Figure* figure : order) {
+    for (const MetricKind* figure : order) {
       if (figures_[figure].machines > 1) distributions.push_back(distribution_of(*figure, figures_[figure]));
     }
     return distributions;
@@ -103,19 +115,18 @@ class OutlierSearch {
   /// A number for a check in a group.
   using Kind = std::size_t;
   /// The subject is empty for the mean over the machine.
-  using MeanKey = std::pair<Kind, std::optional<Subject>>;
+  using MeanKey = std::pair<Kind, std::optional<Ends>>;
   using PopulationKey = std::pair<Kind, bool>;
   static PopulationKey population_key(const MeanKey& key) { return {key.first, key.second.has_value()}; }
   std::array<MeanKey, 2> keys_of(const Sample& sample) const {
-    const Kind kind = kinds_.at(sample.figure);
-    return {MeanKey{kind, sample.subject}, MeanKey{kind, std::nullopt}};
+    const Kind kind = kinds_.at(sample.kind);
+    return {MeanKey{kind, sample.ends}, MeanKey{kind, std::nullopt}};
   }
 
   bool is_judged(const Sample& sample) {
-    return sample.tolerance.fail_below > 0 && figures_[sample.figure].machines > 1 &&
-           figures_[sample.figure].middle > 0;
+    return is_compared(sample) && figures_[sample.kind].machines > 1 && figures_[sample.kind].middle > 0;
   }
-  double share_of(const Sample& sample) { return sample.value / figures_[sample.figure].middle; }
+  double share_of(const Sample& sample) { return sample.value / figures_[sample.kind].middle; }
 
   std::map<MeanKey, Mean> means_of(const Machine& machine) {
     std::map<MeanKey, Mean> means;
@@ -139,7 +150,7 @@ class OutlierSearch {
     auto means = means_of(machine);
     for (const auto& sample : machine.now.samples) {
       if (!is_judged(sample)) continue;
-      auto status = figures_[sample.figure].status(sample.value, sample.tolerance);
+      auto status = figures_[sample.kind].status(sample.value, sample.tolerance);
       const double own_mean = means[keys_of(sample)[0]].value();
       for (const auto& key : keys_of(sample)) {
         // One very slow GPU lowers its machine's mean, and the others are not to blame.
@@ -148,25 +159,25 @@ class OutlierSearch {
       }
       machine.least_share = std::min(machine.least_share.value_or(own_mean), own_mean);
       if (status == Status::pass) continue;
-      auto& low = checks[sample.figure->check];
+      auto& low = checks[sample.kind->pattern.check];
       low.status = std::max(low.status, status);
       if (low.worst == nullptr || share_of(sample) < share_of(*low.worst)) low.worst = &sample;
-      machine.now.add_ids(sample.subject, low.gpus);
+      machine.now.add_ids(sample.ends, low.gpus);
     }
     for (const auto& [check, low] : checks) {
       if (machine.explains(check, low.gpus, verdict::severity_of(low.status))) continue;
-      const auto& population = figures_[low.worst->figure];
+      const auto& population = figures_[low.worst->kind];
       machine.findings.add(
           verdict::code.compare_slow, verdict::severity_of(low.status), {.gpus = low.gpus},
           fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} like machines", check,
-                      low.worst->figure->metric, figure(low.worst->value), low.worst->figure->unit,
+                      low.worst->kind->pattern.name, figure(low.worst->value), low.worst->kind->pattern.unit,
                       100 * (1 - share_of(*low.worst)), figure(population.middle), population.machines));
     }
   }
 
   std::vector<Machine>& machines_;
-  std::map<const Figure*, Population> figures_;
-  std::map<const Figure*, Kind> kinds_;
+  std::map<const MetricKind*, Population> figures_;
+  std::map<const MetricKind*, Kind> kinds_;
   std::map<PopulationKey, Population> means_;
 };
 

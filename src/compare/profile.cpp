@@ -4,16 +4,19 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "model/topology.hpp"
 #include "verdict/rules/host/ports.hpp"
+#include "verdict/rules/rules.hpp"
+#include "verdict/rules/time/run_summary.hpp"
 
 namespace gpuvet::compare {
 namespace {
 
 /// ECC takes some memory on GDDR, and drivers reserve more or less, so the size is no part of it unless MIG sets it.
-std::string model_of(const Gpu& gpu) {
+std::string model_name(const Gpu& gpu) {
   const auto name = gpu.name.value_or("unknown GPU");
   return gpu.mig || gpu.virtual_gpu.value_or(false)
              ? fmt::format("{} ({} slice)", name, byte_size(gpu.memory.total_bytes.value_or(0)))
@@ -40,8 +43,8 @@ void add_facts(const Node& node, bool detailed, std::vector<Fact>& facts) {
   }
   for (int place = -1; const auto& gpu : node.gpus) {
     add("VBIOS", ++place, gpu.board.vbios);
-    add("ECC", place, gpu.ecc.enabled.map([](bool on) { return std::string(on ? "on" : "off"); }));
-    add("power limit", place, gpu.power.limit_w.map([](double watts) { return fmt::format("{:.0f} W", watts); }));
+    add("ECC", place, verdict::ecc_mode_text(gpu));
+    add("power limit", place, verdict::power_limit_text(gpu));
     add("PCIe generation", place, gpu.pcie.max_generation);
     if (!detailed) continue;
     const auto counters = gpu.latest_counters();
@@ -93,23 +96,52 @@ void add_machine(const Report& report, Profile& profile) {
 }
 
 /// A GPU's own figures depend on its model alone. Links depend on the machine around it too.
-std::string group_of(const Report& report, const Profile& profile, const Result& result, Subject subject) {
-  const auto& node = report.node;
-  if (subject.gpu < 0) return fmt::format("{} x {}{}", result.gpus.size(), profile.model, profile.platform);
-  const auto& gpu = node.gpus[subject.gpu];
-  if (subject.to >= 0)
-    return fmt::format("{}{}, {}", model_of(gpu), profile.platform,
-                       connection_kind(node, gpu, node.gpus[subject.to]).value_or("unknown path"));
-  return verdict::policy_of(result).peak == verdict::Peak::host_link
-             ? fmt::format("{}{}, PCIe gen{}", model_of(gpu), profile.platform, gpu.pcie.max_generation.value_or(0))
-             : model_of(gpu);
+std::string group_of(const Node& node, const Profile& profile, const Measurement& rate, Ends ends) {
+  if (ends.gpu < 0) return fmt::format("{} x {}{}", rate.ranks, profile.model, profile.platform);
+  const auto& gpu = node.gpus[ends.gpu];
+  if (ends.to >= 0)
+    return fmt::format("{}{}, {}", model_name(gpu), profile.platform,
+                       connection_kind(node, gpu, node.gpus[ends.to]).value_or("unknown path"));
+  if (verdict::policy_of(rate.check).peak != verdict::Peak::host_link) return model_name(gpu);
+  return fmt::format("{}{}, PCIe gen{}", model_name(gpu), profile.platform, gpu.pcie.max_generation.value_or(0));
+}
+
+void add_sample(const Node& node, Measurement measurement, MetricKinds& kinds, Profile& profile) {
+  const bool is_rate = measurement.kind == TrendKind::figure && verdict::policy_of(measurement.check).measures;
+  const Ends ends{place_of(node, measurement.part),
+                  is_rate && !measurement.where.empty() ? place_of(node, measurement.where) : -1};
+  Sample sample{nullptr,
+                ends,
+                std::exchange(measurement.value, 0),
+                {std::exchange(measurement.warn_share, 0), std::exchange(measurement.fail_share, 0)},
+                is_rate};
+  auto group = is_rate ? group_of(node, profile, measurement, ends) : "";
+  if (ends.gpu >= 0) measurement.part.clear();
+  if (ends.to >= 0) measurement.where.clear();
+  // A lowered power limit is one of the things that a comparison should show.
+  if (is_rate) measurement.power_limit_w = 0;
+  sample.kind = kinds.intern({std::move(group), std::move(measurement)});
+  profile.samples.push_back(sample);
 }
 
 }  // namespace
 
-std::string Profile::label(Subject subject) const {
-  if (subject.gpu < 0) return "";
-  return gpus[subject.gpu].label + (subject.to < 0 ? "" : " to " + gpus[subject.to].label);
+std::vector<Measurement> Profile::measurements() const {
+  std::vector<Measurement> all;
+  for (const auto& [kind, ends, value, tolerance, is_rate] : samples) {
+    auto& measurement = all.emplace_back(kind->pattern);
+    if (ends.gpu >= 0) measurement.part = gpus[ends.gpu].id;
+    if (ends.to >= 0) measurement.where = gpus[ends.to].id;
+    measurement.value = value;
+    measurement.warn_share = tolerance.warn_below;
+    measurement.fail_share = tolerance.fail_below;
+  }
+  return all;
+}
+
+std::string Profile::label(Ends ends) const {
+  if (ends.gpu < 0) return "";
+  return gpus[ends.gpu].label + (ends.to < 0 ? "" : " to " + gpus[ends.to].label);
 }
 
 std::string Profile::gpu_names(const std::vector<std::string>& ids) const {
@@ -122,20 +154,20 @@ std::string Profile::gpu_names(const std::vector<std::string>& ids) const {
   return fmt::format("{}", fmt::join(labels, ","));
 }
 
-void Profile::add_ids(Subject subject, std::vector<std::string>& ids) const {
-  for (const int end : {subject.gpu, subject.to}) {
+void Profile::add_ids(Ends ends, std::vector<std::string>& ids) const {
+  for (const int end : {ends.gpu, ends.to}) {
     if (end >= 0 && !contains(ids, gpus[end].id)) ids.push_back(gpus[end].id);
   }
 }
 
-Profile profile_of(const Report& report, const std::string& name, bool detailed, Figures& figures) {
+Profile profile_of(const Report& report, const std::string& name, bool detailed, MetricKinds& figures) {
   const auto& node = report.node;
   Profile profile{.host = node.hostname.value_or(name),
                   .started = report.started,
                   .platform = node.host.model.known() ? " in " + *node.host.model : "",
                   .driver = node.software.driver.value_or(""),
                   .verdict = report.judgement.verdict,
-                  .sighting = history::sighting_of(report, history::Figures::leave)};
+                  .summary = verdict::summary_of(report)};
 
   std::set<std::string> models;
 
@@ -147,25 +179,14 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
   profile.cards = node.cards();
   add_facts(node, detailed, profile.facts);
   add_machine(report, profile);
-  std::ranges::copy_if(report.judgement.findings, std::back_inserter(profile.findings),
-                       [](const Finding& finding) { return finding.severity != Severity::info; });
-
+  for (auto& measurement : std::exchange(profile.summary.measurements, {}))
+    add_sample(node, std::move(measurement), figures, profile);
   for (const auto& result : report.results) {
-    if (!result.ran()) continue;
-
     for (const auto& metric : result.metrics) {
       profile.built_in |= metric.is_built_in();
-      // A rate of 0 is no baseline, but it is an outlier.
-      auto probe = metric;
-      if (probe.value.value_or(1) == 0) probe.value = 1.0;
-      const auto tolerance = verdict::repeat_tolerance(report, result, probe);
-      if (!metric.value.known() || report.request.plant != Plant::none || (!tolerance && !detailed)) continue;
-      const bool pair = !metric.word("from").empty();
-      const Subject subject = pair ? Subject{place_of(node, metric.word("from")), place_of(node, metric.word("to"))}
-                                   : Subject{result.gpus.size() == 1 ? place_of(node, result.gpus[0]) : -1};
-      const Figure* figure = figures.intern(
-          {group_of(report, profile, result, subject), result.check, pair ? metric.name : metric.title(), metric.unit});
-      profile.samples.push_back({figure, subject, *metric.value, tolerance.value_or(verdict::Tolerance{0, 0})});
+      if (!detailed || !result.ran() || report.request.plant != Plant::none) continue;
+      if (const auto shown = verdict::rate_of(report, result, metric); shown && shown->warn_share == 0)
+        add_sample(node, *shown, figures, profile);
     }
   }
   profile.samples.shrink_to_fit();

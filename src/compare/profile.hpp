@@ -5,44 +5,48 @@
 #include <mutex>
 #include <set>
 
-#include "history/sighting.hpp"
 #include "model/report.hpp"
 #include "verdict/core/policy.hpp"
 #include "verdict/rules/measurements/expectations.hpp"
 
 namespace gpuvet::compare {
 
-/// A figure on one kind of hardware.
-struct Figure {
-  std::string group, check, metric, unit;
-  auto operator<=>(const Figure&) const = default;
+/// What was measured, on one kind of hardware. Thousands of samples share one.
+struct MetricKind {
+  std::string group;
+  /// With no value, and no GPU.
+  Measurement pattern;
+  auto operator<=>(const MetricKind&) const = default;
 };
 
-/// Holds each figure once, for all threads.
-class Figures {
+/// Holds each kind once, for all threads.
+class MetricKinds {
  public:
-  const Figure* intern(Figure figure) {
+  const MetricKind* intern(MetricKind kind) {
     const std::scoped_lock lock(mutex_);
-    return &*all_.insert(std::move(figure)).first;
+    return &*all_.insert(std::move(kind)).first;
   }
 
  private:
   std::mutex mutex_;
-  std::set<Figure> all_;
+  std::set<MetricKind> all_;
 };
 
 /// Places in Profile::gpus. `to` is the far end of a pair, and the whole machine is -1.
-struct Subject {
+struct Ends {
   int gpu = -1, to = -1;
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const Ends&) const = default;
 };
 
+/// A Measurement in a sixth of the space.
 struct Sample {
-  const Figure* figure;
-  Subject subject;
+  const MetricKind* kind;
+  Ends ends;
   double value;
   /// The least effects that matter. All 0 where the figure is too noisy to judge.
   verdict::Tolerance tolerance;
+  /// Whether it is a rate of a check, and not a count, a temperature or a capacity.
+  bool is_rate = false;
 };
 
 struct Fact {
@@ -65,10 +69,8 @@ struct Profile {
   /// Whether its matrix rates are of the built-in kernels.
   bool built_in = false;
   std::vector<ProfiledGpu> gpus;
-  /// What a history keeps of it. That has how hard it looked.
-  history::Sighting sighting;
-  /// Those that need action.
-  std::vector<Finding> findings;
+  /// Its measurements are in `samples`.
+  RunSummary summary;
   std::vector<Sample> samples;
   std::vector<Fact> facts;
   /// Of the host: its memory in bytes, its CPUs, and the sum of its active RDMA ports in Gb/s.
@@ -77,14 +79,15 @@ struct Profile {
   std::optional<double> hottest_c;
   int hottest_gpu = -1;
 
-  std::string label(Subject subject) const;
+  std::vector<Measurement> measurements() const;
+  std::string label(Ends ends) const;
   /// "GPU 3,5". Empty for no GPU.
   std::string gpu_names(const std::vector<std::string>& ids) const;
-  void add_ids(Subject subject, std::vector<std::string>& ids) const;
+  void add_ids(Ends ends, std::vector<std::string>& ids) const;
 };
 
 /// Of a judged report. `name` stands in for a host name that is not known. With `detailed` it keeps what is only shown,
 /// and not judged.
-Profile profile_of(const Report& report, const std::string& name, bool detailed, Figures& figures);
+Profile profile_of(const Report& report, const std::string& name, bool detailed, MetricKinds& figures);
 
 }  // namespace gpuvet::compare

@@ -1,13 +1,16 @@
 // The runs of any number of machines, in one SQLite file. docs/history.md has its format.
 #pragma once
 
-#include "history/records.hpp"
 #include "history/sqlite.hpp"
+#include "verdict/rules/time/device_history.hpp"
 
 namespace gpuvet::history {
 
 /// SQLite's `user_version`.
 constexpr int history_format = 1;
+
+using verdict::Day, verdict::day_seconds, verdict::host_name, verdict::HostView, verdict::key_of, verdict::PartKey,
+    verdict::Run;
 
 /// All that is done with one is one transaction: nothing is written until commit(). Every failure is a DatabaseError.
 class History {
@@ -20,8 +23,8 @@ class History {
   History(const std::optional<std::string>& file, Access access);
 
   /// A run that it has already, or that has no time, changes nothing. One that has just run is the host's latest,
-  /// whatever its clock says.
-  void add(const Sighting& sighting, const std::string& host, Arrival arrival = Arrival::stored);
+  /// whatever its clock says. Returns the name under which the machine is stored.
+  std::string add(const RunSummary& summary, const std::string& host, Arrival arrival = Arrival::stored);
   /// By UUID or its start, by address, by the kernel's name or by the number of a GPU. Returns what it cleared. Throws
   /// InputError unless that is one part.
   std::string clear(const std::string& part, const std::optional<std::string>& host, double clock);
@@ -36,11 +39,13 @@ class History {
   Past past_of(const std::string& host);
 
  private:
+  std::string stored_name(const std::string& host, const Situation& situation);
+  const Situation& situation_by_id(std::int64_t id);
   std::int64_t id_of_text(const std::string& text);
-  double place_in_time(const Sighting& sighting, std::int64_t host, Arrival arrival);
-  void add_readings(const Sighting& sighting, const std::string& host, double time);
+  double place_in_time(const RunSummary& summary, std::int64_t host, Arrival arrival);
+  void add_measurements(const RunSummary& summary, const std::string& host, double time);
   void add_runs(std::int64_t host, const std::string& name, std::vector<Run>& runs);
-  void add_trends(const Viewpoint& view, std::vector<PartPast>& parts);
+  void add_trends(const HostView& view, std::vector<PartPast>& parts);
   std::vector<Day> days_of(std::int64_t series, double since, double cleared);
 
   Database database_;

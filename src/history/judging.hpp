@@ -1,6 +1,8 @@
+// Adds a run to a history, and judges each host of a history with its past.
 #pragma once
 
 #include "history/history.hpp"
+#include "model/report.hpp"
 
 namespace gpuvet::history {
 

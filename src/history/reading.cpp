@@ -4,9 +4,9 @@
 #include <list>
 #include <set>
 #include "base/decode.hpp"
-#include "history/episodes.hpp"
 #include "history/history.hpp"
-#include "history/trends.hpp"
+#include "stored/migrations.hpp"
+#include "verdict/core/policy.hpp"
 
 namespace gpuvet::history {
 
@@ -31,12 +31,35 @@ const T* text_by_id(Database& database, std::map<std::int64_t, T>& known, std::i
   return &known.emplace(id, stored<T>(rows.next() ? rows.text(0) : "")).first->second;
 }
 
+/// The name of a rate or a capacity starts with its check, and its share to warn at implies the share to fail at.
+void complete_series(Measurement& series) {
+  if (series.kind != TrendKind::figure) return;
+  series.check = series.name.substr(0, series.name.find(' '));
+  if (!verdict::policy_of(series.check).measures) series.name.erase(0, series.check.size() + 1);
+  for (const auto tolerance : verdict::tolerances_over_time) {
+    if (tolerance.warn_below == series.warn_share) series.fail_share = tolerance.fail_below;
+  }
+}
+
+/// Most rates stay as they were, and only a check in which one has fallen is worth a place in a report.
+void drop_steady_rates(std::vector<Trend>& trends) {
+  std::set<std::string> fallen;
+  for (const auto& trend : trends) {
+    if (trend.now < trend.least_share * trend.before) fallen.insert(trend.check);
+  }
+  std::erase_if(trends,
+                [&](const Trend& trend) { return trend.kind == TrendKind::figure && !fallen.contains(trend.check); });
+}
+
 }  // namespace
+
+const Situation& History::situation_by_id(std::int64_t id) { return *text_by_id(database_, situations_, id); }
 
 std::vector<History::Host> History::hosts() {
   std::vector<Host> all;
   for (auto rows = database_.query("SELECT name, latest - ahead, runs, outcome FROM hosts ORDER BY name"); rows.next();)
     all.push_back({rows.text(0), time_text(rows.number(1)), rows.whole(2), stored<Outcome>(rows.text(3))});
+  for (auto& host : all) migrate(host.outcome.findings);
   return all;
 }
 
@@ -47,8 +70,8 @@ void History::add_runs(std::int64_t host, const std::string& name, std::vector<R
     std::int64_t situation = 0, extent = 0;
   };
   const auto keep = [&](const Row& row) {
-    runs.push_back({&name, row.time, row.uptime, text_by_id(database_, situations_, row.situation),
-                    text_by_id(database_, extents_, row.extent)});
+    runs.push_back(
+        {&name, row.time, row.uptime, &situation_by_id(row.situation), text_by_id(database_, extents_, row.extent)});
   };
   Row last;
   bool kept = true;
@@ -85,7 +108,7 @@ std::vector<Day> History::days_of(std::int64_t series, double since, double clea
   return days;
 }
 
-void History::add_trends(const Viewpoint& view, std::vector<PartPast>& parts) {
+void History::add_trends(const HostView& view, std::vector<PartPast>& parts) {
   for (auto rows = database_.query("SELECT DISTINCT part FROM series WHERE host = ?", view.host); rows.next();) {
     if (std::ranges::count(parts, rows.text(0), &PartPast::id) == 0)
       parts.push_back({.id = rows.text(0), .label = rows.text(0)});
@@ -96,22 +119,24 @@ void History::add_trends(const Viewpoint& view, std::vector<PartPast>& parts) {
              "SELECT id, kind, name, unit, least_share, since_boot FROM series WHERE host = ? AND part = ?", key.first,
              key.second);
          rows.next();) {
-      const Observed series{.kind = stored<TrendKind>('"' + rows.text(1) + '"'),
-                            .name = rows.text(2),
-                            .unit = rows.text(3),
-                            .least_share = rows.number(4),
-                            .since_boot = rows.whole(5) != 0};
+      Measurement series{.kind = stored<TrendKind>('"' + rows.text(1) + '"'),
+                         .name = rows.text(2),
+                         .unit = rows.text(3),
+                         .warn_share = rows.number(4),
+                         .since_boot = rows.whole(5) != 0};
+      complete_series(series);
       const int window = series.is_count() ? trend_days : figure_days;
-      if (auto trend =
-              trend_of(series, days_of(rows.whole(0), view.now - window * day_seconds, view.cleared_at(key)), view))
+      if (auto trend = verdict::trend_of(
+              series, days_of(rows.whole(0), view.now - window * day_seconds, view.cleared_at(key)), view))
         part.trends.push_back(std::move(*trend));
     }
+    drop_steady_rates(part.trends);
   }
   std::erase_if(parts, [](const PartPast& part) { return part.days.empty() && part.trends.empty(); });
 }
 
 Past History::past_of(const std::string& host) {
-  Viewpoint view{host};
+  HostView view{host};
   std::int64_t id = 0;
   if (auto rows = database_.query("SELECT id, latest, ahead FROM hosts WHERE name = ?", host); rows.next()) {
     id = rows.whole(0);
@@ -128,7 +153,7 @@ Past History::past_of(const std::string& host) {
        rows.next();)
     add_runs(rows.whole(0), names.emplace_back(rows.text(1)), runs);
   std::ranges::stable_sort(runs, {}, &Run::time);
-  Past past{.parts = follow_parts(runs, view)};
+  Past past{.parts = verdict::follow_parts(runs, view)};
   add_trends(view, past.parts);
   return past;
 }

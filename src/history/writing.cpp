@@ -4,6 +4,8 @@
 #include <cmath>
 #include "base/codec.hpp"
 #include "history/history.hpp"
+#include "verdict/compare/timeline.hpp"
+#include "verdict/core/policy.hpp"
 
 namespace gpuvet::history {
 
@@ -30,6 +32,16 @@ CREATE TABLE series (id INTEGER PRIMARY KEY, host TEXT, part TEXT, kind TEXT, na
 CREATE TABLE days (series INTEGER, day INTEGER, boot INTEGER, first_time REAL, first REAL, last_time REAL, last REAL,
   least REAL, most REAL, PRIMARY KEY (series, day, boot)) WITHOUT ROWID;
 )sql";
+
+/// Another power limit, length of burn or number of ranks starts another series.
+std::string series_name(const Measurement& measurement) {
+  auto name = measurement.check.empty() ? measurement.name : measurement.check + " " + measurement.name;
+  if (!measurement.where.empty()) name += fmt::format(" ({})", measurement.where);
+  if (measurement.power_limit_w > 0) name += fmt::format(" at {:.0f} W", measurement.power_limit_w);
+  if (measurement.seconds > 0) name += fmt::format(" for {:.0f} s", measurement.seconds);
+  if (measurement.ranks > 0) name += fmt::format(" on {} GPUs", measurement.ranks);
+  return name;
+}
 
 }  // namespace
 
@@ -59,85 +71,117 @@ std::int64_t History::id_of_text(const std::string& text) {
   return known != 0 ? known : database_.whole("INSERT INTO texts (text) VALUES (?) RETURNING id", text);
 }
 
-double History::place_in_time(const Sighting& sighting, std::int64_t host, Arrival arrival) {
+double History::place_in_time(const RunSummary& summary, std::int64_t host, Arrival arrival) {
   // A report gives its start to the second.
   constexpr double tick = 0.001, close_seconds = 2;
-  double time = sighting.started.value_or(0);
-  const auto boot = id_of_text(sighting.situation.boot);
+  const double started = *parse_time(summary.started);
+  double time = started;
+  const auto boot = id_of_text(summary.situation.boot);
   bool same_boot = false;
   if (auto known = database_.query("SELECT uptime, time FROM boots WHERE host = ? AND boot = ?", host, boot);
-      known.next() && !sighting.situation.boot.empty()) {
+      known.next() && !summary.situation.boot.empty()) {
     same_boot = true;
     // Where the clock and the uptime disagree on which run came first, the clock was set.
-    const double later = sighting.uptime - known.number(0);
+    const double later = summary.uptime - known.number(0);
     if (later * (time - known.number(1)) < 0 && std::abs(time - known.number(1)) > close_seconds)
       time = known.number(1) + later;
   }
-  if (auto known = database_.query("SELECT latest FROM hosts WHERE id = ?", host);
-      known.next() && arrival == Arrival::just_run) {
-    // Another run may have begun and ended during this one.
-    const double behind = known.number(0) - time;
-    if (behind >= 0 && behind < close_seconds) time += behind + tick;
-    if (behind > sighting.seconds + close_seconds)
-      time += behind + (same_boot || sighting.situation.boot.empty() ? tick : sighting.uptime);
+  if (auto known = database_.query("SELECT latest, ahead, outcome LIKE '%\"severity\"%' FROM hosts WHERE id = ?", host);
+      known.next()) {
+    const double latest = known.number(0);
+    const double behind = latest - time;
+    const bool after_a_wrong_clock = verdict::is_in_the_future(latest - known.number(1));
+    const bool hides_a_fault = known.whole(2) != 0 && summary.outcome.findings.empty();
+    if (arrival == Arrival::just_run) {
+      // Another run may have begun and ended during this one.
+      if (behind >= 0 && behind < close_seconds) time += behind + tick;
+      if (behind > summary.seconds + close_seconds)
+        time += behind + (same_boot || summary.situation.boot.empty() ? tick : summary.uptime);
+    } else if (time == started && latest >= 0 && after_a_wrong_clock != verdict::is_in_the_future(started)) {
+      // Nothing says which of the two came first, so a run without findings must not follow one with findings.
+      const bool follows = after_a_wrong_clock ? !hides_a_fault : !summary.outcome.findings.empty();
+      time = follows ? std::max(time, latest + close_seconds) : std::min(time, latest - close_seconds);
+    } else if (time == started && started > latest - known.number(1)) {
+      time += known.number(1);
+    }
   }
   database_.run(
       "INSERT INTO boots VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET uptime = ?3, time = ?4 WHERE uptime <= ?3", host,
-      boot, sighting.uptime, time);
+      boot, summary.uptime, time);
   return time;
 }
 
-void History::add_readings(const Sighting& sighting, const std::string& host, double time) {
+void History::add_measurements(const RunSummary& summary, const std::string& host, double time) {
   const auto day = static_cast<std::int64_t>(std::floor(time / day_seconds));
-  const auto boot = id_of_text(sighting.situation.boot);
-  for (const auto& reading : sighting.readings) {
-    const auto [owner, part] = key_of(host, reading.part);
-    const std::string kind(name_of(reading.kind));
+  const auto boot = id_of_text(summary.situation.boot);
+  for (const auto& measurement : summary.measurements) {
+    const auto [owner, part] = key_of(host, measurement.part);
+    const std::string kind(name_of(measurement.kind));
+    const auto name = series_name(measurement);
     auto series = database_.whole("SELECT id FROM series WHERE host = ? AND part = ? AND kind = ? AND name = ?", owner,
-                                  part, kind, reading.name);
+                                  part, kind, name);
     if (series == 0)
       series =
-          database_.whole("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id", owner, part, kind,
-                          reading.name, reading.unit, reading.least_share, std::int64_t{reading.since_boot ? 1 : 0});
+          database_.whole("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id", owner, part, kind, name,
+                          measurement.unit, measurement.warn_share, std::int64_t{measurement.since_boot ? 1 : 0});
     // The outcome does not depend on the order in which runs come.
     database_.run(
         "INSERT INTO days VALUES (?1, ?2, ?3, ?4, ?5, ?4, ?5, ?5, ?5) ON CONFLICT DO UPDATE SET first = iif(?4 < "
         "first_time, ?5, first), first_time = min(first_time, ?4), last = iif(?4 >= last_time, ?5, last), last_time = "
         "max(last_time, ?4), least = min(least, ?5), most = max(most, ?5)",
-        series, day, reading.since_boot ? boot : 0, time, reading.value);
+        series, day, measurement.since_boot ? boot : 0, time, measurement.value);
   }
 }
 
-void History::add(const Sighting& sighting, const std::string& host, Arrival arrival) {
-  if (!sighting.started) return;
+std::string History::stored_name(const std::string& host, const Situation& situation) {
+  for (const auto& gpu : situation.seats) {
+    auto rows = database_.query(
+        "SELECT name FROM parts JOIN hosts ON host = id WHERE part = ?2 AND (name = ?1 OR substr(name, 1, length(?1) + "
+        "1) = ?1 || char(10))",
+        host, gpu.id);
+    if (gpu.has_uuid() && rows.next()) return rows.text(0);
+  }
+  const auto id = database_.whole("SELECT id FROM hosts WHERE name = ?", host);
+  const auto latest = database_.whole("SELECT situation FROM runs WHERE host = ? ORDER BY time DESC LIMIT 1", id);
+  if (latest == 0 || verdict::could_be_one_machine(situation_by_id(latest), situation)) return host;
+  return host + "\n" + std::ranges::find_if(situation.seats, &Device::has_uuid)->id;
+}
+
+std::string History::add(const RunSummary& summary, const std::string& name, Arrival arrival) {
+  const auto started = parse_time(summary.started);
+  if (!started) return name;
+  auto host = stored_name(name, summary.situation);
   database_.run("INSERT OR IGNORE INTO hosts (name) VALUES (?)", host);
   const auto id = database_.whole("SELECT id FROM hosts WHERE name = ?", host);
-  auto looked = sighting.extent;
+  auto looked = summary.extent;
   for (auto& unseen : looked.unchecked) unseen.reason.clear();
-  const auto situation = id_of_text(dump(encode(sighting.situation), -1));
+  const auto situation = id_of_text(dump(encode(summary.situation), -1));
   const auto extent = id_of_text(dump(encode(looked), -1));
-  if (database_.whole("INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?, ?) RETURNING 1", id, *sighting.started,
-                      sighting.seconds, situation, extent) == 0)
-    return;
+  if (database_.whole("INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?, ?) RETURNING 1", id, *started, summary.seconds,
+                      situation, extent) == 0)
+    return host;
 
-  const double time = place_in_time(sighting, id, arrival);
-  database_.run("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", id, time, situation, extent, sighting.uptime);
+  const double time = place_in_time(summary, id, arrival);
+  database_.run("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", id, time, situation, extent, summary.uptime);
   database_.run("UPDATE hosts SET runs = runs + 1 WHERE id = ?", id);
   // Of two runs in one second, the one that found something stands, in whichever order they come.
   database_.run(
       "UPDATE hosts SET latest = ?2, ahead = ?3, outcome = ?4 WHERE id = ?1 AND (latest, length(outcome)) <= (?2, "
       "length(?4))",
-      id, time, std::floor(time - *sighting.started), dump(encode(sighting.outcome), -1));
+      id, time, std::floor(time - *started), dump(encode(summary.outcome), -1));
   const char* remember =
       "INSERT INTO parts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET pci = ?3, label = ?4, seen = ?5 WHERE seen < "
       "?5";
-  for (const auto& seat : sighting.situation.seats) database_.run(remember, id, seat.id, seat.pci, seat.label, time);
-  for (const auto& fault : sighting.situation.faults)
+  for (const auto& device : summary.situation.seats)
+    database_.run(remember, id, device.id, device.pci, device.label, time);
+  for (const auto& fault : summary.situation.faults)
     database_.run(remember, id, fault.part, std::string(), fault.part, -1.0);
-  for (const auto& reading : sighting.readings) {
-    if (!reading.of_gpu) database_.run(remember, id, reading.part, std::string(), reading.part, -1.0);
+  for (const auto& measurement : summary.measurements) {
+    if (!Device::is_uuid(measurement.part))
+      database_.run(remember, id, measurement.part, std::string(), measurement.part, -1.0);
   }
-  add_readings(sighting, host, time);
+  add_measurements(summary, host, time);
+  return host;
 }
 
 std::string History::clear(const std::string& part, const std::optional<std::string>& host, double clock) {
@@ -148,9 +192,11 @@ std::string History::clear(const std::string& part, const std::optional<std::str
   // On each host, an address or a number means the part that had it last.
   std::map<std::string, PartKey> on_host;
   std::map<PartKey, double> meant;
-  for (auto rows = database_.query("SELECT name, part, pci, label, latest, ahead FROM parts JOIN hosts ON host = id "
-                                   "WHERE ?1 = '' OR name = ?1 COLLATE NOCASE ORDER BY part <> pci, seen",
-                                   host.value_or(""));
+  for (auto rows = database_.query(
+           "SELECT name, part, pci, label, latest, ahead FROM parts JOIN hosts ON host = id "
+           "WHERE ?1 = '' OR substr(name, 1, instr(name || char(10), char(10)) - 1) = ?1 COLLATE NOCASE "
+           "ORDER BY part <> pci, seen",
+           host.value_or(""));
        rows.next();) {
     const auto key = key_of(rows.text(0), rows.text(1));
     const auto id = lower(key.second);
@@ -166,7 +212,7 @@ std::string History::clear(const std::string& part, const std::optional<std::str
   std::vector<std::string> names;
   names.reserve(meant.size());
   for (const auto& [key, time] : meant)
-    names.push_back(key.first.empty() ? key.second : key.second + " on " + key.first);
+    names.push_back(key.first.empty() ? key.second : key.second + " on " + host_name(key.first));
   if (meant.empty())
     throw InputError(fmt::format("--clear: no part of {} is called \"{}\". gpuvet history FILE lists them",
                                  host.value_or("any host"), part));

@@ -17,7 +17,8 @@ struct Episode {
   GPUVET_FIELDS(code, title, host, first, last, severity, remedy, days_ago, logged, open)
 };
 
-GPUVET_ENUM(TrendKind, corrected_errors, remapped_rows, figure, heat, heat_beside_siblings, link_drops)
+/// `figure` is a rate or a capacity. Only a baseline follows `other_errors`.
+GPUVET_ENUM(TrendKind, corrected_errors, remapped_rows, figure, heat, heat_beside_siblings, link_drops, other_errors)
 
 /// Counts are followed for this long.
 constexpr int trend_days = 30;
@@ -29,9 +30,10 @@ struct Trend {
   std::string name, unit, since;
   double before = 0, now = 0;
   int steps = 0;
-  /// Of a figure: the share of an earlier run's under which it is slow.
-  double least_share = 0;
-  GPUVET_FIELDS(kind, name, unit, since, before, now, steps, least_share)
+  /// Of a rate or a capacity: the shares of `before` below which it warns and fails, and its check.
+  double least_share = 0, fail_share = 0;
+  std::string check;
+  GPUVET_FIELDS(kind, name, unit, since, before, now, steps, least_share, fail_share, check)
 };
 
 /// The letters of a timeline, in rising order of precedence.
@@ -50,7 +52,9 @@ struct PartPast {
   std::optional<std::string> gone_since, cleared;
   /// A letter for each day, up to that of the host's latest run.
   std::string days;
-  GPUVET_FIELDS(id, label, pci, is_gpu, episodes, trends, gone_since, cleared, days)
+  /// Of a port: whether it was active when it was last there.
+  std::optional<bool> up;
+  GPUVET_FIELDS(id, label, pci, is_gpu, episodes, trends, gone_since, cleared, days, up)
 };
 
 /// In `unchecked`; and the part that has the faults which name none.

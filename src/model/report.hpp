@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "model/baseline.hpp"
 #include "model/finding.hpp"
 #include "model/incident.hpp"
 #include "model/job.hpp"
@@ -14,6 +13,7 @@
 #include "model/past.hpp"
 #include "model/replay.hpp"
 #include "model/request.hpp"
+#include "model/run_summary.hpp"
 
 namespace gpuvet {
 
@@ -34,7 +34,7 @@ struct Report {
   std::vector<Result> results;
   Node node;
   std::optional<Order> order;
-  std::optional<Baseline> baseline;
+  std::optional<RunSummary> baseline;
   /// Where it was made from other tools' output alone: the number of GPUs that this says are attached.
   std::optional<std::int64_t> dumped_gpus;
   /// What each of those files showed.

@@ -12,7 +12,7 @@ struct RunOptions {
   ProbeOptions probe;
   Request request;
   std::optional<Order> order;
-  std::optional<Baseline> baseline;
+  std::optional<RunSummary> baseline;
   /// How often a check that sends partial results has them saved.
   double checkpoint_seconds = 10;
   /// Called with what is about to happen, in a few words.

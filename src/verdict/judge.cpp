@@ -67,8 +67,7 @@ void judge_facts(const Report& report, Findings& findings) {
   if (asked(Facts::platform)) judge_platform(node, findings);
   if (asked(Facts::host)) judge_host(node, findings);
   if (asked(Facts::network)) judge_network(report, findings);
-  judge_baseline_gpus(report, findings);
-  judge_baseline_machine(report, findings);
+  judge_baseline_facts(report, findings);
 }
 
 /// A module has no slot, riser or bridge to reseat. A GPU that is gone is taken to be like the others.

@@ -1,6 +1,7 @@
 """The rules over time."""
 
 import random
+import re
 
 import pytest
 from machine import gpu_address, gpu_uuid
@@ -187,3 +188,43 @@ def test_a_run_is_the_latest_though_the_clock_jumped_back(story, judged, databas
             == gpuvet.report("history", database)["verdict"]
             == ("fail" if failed else "pass")
         )
+
+
+def test_machines_that_share_a_name_keep_their_own_verdicts(story, gpuvet, tmp_path, database):
+    story.gpus[0]["RemappedRows"] = [0, 0, 0, 1]
+    story.look(2)
+    twin = Story(tmp_path / "twin", gpuvet)
+    for index, gpu in enumerate(twin.gpus):
+        gpu["UUID"] = gpu_uuid(50 + index)
+    twin.look(1)
+    files = [*story.files, *twin.files]
+    history = gpuvet.report("history", database, "--add", *files, status=1)
+    assert history.alarms() == gpuvet.report("compare", *files, status=1).alarms()
+    assert [(host["host"], host["verdict"]) for host in history["hosts"]] == [("node-7", "fail"), ("node-7", "pass")]
+    assert live(twin, database)["verdict"] == "pass"
+    # The same files come from one machine whose GPUs were all replaced.
+    assert gpuvet("history", database, "--clear", gpu_uuid(0), "--host", "node-7").returncode == 0
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_date_in_the_future_hides_no_failure(story, gpuvet, database, order, failing):
+    for number, clock in enumerate((400, 0)):
+        story.reboot(5 - number)
+        story.gpus[0]["RemappedRows"] = [0, 0, 0, int(number == failing)]
+        story.look(4.5 - number, clock=clock)
+    for number in order:
+        history = gpuvet.report("history", database, "--add", story.files[number])
+    assert history["verdict"] == gpuvet.report("compare", story.folder)["verdict"] == "fail"
+    if failing == 1:
+        story.gpus[0]["RemappedRows"] = [0, 0, 0, 0]
+        story.reboot(2)
+        story.look(1)
+        assert gpuvet.report("history", database, "--add", story.files[2])["verdict"] == "pass"
+
+
+def test_every_format_shows_that_the_history_was_not_seen(story, database, gpuvet):
+    database.write_text("This is no database. " * 100)
+    for form in ("text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief", "line"):
+        done = gpuvet("run", "--level", "passive", "--history", database, *story.flags(), "--format", form)
+        assert re.search(r'not seen: history|subject(": |=)"history"|,history,.*not seen', done.stdout), form

@@ -161,6 +161,7 @@ def test_a_lost_card_is_found_by_its_address_though_names_shift(server, tmp_path
 def test_a_report_of_the_first_release_keeps_its_port_findings(server, gpuvet):
     server.set_port(2, rate=100)
     report = server.passive()
+    report["version"] = "0.1.0"
     del report["node"]["limits"]
     report["results"] = [result for result in report["results"] if result["check"] in ("health", "software")]
     report["request"]["checks"] = ["health", "software"]

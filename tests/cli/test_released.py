@@ -1,11 +1,13 @@
 """Files that a release wrote must open, whole, in every later one. Never edit those under tests/released."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 RELEASES = sorted((Path(__file__).parent.parent / "released").glob("[0-9]*"))
+SECOND = Path(__file__).parent.parent / "released/0.1.0-e8c827a"
 JUDGED = {"expected", "status", "findings", "verdict", "version", "schema"}
 
 
@@ -29,3 +31,34 @@ def test_a_report_keeps_every_fact_and_its_verdict(gpuvet, release):
 def test_an_expectation_file_keeps_every_term(gpuvet, release):
     opened = gpuvet.report("report", release / "report.json", "--expect", release / "expect.toml", status=0)
     assert not facts(json.loads((release / "expect.json").read_text())) - facts(opened["order"])
+
+
+def outcome(report):
+    return report["verdict"], [(f["code"], f["severity"], f["gpus"], f.get("hosts")) for f in report["findings"]]
+
+
+@pytest.mark.parametrize("name", ["cluster.json", "report-with-baseline.json", "report-with-history.json"])
+def test_a_report_with_a_baseline_a_past_or_many_nodes_keeps_its_findings(gpuvet, name):
+    stored = json.loads((SECOND / name).read_text())
+    opened = gpuvet.report("report", SECOND / name)
+    assert outcome(opened) == outcome(stored) and all(finding["evidence"] for finding in opened["findings"])
+    assert gpuvet.report("report", "-", input=json.dumps(opened)) == opened
+    rates = [rate["value"] for rate in stored.pop("baseline", {}).get("rates", [])]
+    assert set(rates) <= {kept["value"] for kept in opened.get("baseline", {}).get("measurements", [])}
+    assert not facts(stored) - facts(opened)
+
+
+def test_a_bundle_opens(gpuvet):
+    assert gpuvet.report("report", SECOND / "bundle.tar.gz", status=1).codes() == ["memory.remap_failed"]
+
+
+def test_a_history_keeps_every_run_and_takes_more(gpuvet, tmp_path):
+    stored = json.loads((SECOND / "history.json").read_text())
+    database = shutil.copy(SECOND / "history.db", tmp_path)
+    opened = gpuvet.report("history", database, status=1)
+    for before, now in zip(stored["hosts"], opened["hosts"], strict=True):
+        assert now["runs"] == before["runs"]
+        assert [part["episodes"] for part in now["parts"]] == [part["episodes"] for part in before["parts"]]
+    assert sorted(opened.codes("fail")) == ["history.drift", "history.offender"]
+    added = gpuvet.report("history", database, "--add", SECOND / "report.json")
+    assert sum(host["runs"] for host in added["hosts"]) == sum(host["runs"] for host in stored["hosts"]) + 1

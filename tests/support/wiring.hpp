@@ -82,4 +82,12 @@ inline Result collective_figures(double bus_gb_per_s, const std::string& transpo
           .conditions = {{"transport", transport}}};
 }
 
+constexpr std::array wirings{Wiring::nvswitch, Wiring::bridged, Wiring::pcie};
+
+inline Report measured_server(int gpus, Wiring wiring) {
+  auto report = wired_server(gpus, wiring);
+  report.results.push_back(peer_figures(report.node));
+  return report;
+}
+
 }  // namespace gpuvet::test

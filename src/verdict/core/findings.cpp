@@ -135,14 +135,7 @@ void Findings::not_seen(const Subject& subject, const std::string& what, const s
   append(gaps_[place->second].parts, subject.parts);
 }
 
-void Findings::adopt(Finding finding) {
-  // Release 0.1.0 stored no remedy, title or evidence.
-  const FindingKind* kind = find_code(finding.code);
-  if (finding.remedy == Remedy::none) finding.remedy = kind != nullptr ? kind->remedy : Remedy::retest;
-  if (finding.title.empty()) finding.title = kind != nullptr ? kind->meaning : finding.code;
-  if (finding.evidence.empty()) finding.evidence = {finding.message};
-  keep(std::move(finding), {});
-}
+void Findings::adopt(Finding finding) { keep(std::move(finding), {}); }
 
 void Findings::adopt(const std::vector<Unchecked>& unchecked) {
   for (const auto& gap : unchecked) not_seen({.gpus = gap.gpus}, gap.subject, gap.reason);

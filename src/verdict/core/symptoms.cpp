@@ -52,6 +52,9 @@ std::vector<CauseRow> cause_table() {
       {{code.fabric_unhealthy}, {code.peer_slow}},
       {{code.baseline_link}, {code.link_width, code.baseline_slower}},
 
+      {{code.history_errors_grow}, {code.history_errors_grow}},
+      {{code.history_hotter}, {code.history_hotter}},
+
       // Not the GPU that it should be
       {{code.identity_mismatch}, {code.cores_missed}},
       {{code.sibling_memory}, {code.identity_modified, code.identity_mismatch}},

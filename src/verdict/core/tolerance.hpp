@@ -16,17 +16,24 @@ struct Tolerance {
 constexpr Tolerance steady_tolerance{0.93, 0.85};
 /// What the power cap bounds follows each chip's leakage and cooling.
 constexpr Tolerance power_bound_tolerance{0.90, 0.75};
+/// Copies over PCIe and between GPUs meet the traffic of the whole host. Healthy links have differed by 20%.
+constexpr Tolerance link_tolerance{0.75, 0.60};
 /// For a figure with no physical expectation.
 constexpr Tolerance noisy_tolerance{0.33, 0};
+
+/// Against an earlier run. Another kernel or firmware keeps a little more of the host's memory for itself, and Azure's
+/// health checks allow as much. No link should lose a lane or any of its rate, and one CPU of a thousand counts.
+constexpr Tolerance host_memory_tolerance{0.95, 0.95}, link_capacity_tolerance{1, 1}, cpu_count_tolerance{0.999, 0};
+
+/// History format 1 stores only the first share of a tolerance, so no two of these may have the same.
+constexpr std::array tolerances_over_time{steady_tolerance,      power_bound_tolerance,   link_tolerance,
+                                          host_memory_tolerance, link_capacity_tolerance, cpu_count_tolerance};
 
 /// For a count or a nominal rate, which has no noise.
 constexpr Tolerance any_shortfall{1, 0};
 
 /// Overclocking and rounding explain a figure a fifth over its peak, and no more.
 constexpr double impossible_share = 1.5;
-
-/// Copies over PCIe and between GPUs meet the traffic of the whole host. Healthy links have differed by 20%.
-constexpr Tolerance link_tolerance{0.75, 0.60};
 
 inline Status status_for(double value, Tolerance floors) {
   if (value < floors.fail_below) return Status::fail;

@@ -61,8 +61,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings);
 /// Against the report's order and baseline, where it has them.
 void judge_order(const Report& report, Findings& findings);
 void judge_floors(const Report& report, Result& result, Findings& findings);
-void judge_baseline_gpus(const Report& report, Findings& findings);
-void judge_baseline_machine(const Report& report, Findings& findings);
+void judge_baseline_facts(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);
 
 /// For a report that was made from other tools' output, and for a test of theirs.

@@ -20,7 +20,7 @@ struct ComparisonCodes {
                             "Clean or replace its cable and transceivers. Then run gpuvet history FILE --clear on it."};
   FindingKind history_errors_grow{"history.errors_grow", false, Remedy::service, "Corrected memory errors keep growing",
                                   "Test it with gpuvet --level burn, and plan to replace it if the count grows on."};
-  FindingKind history_drift{"history.drift", false, Remedy::retest, "A figure has drifted down",
+  FindingKind history_drift{"history.drift", false, Remedy::retest, "A machine is slower or smaller than it was",
                             "Look at what has changed since: driver, firmware, cooling or power. If that was meant, "
                             "run gpuvet history FILE --clear."};
   FindingKind history_hotter{"history.hotter", false, Remedy::service, "A GPU runs hotter month by month",
@@ -34,7 +34,7 @@ struct ComparisonCodes {
       "compare.slow", false, Remedy::retest, "A machine is slower than like machines",
       "Run the standard level on it while it is idle, and compare its cooling, slots and settings with the others'."};
   FindingKind compare_drift{
-      "compare.drift", false, Remedy::retest, "A machine is slower than it was",
+      "compare.drift", false, Remedy::retest, "A machine is slower or smaller than it was",
       "Look at what changed between the runs, and at its cooling. Run the standard level on it while it is idle."};
   FindingKind compare_driver{"compare.driver", false, Remedy::fix_software,
                              "A machine has a driver that few like machines have",

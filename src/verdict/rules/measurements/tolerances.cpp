@@ -13,7 +13,7 @@ Tolerance sibling_tolerance(const Report& report, const Gpu& gpu, const Result& 
 }
 
 std::optional<Tolerance> repeat_tolerance(const Report& report, const Result& result, const Metric& metric) {
-  if (result.rehearsal || metric.better != Better::higher || metric.value.value_or(0) <= 0 ||
+  if (result.rehearsal || metric.better != Better::higher || metric.value.value_or(-1) < 0 ||
       metric.verification.value_or(Verification{}).wrong > 0 ||
       (metric.expected && metric.expected->rules_out(*metric.value)))
     return std::nullopt;

@@ -1,4 +1,4 @@
-// The machine around the GPUs, against what was bought and what it was.
+// The machine around the GPUs, against what was bought.
 #include "verdict/rules/order/machine.hpp"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,8 +12,8 @@ namespace gpuvet::verdict {
 
 namespace {
 
-// Another kernel or firmware keeps a little more of the memory for itself. Azure's health checks allow as much.
-constexpr double least_memory_kept = 0.95;
+// Halfway to what a baseline allows.
+constexpr double proposed_memory_share = (1 + host_memory_tolerance.fail_below) / 2;
 
 Real in_gigabytes(const Count& bytes) {
   return bytes.map([](auto count) { return static_cast<double>(count) / 1e9; });
@@ -51,23 +51,6 @@ void hold_ports_to_order(const Report& report, Findings& findings, std::set<std:
                            rate > 0 ? fmt::format(" at {:g} Gb/s", rate) : "", wanted));
 }
 
-void hold_port_to_baseline(const Node& node, const BaselinePort& was, Findings& findings) {
-  const auto now = std::ranges::find_if(
-      node.nics, [&](const Nic& nic) { return nic.rdma && nic.pci == was.pci && nic.port == was.port; });
-  if (now == node.nics.end()) {
-    const auto* function = node.find_function(was.pci);
-    if (!node.pci.known() || (function != nullptr && function->driver != "none" && node.host.in_container()))
-      return findings.not_seen(nic_part(was.pci), "network ports", "the baseline's port is hidden from here");
-    return findings.add(code.baseline_port, Severity::fail, nic_part(was.pci),
-                        fmt::format("the baseline had {} here, and it is gone", was.name));
-  }
-  if (now->state.known() && !now->active())
-    return findings.add(code.baseline_port, Severity::fail, nic_part(now->label()), "the port is not active, and was");
-  if (now->active() && now->gbit_per_s.known() && *now->gbit_per_s < was.gbit_per_s.value_or(0))
-    findings.add(code.baseline_port, Severity::fail, nic_part(now->label()),
-                 fmt::format("the port runs at {:g} Gb/s, and ran at {:g}", *now->gbit_per_s, *was.gbit_per_s));
-}
-
 }  // namespace
 
 void hold_machine_to_order(const Report& report, Findings& findings, std::set<std::string>& unread) {
@@ -100,8 +83,8 @@ void propose_machine(const Node& node, Order& order) {
     return value.value_or(0) * share >= 1 ? std::optional(std::floor(*value * share)) : std::nullopt;
   };
   order.cpus = whole(node.limits.cpus, 1);
-  order.host_memory_gb = whole(in_gigabytes(node.limits.memory_bytes), (1 + least_memory_kept) / 2);
-  order.shared_memory_gb = whole(in_gigabytes(node.limits.shared_memory_bytes), (1 + least_memory_kept) / 2);
+  order.host_memory_gb = whole(in_gigabytes(node.limits.memory_bytes), proposed_memory_share);
+  order.shared_memory_gb = whole(in_gigabytes(node.limits.shared_memory_bytes), proposed_memory_share);
   auto rails = rails_of(ports_of(node));
   if (rails.empty()) rails = ports_of(node);
   std::erase_if(rails, [](const Port& port) { return !port->active(); });
@@ -110,41 +93,6 @@ void propose_machine(const Node& node, Order& order) {
   const double fastest = rate(std::ranges::max(rails, {}, rate));
   order.ports = std::ranges::count(rails, fastest, rate);
   order.rate_gbps = whole(fastest, 1);
-}
-
-void note_machine(const Node& node, Baseline& baseline) {
-  for (const auto& port : ports_of(node)) {
-    if (port->active() && !port->pci.empty())
-      baseline.ports.push_back({port->label(), port->pci, port->port, port->gbit_per_s});
-  }
-  baseline.memory_bytes = node.host.memory_bytes;
-  baseline.threads = node.host.threads;
-  for (const auto& drive : node.drives) {
-    // A cloud's volumes come and go.
-    if (!drive.pci.empty() && node.host.bare_metal()) baseline.drives.push_back(drive.pci);
-  }
-}
-
-void judge_baseline_machine(const Report& report, Findings& findings) {
-  if (!report.baseline) return;
-  const auto& node = report.node;
-  const auto& was = *report.baseline;
-  for (const auto& port : was.ports) hold_port_to_baseline(node, port, findings);
-  const auto remedy = node.host.bare_metal() ? Remedy::service : Remedy::fix_software;
-  if (node.host.memory_bytes.known() &&
-      *in_gigabytes(node.host.memory_bytes) < least_memory_kept * in_gigabytes(was.memory_bytes).value_or(0))
-    findings.add(code.baseline_host, Severity::fail, host_part(""),
-                 fmt::format("the host has {} of memory, and had {}", byte_size(*node.host.memory_bytes),
-                             byte_size(*was.memory_bytes)),
-                 {.remedy = remedy});
-  if (growth(node.host.threads, was.threads) > 0)
-    findings.add(code.baseline_host, Severity::warn, host_part(""),
-                 fmt::format("the host has {} CPUs, and had {}", *node.host.threads, *was.threads), setting_if(true));
-  for (const auto& address : was.drives) {
-    if (node.pci.known() && std::ranges::count(node.drives, address, &Drive::pci) == 0)
-      findings.add(code.baseline_host, Severity::warn, host_part(address),
-                   "the baseline had a drive here, and it is gone", {.remedy = remedy});
-  }
 }
 
 }  // namespace gpuvet::verdict

@@ -1,4 +1,4 @@
-// The machine around the GPUs, against an order and a baseline.
+// The machine around the GPUs, against an order.
 #pragma once
 
 #include <set>
@@ -9,6 +9,5 @@ namespace gpuvet::verdict {
 /// `unread` gains what is stated and cannot be seen.
 void hold_machine_to_order(const Report& report, Findings& findings, std::set<std::string>& unread);
 void propose_machine(const Node& node, Order& order);
-void note_machine(const Node& node, Baseline& baseline);
 
 }  // namespace gpuvet::verdict

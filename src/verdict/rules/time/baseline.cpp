@@ -1,16 +1,12 @@
-#include "verdict/rules/time/baseline.hpp"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
+// A run against its baseline. Rates and capacities are judged as on any timeline.
+//
+// A baseline is stricter than a history in three ways, because the user has said that the machine must stay as it was.
+// One new error counts, and so does a GPU that was replaced or is no longer shown, and a virtual machine that has
+// shrunk.
 #include "base/text.hpp"
-#include "model/occupancy.hpp"
-#include "verdict/rules/links/pcie.hpp"
-#include "verdict/rules/measurements/expectations.hpp"
-#include "verdict/rules/order/machine.hpp"
+#include "verdict/compare/timeline.hpp"
 #include "verdict/rules/rules.hpp"
+#include "verdict/rules/time/run_summary.hpp"
 
 namespace gpuvet::verdict {
 namespace {
@@ -18,129 +14,140 @@ namespace {
 /// MIG instances come and go, and their card stays.
 std::string card_id(const Gpu& gpu) { return gpu.mig ? gpu.mig->card_uuid.value_or(gpu.id()) : gpu.id(); }
 
-void judge_since(const Report& report, const BaselineGpu& was, const Gpu& gpu, Findings& findings) {
-  const auto now = gpu.latest_counters();
-  std::vector<std::string> grown;
-  for (const auto& [counter, what] : {std::pair{&Ecc::lifetime_uncorrected, "uncorrectable ECC error(s)"},
-                                      {&Ecc::rows_remapped_uncorrected, "row(s) remapped for uncorrectable errors"},
-                                      {&Ecc::rows_remapped_corrected, "row(s) remapped for corrected errors"},
-                                      {&Ecc::pages_retired, "retired page(s)"}}) {
-    if (const auto more = growth(was.counters.ecc.*counter, now.ecc.*counter); more > 0)
-      grown.push_back(fmt::format("{} {}", more, what));
+Situation cards_and_parts(Node node) {
+  for (auto& gpu : node.gpus) {
+    if (gpu.mig) gpu.uuid = card_id(gpu);
   }
-  if (const auto more = growth(was.counters.link_errors.nvlink_recoveries, now.link_errors.nvlink_recoveries); more > 0)
-    grown.push_back(fmt::format("{} NVLink recoveries", more));
-  if (const auto more = growth(was.counters.link_errors.pcie_replay_rollovers, now.link_errors.pcie_replay_rollovers);
-      more > 0)
-    grown.push_back(fmt::format("{} PCIe replay rollover(s)", more));
-  if (!grown.empty())
-    findings.add(code.baseline_counters, Severity::warn, health_of(gpu),
-                 fmt::format("since the baseline: {}", fmt::join(grown, ", ")));
-
-  if (const auto lanes = trained_link(report, gpu).width; growth(lanes, was.pcie_width) > 0) {
-    findings.add(code.baseline_link, Severity::fail, health_of(gpu),
-                 fmt::format("its PCIe link is x{}, and was x{}", *lanes, *was.pcie_width));
-  }
-  if (growth(now.active_nvlinks, was.counters.active_nvlinks) > 0 && !gpu.mig_enabled.value_or(false)) {
-    findings.add(
-        code.baseline_link, Severity::fail, health_of(gpu),
-        fmt::format("{} of its NVLinks are active, and {} were", *now.active_nvlinks, *was.counters.active_nvlinks));
-  }
+  return situation_of(node);
 }
 
-void judge_absent(const Node& node, const BaselineGpu& was, Findings& findings) {
+std::vector<Measurement> error_counts(const Gpu& gpu) {
+  const auto [ecc, links, recovery_action, nvlinks] = gpu.latest_counters();
+  std::vector<Measurement> counts;
+  for (const auto& [count, name] : {std::pair{ecc.lifetime_uncorrected, "uncorrectable ECC error(s)"},
+                                    {ecc.rows_remapped_uncorrected, "row(s) remapped for uncorrectable errors"},
+                                    {ecc.rows_remapped_corrected, "row(s) remapped for corrected errors"},
+                                    {ecc.pages_retired, "retired page(s)"},
+                                    {links.nvlink_recoveries, "NVLink recoveries"},
+                                    {links.pcie_replay_rollovers, "PCIe replay rollover(s)"}}) {
+    if (count.known())
+      counts.push_back(
+          {.kind = TrendKind::other_errors, .part = card_id(gpu), .name = name, .value = static_cast<double>(*count)});
+  }
+  return counts;
+}
+
+void judge_new_errors(const RunSummary& baseline, const Gpu& gpu, Findings& findings) {
+  Evidence grown;
+  for (const auto& now : error_counts(gpu)) {
+    const auto was = std::ranges::find_if(
+        baseline.measurements, [&](const Measurement& any) { return any.name == now.name && any.part == now.part; });
+    if (was != baseline.measurements.end() && now.value > was->value)
+      grown.add(fmt::format("{:.0f} {} since the baseline", now.value - was->value, now.name));
+  }
+  if (!grown.empty()) findings.add(code.baseline_counters, Severity::warn, health_of(gpu), grown);
+}
+
+/// `newcomers` are the GPUs that the baseline lacks. The one that replaced this GPU is taken out of them.
+void judge_absent_gpu(const Node& node, const Device& was, Presence presence, std::vector<const Gpu*>& newcomers,
+                      Findings& findings) {
+  // One that is lost, or that a scheduler withholds, has no UUID to read. It has its own finding, or needs none.
+  const auto is_nameless = [&](const Gpu& gpu) { return !gpu.uuid.known() && gpu.pci.value_or(was.pci) == was.pci; };
+  if (std::ranges::any_of(node.gpus, is_nameless)) return;
+  if (!newcomers.empty()) {
+    auto successor = std::ranges::find(newcomers, was.pci, [](const Gpu* gpu) { return gpu->pci.value_or(""); });
+    if (successor == newcomers.end()) successor = newcomers.begin();
+    findings.add(code.baseline_swapped, Severity::warn, health_of(**successor),
+                 "it stands in the place of the baseline's " + was.id);
+    newcomers.erase(successor);
+    return;
+  }
   const auto* function = node.find_function(was.pci);
-  const auto driver = function == nullptr || !function->is_nvidia_gpu() ? "none" : function->driver;
-  if (driver == "vfio-pci" || (driver == "nvidia" && node.host.container.value_or("none") != "none")) return;
+  const auto driver = function == nullptr ? "none" : function->driver;
+  if (driver == "vfio-pci" || (driver == "nvidia" && node.host.in_container())) return;
+  const bool may_be_hidden = presence != Presence::gone && driver == "nvidia";
   findings.add(
-      code.baseline_missing, driver == "nvidia" ? Severity::warn : Severity::fail, {health_check, {was.id}},
+      code.baseline_missing, may_be_hidden ? Severity::warn : Severity::fail, {health_check, {was.id}},
       fmt::format("the baseline had it at {}, and {}", was.pci,
-                  driver == "nvidia" ? "the driver no longer shows it, unless a scheduler hides it" : "it is gone"));
+                  may_be_hidden ? "the driver no longer shows it, unless a scheduler hides it" : "it is gone"));
+}
+
+void judge_absent_part(const Device& was, Presence presence, Findings& findings) {
+  const bool is_port = was.kind == PartKind::port;
+  const auto subject = is_port ? nic_part(was.pci) : host_part(was.pci);
+  if (presence == Presence::unseen)
+    findings.not_seen(subject, is_port ? "network ports" : "drives", "the baseline had it, and it is hidden from here");
+  if (presence == Presence::gone)
+    findings.add(is_port ? code.baseline_port : code.baseline_host, severity_of_loss(false, was.up), subject,
+                 fmt::format("the baseline had {} here, and it is gone", was.label));
 }
 
 }  // namespace
 
-Baseline baseline_of(const Report& earlier) {
+RunSummary baseline_of(Report earlier) {
   if (earlier.request.plant != Plant::none) throw InputError("it is a drill, and so no baseline");
-  Baseline baseline{.started = earlier.started};
-  for (const auto& gpu : earlier.node.gpus) {
-    if (gpu.uuid.known() && std::ranges::count(baseline.gpus, card_id(gpu), &BaselineGpu::id) == 0) {
-      baseline.gpus.push_back(
-          {card_id(gpu), gpu.pci.value_or(""), gpu.latest_counters(), trained_link(earlier, gpu).width});
-    }
-  }
-  if (baseline.gpus.empty()) throw InputError("it has no GPU, and so is no baseline");
-  for (const auto& result : earlier.results) {
-    for (const auto& metric : result.metrics) {
-      if (repeat_tolerance(earlier, result, metric))
-        baseline.rates.push_back({result.check, result.gpus, metric.name, metric.params, *metric.value});
-    }
-  }
-  note_machine(earlier.node, baseline);
+  for (auto& gpu : earlier.node.gpus) gpu.selected = true;
+  RunSummary baseline{earlier.started, cards_and_parts(earlier.node), measurements_of(earlier)};
+  if (std::ranges::none_of(earlier.node.gpus, [](const Gpu& gpu) { return gpu.uuid.known(); }))
+    throw InputError("it has no GPU, and so is no baseline");
+  std::erase_if(baseline.measurements, [](const Measurement& any) { return any.kind != TrendKind::figure; });
+  for (const auto& gpu : earlier.node.gpus)
+    std::ranges::move(error_counts(gpu), std::back_inserter(baseline.measurements));
   return baseline;
 }
 
-void judge_baseline_gpus(const Report& report, Findings& findings) {
-  const auto& gpus = report.node.gpus;
-  if (!report.baseline || gpus.empty()) return;
-  const auto& earlier = report.baseline->gpus;
+void judge_baseline_facts(const Report& report, Findings& findings) {
+  if (!report.baseline) return;
+  const auto& node = report.node;
+  const auto& earlier = report.baseline->situation;
+  const auto now = cards_and_parts(node);
   std::vector<const Gpu*> newcomers;
-  for (const auto& gpu : gpus) {
-    const auto was = std::ranges::find(earlier, card_id(gpu), &BaselineGpu::id);
-    if (was != earlier.end() && gpu.selected) judge_since(report, *was, gpu, findings);
-    if (was == earlier.end() && gpu.uuid.known()) newcomers.push_back(&gpu);
+  for (const auto& gpu : node.gpus) {
+    if (gpu.selected) judge_new_errors(*report.baseline, gpu, findings);
+    if (gpu.uuid.known() && std::ranges::count(earlier.seats, card_id(gpu), &Device::id) == 0)
+      newcomers.push_back(&gpu);
   }
-  for (const auto& was : earlier) {
-    // One that is lost, or that a scheduler withholds, has no UUID to read. It has its own finding, or needs none.
-    const auto is_here = [&](const Gpu& gpu) {
-      return card_id(gpu) == was.id || (!gpu.uuid.known() && gpu.pci.value_or(was.pci) == was.pci);
-    };
-    if (std::ranges::any_of(gpus, is_here)) continue;
-    if (newcomers.empty()) {
-      judge_absent(report.node, was, findings);
-      continue;
+  for (const auto& was : earlier.seats) {
+    const auto presence = presence_of(was, earlier, now);
+    if (was.kind != PartKind::gpu) {
+      judge_absent_part(was, presence, findings);
+    } else if (presence != Presence::here && was.id != was.pci && !node.gpus.empty()) {
+      judge_absent_gpu(node, was, presence, newcomers, findings);
     }
-    auto successor = std::ranges::find(newcomers, was.pci, [](const Gpu* gpu) { return gpu->pci.value_or(""); });
-    if (successor == newcomers.end()) successor = newcomers.begin();
-    findings.add(code.baseline_swapped, Severity::warn, {health_check, {(*successor)->id()}},
-                 "it stands in the place of the baseline's " + was.id);
-    newcomers.erase(successor);
   }
+  const auto capacities = capacities_of(report);
+  auto rules = baseline_rules;
+  rules.host_is_virtual = !node.host.bare_metal();
+  judge_changes(Timeline({report.baseline->measurements, capacities}).changes(rules), rules, findings);
 }
 
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings) {
-  if (!report.baseline) return;
-  const auto busy = [&](const Gpu& gpu) { return contains(result.gpus, gpu.id()) && other_user(gpu); };
-  std::vector<std::string> evidence;
-  std::vector<std::string> gpus;
-  auto worst = Status::pass;
-  bool other_kernels = false;
-  for (const auto& was : report.baseline->rates) {
-    if (was.check != result.check || was.gpus != result.gpus) continue;
-    const auto metric = std::ranges::find_if(
-        result.metrics, [&](const Metric& any) { return any.name == was.metric && any.params == was.params; });
-    if (const Metric* now = result.find(was.metric);
-        now != nullptr && now->is_built_in() != (was.params == built_in_params()))
-      other_kernels = true;
-    const auto tolerance = metric == result.metrics.end() ? std::nullopt : repeat_tolerance(report, result, *metric);
-    auto status = tolerance ? status_for(*metric->value / was.value, *tolerance) : Status::pass;
-    if (status == Status::pass) continue;
-    if (std::ranges::any_of(report.node.gpus, busy)) status = Status::warn;
-    metric->status = std::max(metric->status, status);
-    worst = std::max(worst, status);
-    if (evidence.size() < 6)
-      evidence.push_back(
-          fmt::format("{} {} {}, was {}", metric->name, figure(*metric->value), metric->unit, figure(was.value)));
-    for (const auto& gpu :
-         metric->word("from").empty() ? result.gpus : std::vector{metric->word("from"), metric->word("to")}) {
-      if (!contains(gpus, gpu)) gpus.push_back(gpu);
-    }
+  if (!report.baseline || result.metrics.empty()) return;
+  const auto& earlier = report.baseline->measurements;
+  std::vector<Measurement> rates;
+  std::vector<Metric*> metrics;
+  for (auto& metric : result.metrics) {
+    if (!repeat_tolerance(report, result, metric)) continue;
+    rates.push_back(*rate_of(report, result, metric));
+    metrics.push_back(&metric);
   }
-  if (other_kernels)
-    findings.add(code.tensor_not_compared, Severity::info, {.gpus = result.gpus},
-                 "the baseline's matrix rates are of other kernels");
-  if (evidence.empty()) return;
-  findings.add(code.baseline_slower, severity_of(worst), {result.check, gpus}, evidence_in(result, evidence));
+  const auto changes = Timeline({earlier, rates}).changes(baseline_rules);
+  const auto statuses = judge_changes(changes, baseline_rules, findings);
+  for (std::size_t place = 0; place < changes.size(); ++place) {
+    auto& status = metrics.at(changes[place].latest - rates.data())->status;
+    status = std::max(status, statuses[place]);
+  }
+  // The baseline has this check, and none of these rates: it ran other kernels, a burn of another length, or other
+  // ranks.
+  const auto is_of_this_result = [&](const Measurement& any) {
+    return any.check == result.check && any.part == rates.front().part;
+  };
+  if (rates.empty() || !changes.empty() || std::ranges::none_of(earlier, is_of_this_result)) return;
+  if (policy_of(result).peak == Peak::tensor)
+    return findings.add(code.tensor_not_compared, Severity::info, {.gpus = result.gpus},
+                        "the baseline's matrix rates are of other kernels");
+  findings.not_seen({.gpus = result.gpus}, result.check + " against the baseline",
+                    "the baseline measured it under other conditions");
 }
 
 }  // namespace gpuvet::verdict

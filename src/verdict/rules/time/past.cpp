@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 #include "base/text.hpp"
+#include "verdict/compare/timeline.hpp"
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -23,8 +25,7 @@ constexpr double many_drops = 5;
 constexpr double much_growth = 100'000;
 // One or two remapped rows are a defect that has been repaired. NVIDIA takes a GPU back at eight in a bank.
 constexpr double many_rows = 3;
-// Two days give the figure that was, and two more confirm that it has fallen.
-constexpr int least_days_of_figures = 4;
+
 // ASHRAE's recommended inlet air spans 9 C, so a season explains that much. Siblings breathe the same air.
 constexpr double hotter_c = 12, hotter_than_siblings_c = 8;
 constexpr int least_months = 3;
@@ -47,7 +48,7 @@ std::optional<std::size_t> first_of_offence(const Episodes& episodes) {
   return std::nullopt;
 }
 
-Subject subject_of(const PartPast& part) {
+Subject past_subject(const PartPast& part) {
   if (part.is_gpu) return {.gpus = {part.id}};
   return part_of({}, part.id == whole_machine ? "" : part.id);
 }
@@ -56,7 +57,7 @@ void judge_offender(const PartPast& part, std::span<const Episode* const> episod
   const auto& latest = *episodes.back();
   const bool grave =
       std::ranges::any_of(episodes, [](const Episode* any) { return any->logged || any->severity == Severity::fail; });
-  findings.add(code.history_offender, grave ? Severity::fail : Severity::warn, subject_of(part),
+  findings.add(code.history_offender, grave ? Severity::fail : Severity::warn, past_subject(part),
                {fmt::format("{} episodes of {} since {}", episodes.size(), latest.code, episodes.front()->first),
                 fmt::format("the last began {}: {}", latest.first, latest.title)},
                {.remedy = raised(latest.remedy, episodes.size() - 1)});
@@ -76,12 +77,12 @@ void judge_episodes(const PartPast& part, const std::vector<Finding>& own, Findi
       if (episodes.size() - *first > offence.size()) offence = std::span(episodes).subspan(*first);
     } else if (latest.open && episodes.size() > 1 &&
                episodes.rbegin()[1]->days_ago - latest.days_ago <= offender_days) {
-      findings.add(code.history_returned, Severity::warn, subject_of(part),
+      findings.add(code.history_returned, Severity::warn, past_subject(part),
                    fmt::format("it had {} from {} too", name, episodes.rbegin()[1]->first),
                    {.remedy = raised(latest.remedy, 1)});
     }
     if (latest.open && !has_it_now)
-      findings.add(code.history_untested, latest.severity, subject_of(part),
+      findings.add(code.history_untested, latest.severity, past_subject(part),
                    {fmt::format("a run of {} found {}: {}", latest.last, name, latest.title),
                     "no run since has looked as deeply"},
                    {.remedy = latest.remedy});
@@ -105,10 +106,7 @@ std::optional<std::pair<FindingKind, std::string>> meaning_of(const Trend& trend
       return said(code.history_errors_grow, rise >= many_rows && trend.steps > 1,
                   fmt::format("{:.0f} more rows or pages were replaced, on {} occasions", rise, trend.steps));
     case TrendKind::figure:
-      return said(code.history_drift,
-                  trend.steps >= least_days_of_figures && trend.now < trend.least_share * trend.before,
-                  fmt::format("{} has fallen from {} to {} {}", trend.name, figure(trend.before), figure(trend.now),
-                              trend.unit));
+    case TrendKind::other_errors: return std::nullopt;
     case TrendKind::heat:
       return said(code.history_hotter, trend.steps >= least_months && rise >= hotter_c,
                   fmt::format("{}, it has gone from {:.0f} to {:.0f} C", trend.name, trend.before, trend.now));
@@ -119,29 +117,29 @@ std::optional<std::pair<FindingKind, std::string>> meaning_of(const Trend& trend
 }
 
 void judge_trends(const PartPast& part, Findings& findings) {
-  constexpr std::size_t most_items = 3;
-  std::map<std::string_view, std::pair<FindingKind, std::vector<std::string>>> found;
-  std::map<TrendKind, std::size_t> counts;
+  std::set<TrendKind> named;
   for (const auto& trend : part.trends) {
-    const auto meaning = meaning_of(trend);
     // Two counters may count the same errors.
-    if (!meaning || ++counts[trend.kind] > (trend.kind == TrendKind::figure ? most_items : 1)) continue;
-    found.try_emplace(meaning->first.code, meaning->first, std::vector<std::string>{})
-        .first->second.second.push_back(meaning->second);
+    if (const auto meaning = meaning_of(trend); meaning && named.insert(trend.kind).second)
+      findings.add(meaning->first, Severity::warn, past_subject(part), meaning->second);
   }
-  for (const auto& [name, entry] : found) findings.add(entry.first, Severity::warn, subject_of(part), entry.second);
 }
 
 }  // namespace
 
 void judge_past(const Past& past, const std::vector<Finding>& own, Findings& findings) {
+  std::vector<Change> changes;
   for (const auto& part : past.parts) {
+    for (const auto& trend : part.trends) {
+      if (trend.kind == TrendKind::figure && trend.before > 0) changes.push_back({past_subject(part), trend});
+    }
     judge_episodes(part, own, findings);
     judge_trends(part, findings);
     if (part.gone_since)
-      findings.add(code.history_gone, part.is_gpu ? Severity::fail : Severity::warn, subject_of(part),
+      findings.add(code.history_gone, severity_of_loss(part.is_gpu, part.up), past_subject(part),
                    fmt::format("{} at {} was last there {}", part.label, part.pci, *part.gone_since));
   }
+  judge_changes(changes, history_rules, findings);
 }
 
 Past past_within_reach(const Report& report) {

@@ -1,8 +1,8 @@
 // Which findings of an earlier run a later one clears.
 #pragma once
 
-#include "model/extent.hpp"
 #include "model/report.hpp"
+#include "model/run_summary.hpp"
 
 namespace gpuvet::verdict {
 
