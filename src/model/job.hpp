@@ -37,7 +37,9 @@ struct Job {
   /// The answer in a sentence or two, such as "GPU 0000:43:00.0 on gpu-017 fell off the bus."
   std::string summary;
   std::vector<TimelineRow> timeline;
-  GPUVET_FIELDS(state, cause, ranks, hosts, summary, timeline)
+  /// From `why` only: what it read. Such a report stores its answer and not the logs, so it cannot be judged again.
+  std::optional<std::string> inputs;
+  GPUVET_FIELDS(state, cause, ranks, hosts, summary, timeline, inputs)
 };
 
 }  // namespace gpuvet
