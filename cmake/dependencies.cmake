@@ -6,22 +6,22 @@ add_library(system_headers INTERFACE)
 # libraries.txt in the build folder says which copy of each library the build uses. scripts/libraries.sh pins them.
 set(used_libraries "")
 
+# Never a distribution's copy: the SSE2 writer of RapidJSON 1.1.0, for one, leaves ESC unescaped.
+set(fetched_headers ${PROJECT_SOURCE_DIR}/.deps/libraries/include)
+target_include_directories(system_headers SYSTEM INTERFACE ${fetched_headers})
 macro(use_header_library name header)
-  find_path(${name}_headers ${header} HINTS ${PROJECT_SOURCE_DIR}/.deps/libraries/include NO_CMAKE_PATH NO_CACHE)
-  if(${name}_headers)
-    target_include_directories(system_headers SYSTEM INTERFACE ${${name}_headers})
-    string(APPEND used_libraries "${name} ${${name}_headers}/${header}\n")
-  elseif(NOT "${ARGN}" STREQUAL OPTIONAL)
-    message(FATAL_ERROR "${header} was not found. Run make, which fetches it.")
+  if(NOT EXISTS ${fetched_headers}/${header})
+    message(FATAL_ERROR "${fetched_headers}/${header} was not found. Run make, which fetches it.")
   endif()
+  string(APPEND used_libraries "${name} ${fetched_headers}/${header}\n")
 endmacro()
 use_header_library(cli11 CLI/CLI.hpp)
 use_header_library(fmt fmt/format-inl.h)
 use_header_library(rapidjson rapidjson/document.h)
 use_header_library(tomlplusplus toml++/toml.h)
-use_header_library(libhwy hwy/per_target.h OPTIONAL)
+use_header_library(libhwy hwy/per_target.h)
 if(NOT DEFINED HIGHWAY_FOLDER)
-  set(HIGHWAY_FOLDER ${libhwy_headers})  # for axisflip
+  set(HIGHWAY_FOLDER ${fetched_headers})  # for axisflip
 endif()
 
 macro(use_static_library name variable file)

@@ -33,6 +33,21 @@ install_toolchain() {
   for name in g++ c++ gcc cc; do ln -sf "$(uname -m)-conda-linux-gnu-$name" "$toolchain/bin/$name"; done
 }
 
+# Debian's source of RE2 leaves out three generated tables. Its own build makes them from unicode-data, and so does this.
+generate_re2_tables() (
+  cd .deps/sources/re2/re2 || exit 1
+  [[ -f unicode_groups.cc ]] && exit
+  say "generating RE2's tables from the package unicode-data"
+  apt-get download -qq -o APT::Sandbox::User=root unicode-data || give_up "unicode-data from apt's mirror"
+  dpkg-deb --extract unicode-data_*.deb data && rm unicode-data_*.deb
+  sed -i -e 's/^from six.moves import urllib/import urllib.request/' \
+    -e 's|^_UNICODE_DIR = .*|_UNICODE_DIR = "data/usr/share/unicode"|' unicode.py
+  perl make_perl_groups.pl >perl_groups.cc
+  python3 make_unicode_casefold.py >unicode_casefold.cc
+  python3 make_unicode_groups.py >unicode_groups.new
+  mv unicode_groups.new unicode_groups.cc
+)
+
 # Compiles the static libraries of scripts/libraries.sh for one architecture. conda-forge has them only as shared ones.
 build_static_libraries() (
   local arch=$1 prefix=$PWD/.deps/static/$1 sources=$PWD/.deps/sources library releases=()
@@ -90,6 +105,7 @@ install_packaging() {
   PATH=$PWD/$toolchain/bin:$PWD/.deps/cross/bin:$PATH
   local arch source
   for source in "${static_libraries[@]}"; do fetch_source "${source%=*}" "${source#*=}"; done
+  generate_re2_tables
   fetch_from_conda .deps/mpi-interface "$platform" --no-deps 'openmpi 4.1.* h*'
   for arch; do
     [[ $arch == "$(uname -m)" ]] || install_cross_compiler
