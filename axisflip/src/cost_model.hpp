@@ -1,3 +1,4 @@
+// Predicts the time of a tile kernel, so that the planner can choose the fastest tiling.
 #pragma once
 
 #include "tile_shape.hpp"

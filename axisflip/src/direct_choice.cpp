@@ -92,7 +92,8 @@ void fit_spread(Spot size, uint32_t lane_bits, uint32_t across_bits, Spread& spr
 void plan_patches(const Problem& problem, const Setting& setting, uint32_t thread_bits, DirectKernel& kernel) {
   // Smaller blocks share a small tensor out more evenly.
   const bool few = problem.bytes() <= setting.device.multiprocessors << 14;
-  Spread spread{.thread_bits = thread_bits != 0 ? thread_bits : few ? 6 : 7};
+  const uint32_t usual_bits = few ? 6 : 7;
+  Spread spread{.thread_bits = thread_bits != 0 ? thread_bits : usual_bits};
   spread.across_bits = spread.thread_bits;
   lay_out_patches(problem, setting, spread, kernel);
   const bool widens = output_bytes_of(problem, setting) > problem.element_bytes;
@@ -105,7 +106,8 @@ int turns_for(const Problem& problem, const Device& device, int width, bool in_o
   const int64_t turns_in_one_wave = divide_up(problem.elements / width, 512 * device.multiprocessors);
   if (problem.elements / width <= 64 * device.multiprocessors) return 1;
   if (turns_in_one_wave <= 4 || !in_order) return 4;
-  if (problem.element_bytes == 16) return turns_in_one_wave <= 8 ? 8 : is_small(problem, device) ? 2 : 1;
+  if (problem.element_bytes == 16 && turns_in_one_wave <= 8) return 8;
+  if (problem.element_bytes == 16) return is_small(problem, device) ? 2 : 1;
   return width > 4 && !is_small(problem, device) ? 2 : 4;
 }
 
@@ -129,8 +131,11 @@ void plan_gather(const Problem& problem, const Setting& setting, const Reading& 
   spread.turns = turns_for(problem, setting.device, static_cast<int>(width), reading.in_order);
   if (spread.down_axis >= 0) {
     // A warp stores a sector of aligned words to each row, or a longer piece where the rows may be unaligned.
-    const uint32_t of_elements = problem.element_bytes >= 8 ? 3 : small ? 4 : 5;
-    const uint32_t lane_bits = reading.in_order ? 5 : same_fastest ? 4 : width > 1 ? 2 : of_elements;
+    uint32_t lane_bits = small ? 4 : 5;
+    if (problem.element_bytes >= 8) lane_bits = 3;
+    if (width > 1) lane_bits = 2;
+    if (same_fastest) lane_bits = 4;
+    if (reading.in_order) lane_bits = 5;
     const Spot size = kernel.layout.walk.size;
     fit_spread({static_cast<uint32_t>(divide_up(size.across, width)), size.down}, lane_bits,
                reading.in_order ? 7 : lane_bits + (width > 1 || same_fastest ? 1 : 0), spread);

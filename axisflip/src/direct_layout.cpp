@@ -105,7 +105,8 @@ Spot cut_slabs(const Groups& groups, const Spread& spread, int64_t size, int wid
   // Slabs start on words, and on whole rectangles where that leaves them about even.
   const int64_t rectangle = down ? 1 << (spread.thread_bits - spread.across_bits) : width << spread.across_bits;
   const int64_t ideal = rectangle / alignment_of(inner, rectangle);
-  indices = round_up(indices, indices >= ideal ? ideal : down ? 1 : width / alignment_of(inner, width));
+  const int64_t least_step = down ? 1 : width / alignment_of(inner, width);
+  indices = round_up(indices, indices >= ideal ? ideal : least_step);
   if (indices >= axis.extent) return slab;
   (down ? layout.turn_step.down : layout.turn_step.across) = (down ? slab.down : slab.across) =
       static_cast<uint32_t>(indices * inner);

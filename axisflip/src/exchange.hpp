@@ -40,7 +40,8 @@ class ExchangePhases {
     const uint32_t distance = kernel.partners.take(block);
     const uint32_t tile = kernel.tiles.take(block);
     // With an even number of tiles, two that are half a row apart would meet twice.
-    halves_ = distance == 0 ? 1 : 2 * distance == tiles && tile >= distance ? 0 : 2;
+    halves_ = 2 * distance == tiles && tile >= distance ? 0 : 2;
+    if (distance == 0) halves_ = 1;
     starts_[0] = int64_t{tile} * side;
     starts_[1] = int64_t{tile + distance - (tile + distance < tiles ? 0 : tiles)} * side;
     matrix_ = data + block * kernel.matrix_bytes;

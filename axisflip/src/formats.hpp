@@ -82,7 +82,8 @@ struct Minifloat {
     // Floats of this size are as far apart as the subnormals, so the addition does the rounding.
     constexpr int32_t rounder = (step_exponent + 23) << 23;
     const int32_t subnormal = bits_as<int32_t>(bits_as<float>(size) + bits_as<float>(int32_t{rounder})) - rounder;
-    const int32_t finite = normal < least_normal ? subnormal : normal <= Largest ? normal : Overflow;
+    const int32_t bounded = normal <= Largest ? normal : Overflow;
+    const int32_t finite = normal < least_normal ? subnormal : bounded;
     return static_cast<Bits>((size > 0x7f800000 ? nan : finite) | ((bits >> (32 - width)) & sign));
   }
 };

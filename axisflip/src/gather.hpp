@@ -9,7 +9,8 @@ namespace axisflip::detail {
 
 /// The elements of a word that is more than one.
 AXISFLIP_INLINE constexpr int gather_width(int64_t input_bytes, int64_t output_bytes) {
-  return input_bytes > 4 ? 1 : input_bytes == 1 && output_bytes == 1 ? 8 : 4;
+  if (input_bytes > 4) return 1;
+  return input_bytes == 1 && output_bytes == 1 ? 8 : 4;
 }
 
 template <int Width, class Operation>

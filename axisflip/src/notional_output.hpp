@@ -1,3 +1,4 @@
+// Lets the kernels write an output whose elements have another size than the input's.
 #pragma once
 
 #include "portable.hpp"

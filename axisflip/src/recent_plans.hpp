@@ -1,3 +1,4 @@
+// A small cache of plans, for programs that repeat their shapes.
 #pragma once
 
 #include "planner.hpp"

@@ -1,3 +1,4 @@
+// Turns a tile's shape into its layout in shared memory and the arguments of its kernel.
 #pragma once
 
 #include "tile.hpp"

@@ -1,3 +1,4 @@
+// Test buffers that crash on any access outside them.
 #pragma once
 
 #include <sanitizer/asan_interface.h>

@@ -1,3 +1,4 @@
+// The sets of CPU kernels that this machine can run, so that tests try each.
 #pragma once
 
 #include "host/execute.hpp"

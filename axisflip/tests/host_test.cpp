@@ -15,7 +15,8 @@ using namespace detail;
 TEST(Host, RandomProblemsAreRightOnEveryTargetCachedAndStreamed) {
   std::set<std::tuple<host::Gather, bool, bool>> seen;
   for (unsigned seed = 0; seed < 1500; ++seed) {
-    const Trial trial(seed, seed % 25 == 0 ? 400'000 : seed % 2 == 0 ? 30'000 : 600);
+    const int usual_elements = seed % 2 == 0 ? 30'000 : 600;
+    const Trial trial(seed, seed % 25 == 0 ? 400'000 : usual_elements);
     const auto problem = make_problem(trial.layout.problem());
     const auto tiling = host::plan_tiling(problem, true, true);
     seen.emplace(tiling.gather, tiling.column_loop >= 0, tiling.row_loop >= 0);

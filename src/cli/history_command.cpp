@@ -41,9 +41,8 @@ int history_command(const HistoryFlags& flags) {
   const auto summaries = read_summaries(flags.add);
   if (!flags.add.empty() && summaries.empty()) throw InputError(flags.add.front() + ": it holds no file");
   try {
-    History past(flags.file, !summaries.empty() ? History::Access::create
-                             : flags.clear      ? History::Access::write
-                                                : History::Access::read);
+    const auto access = flags.clear ? History::Access::write : History::Access::read;
+    History past(flags.file, summaries.empty() ? access : History::Access::create);
     for (const auto& [host, summary] : summaries) past.add(summary, host);
     const auto cleared =
         flags.clear ? past.clear(*flags.clear, flags.host, static_cast<double>(std::time(nullptr))) : "";

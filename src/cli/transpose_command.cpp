@@ -42,7 +42,8 @@ int transpose_command(const TransposeFlags& flags) {
       progress.show("");
       complain(fmt::format("line {}: {}", shape.line, correct.why().detail));
     }
-    verdict = std::max(verdict, !correct.known() ? Verdict::incomplete : *correct ? Verdict::pass : Verdict::fail);
+    if (!correct.known()) verdict = std::max(verdict, Verdict::incomplete);
+    if (!correct.value_or(true)) verdict = Verdict::fail;
   }
   progress.show("");
   if (!outcomes.empty() || flags.format == "json") print(transpose::format_outcomes(outcomes, flags.format));

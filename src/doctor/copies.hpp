@@ -1,3 +1,4 @@
+// Finds the other copies of a library, beside the one that the loader chooses.
 #pragma once
 
 #include "doctor/loader.hpp"

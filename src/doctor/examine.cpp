@@ -28,7 +28,7 @@ class Examination {
                .target = target_.name,
                .replaced = target_.replaced,
                .empty_path_element = paths_.has_empty_element},
-        notebook_(facts_, copies_, packages_) {}
+        library_log_(facts_, copies_, packages_) {}
 
   Environment run() {
     const auto named =
@@ -43,7 +43,7 @@ class Examination {
     if (target_.python) play_imports();
     note_driver();
     if (facts_.packages.empty()) note_libraries();
-    notebook_.read_device_code();
+    library_log_.read_device_code();
     std::ranges::stable_partition(facts_.libraries, [](const auto& any) { return any.name.starts_with("libcuda.so"); });
     facts_.compilers = find_compilers(target_.variables["PATH"]);
     if (options_.run) run_trials();
@@ -64,7 +64,7 @@ class Examination {
 
     if (python.program && links_of(*python.program)) target_.program = python.program;
     const auto interpreter = start();
-    Imports imports(interpreter, packages_, python.sites, notebook_, facts_);
+    Imports imports(interpreter, packages_, python.sites, library_log_, facts_);
     is_extension ? imports.play_extension(target_.opened[0]) : imports.play_all();
     if (target_.kind != TargetKind::python && facts_.packages.empty()) return target_.program.reset();
     facts_.prefix = python.prefix;
@@ -79,9 +79,9 @@ class Examination {
     auto program = start(via);
     if (via == Route::mapped) {
       for (const auto& file : target_.opened) program.open(file, via);
-      return notebook_.note_image(program);
+      return library_log_.note_image(program);
     }
-    notebook_.note_image(program);
+    library_log_.note_image(program);
     const auto wheels =
         target_.kind == TargetKind::python ? wheel_libraries(target_.python->sites, 0) : std::vector<Path>{};
     for (const auto& file : wheels) program.last_resorts.emplace(file.filename(), file);
@@ -95,7 +95,7 @@ class Examination {
     for (const auto& library : opened) {
       auto image = program;
       image.open(library);
-      notebook_.note_image(image, &program);
+      library_log_.note_image(image, &program);
     }
   }
 
@@ -119,8 +119,9 @@ class Examination {
         image.open(file, Route::mapped);
     }
     const Loaded* driver = image.open(name);
-    return driver == nullptr || (only_if_new && notebook_.has_noted(*driver)) ? nullptr
-                                                                              : &notebook_.note_object(*driver, name);
+    return driver == nullptr || (only_if_new && library_log_.has_noted(*driver))
+               ? nullptr
+               : &library_log_.note_object(*driver, name);
   }
 
   void note_driver() {
@@ -177,7 +178,7 @@ class Examination {
   Copies copies_;
   Packages packages_;
   Environment facts_;
-  Notebook notebook_;
+  LibraryLog library_log_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Collects the facts about an environment, which the doctor's rules then judge.
 #pragma once
 
 #include "doctor/environment.hpp"

@@ -191,10 +191,9 @@ std::optional<std::string> wheel_with(std::string_view soname, int cuda_major) {
 }
 
 std::vector<std::string> cudnn_parts(int major) {
-  auto parts = split(major == 8   ? "ops_infer cnn_infer adv_infer ops_train cnn_train adv_train"
-                     : major == 9 ? "graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic"
-                                  : "",
-                     ' ');
+  std::vector<std::string> parts;
+  if (major == 8) parts = split("ops_infer cnn_infer adv_infer ops_train cnn_train adv_train", ' ');
+  if (major == 9) parts = split("graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic", ' ');
   for (auto& part : parts) part = fmt::format("libcudnn_{}.so", part);
   return parts;
 }

@@ -1,3 +1,4 @@
+// Reads the dynamic loader's cache.
 #pragma once
 
 #include <string>

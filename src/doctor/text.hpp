@@ -1,3 +1,4 @@
+// The text format of `gpuvet doctor`.
 #pragma once
 
 #include "doctor/environment.hpp"

@@ -46,7 +46,7 @@ Database::Database(const std::optional<std::string>& file, bool create)
     throw DatabaseError("it is no plain file");
   sqlite3* opened = nullptr;
   // SQLite gives some names that are not paths a meaning of their own.
-  const std::string name = !file ? ":memory:" : file->starts_with('/') ? *file : "./" + *file;
+  const std::string name = file ? (std::filesystem::path(".") / *file).string() : ":memory:";
   const int status = sqlite3_open_v2(
       name.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
   connection_.reset(opened);

@@ -1,3 +1,4 @@
+// Remembers the census of files that were read before.
 #pragma once
 
 #include <filesystem>

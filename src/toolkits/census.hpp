@@ -1,3 +1,4 @@
+// The entry point of `gpuvet toolkits`.
 #pragma once
 
 #include <functional>

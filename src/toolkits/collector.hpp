@@ -1,3 +1,4 @@
+// Collects the components, versions and sizes of one toolkit.
 #pragma once
 
 #include <functional>

@@ -191,10 +191,9 @@ std::vector<Site> find_sites(const Path& root) {
   for (const Path bin : folders_in("PATH")) {
     const auto prefix = resolved(bin / "nvcc").parent_path().parent_path();
     // The HPC SDK's front end is in compilers/bin, and a wheel's nvcc in nvidia/cu13/bin.
-    if (!prefix.empty())
-      folders.push_back(prefix.filename() == "compilers"              ? prefix.parent_path()
-                        : prefix.parent_path().filename() == "nvidia" ? prefix.parent_path().parent_path()
-                                                                      : prefix);
+    auto toolkit = prefix.parent_path().filename() == "nvidia" ? prefix.parent_path().parent_path() : prefix;
+    if (prefix.filename() == "compilers") toolkit = prefix.parent_path();
+    if (!prefix.empty()) folders.push_back(toolkit);
     add(site_packages_of(bin.parent_path()));
   }
   for (const Path home : folders_in("HOME")) add(site_packages_of(home / ".local"));

@@ -1,3 +1,4 @@
+// The tables of a census, and the differences between two toolkits.
 #pragma once
 
 #include "base/table.hpp"

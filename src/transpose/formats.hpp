@@ -1,3 +1,4 @@
+// The output formats of `gpuvet transpose`.
 #pragma once
 
 #include <string>

@@ -61,7 +61,8 @@ class Search {
       box.packed_columns = box.counts[0];
     const auto cell = static_cast<uint64_t>(problem_.element_bytes);
     const bool has_lanes = std::has_single_bit(cell) && cell <= 8 && box.input_group > 1;
-    box.gather = adjacent ? Gather::rows : has_lanes ? Gather::vectors : Gather::cells;
+    box.gather = has_lanes ? Gather::vectors : Gather::cells;
+    if (adjacent) box.gather = Gather::rows;
     if (box.gather == Gather::vectors && vector_cycles(box) > cell_cycles()) box.gather = Gather::cells;
     if (const double cycles = cycles_per_cell(box); cycles < least_cycles_) {
       least_cycles_ = cycles;
@@ -130,9 +131,9 @@ class Search {
       if (!whole(box, place)) break;
     }
     const auto per = [](double cycles, int64_t cells) { return cycles / static_cast<double>(cells); };
-    const double gather = box.gather == Gather::vectors ? vector_cycles(box)
-                          : box.gather == Gather::cells ? cell_cycles() + per(5, box.columns)
-                                                        : cell_cycles() - 1.2 + per(15, box.columns);
+    const double one_by_one =
+        box.gather == Gather::cells ? cell_cycles() + per(5, box.columns) : cell_cycles() - 1.2 + per(15, box.columns);
+    const double gather = box.gather == Gather::vectors ? vector_cycles(box) : one_by_one;
     return gather + per(piece_cycles, box.columns * box.output_group) + per(stream_cycles, stream) +
            per(input_run_cycles, input_run) + per(tile_cycles, box.columns * box.rows);
   }

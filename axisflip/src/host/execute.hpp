@@ -1,3 +1,4 @@
+// Runs a transposition on the CPU's threads.
 #pragma once
 
 #include "host/kernels.hpp"

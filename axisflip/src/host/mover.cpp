@@ -99,9 +99,8 @@ void Mover::move(int64_t first, int64_t last) {
 
 void Mover::move_tile(const Strip& tile, const char* next_input) {
   const auto& tiling = job_.tiling;
-  const auto gather = tiling.gather == Gather::vectors ? job_.kernels.transpose
-                      : tiling.gather == Gather::rows  ? gather_rows
-                                                       : gather_cells;
+  const auto plain_gather = tiling.gather == Gather::rows ? gather_rows : gather_cells;
+  const auto gather = tiling.gather == Gather::vectors ? job_.kernels.transpose : plain_gather;
   const int64_t group = std::min(tiling.input_group, tile.rows);
   // Fetches keep pace with the rows: through the rest of this tile's lines, then through the next one's first.
   const int64_t* const table = tiling.input_lines.data();
@@ -114,9 +113,9 @@ void Mover::move_tile(const Strip& tile, const char* next_input) {
   for (int64_t row = 0; row < tile.rows; row += strip.rows) {
     // A strip is whole groups, or a part of one. That part is never so short that it wants narrower vectors.
     const int64_t left = group - row % group;
-    strip.rows = group <= tiling.strip_rows     ? std::min(tile.rows - row, tiling.strip_rows / group * group)
-                 : left < 2 * tiling.strip_rows ? left
-                                                : tiling.strip_rows;
+    const int64_t within_group = left < 2 * tiling.strip_rows ? left : tiling.strip_rows;
+    strip.rows =
+        group <= tiling.strip_rows ? std::min(tile.rows - row, tiling.strip_rows / group * group) : within_group;
     strip.input_group = std::min(group, strip.rows);
     strip.packed_columns = strip.input_group == tiling.input_group ? std::min(tiling.packed_columns, tile.columns) : 1;
     strip.first_output_group = tile.output_group - row % tile.output_group;

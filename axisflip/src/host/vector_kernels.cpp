@@ -259,14 +259,12 @@ void convert(const Scaling& scaling, const char* from, char* to, int64_t element
   convert_inline(scaling, from, to, elements);
 }
 
-constexpr Kernels kernels{HWY_TARGET == HWY_AVX3   ? "AVX-512"
-                          : HWY_TARGET == HWY_AVX2 ? "AVX2"
-                                                   : "SSSE3",
-                          transpose,
-                          stream,
-                          finish_streams,
-                          blend,
-                          convert};
+constexpr const char* target_name() {
+  if (HWY_TARGET == HWY_AVX3) return "AVX-512";
+  return HWY_TARGET == HWY_AVX2 ? "AVX2" : "SSSE3";
+}
+
+constexpr Kernels kernels{target_name(), transpose, stream, finish_streams, blend, convert};
 
 }  // namespace
 }  // namespace axisflip::detail::host::HWY_NAMESPACE

@@ -79,14 +79,15 @@ std::vector<Path> wheel_libraries(const std::vector<Path>& sites, int cuda_major
   // From CUDA 13 on, the toolkit's wheels share a folder.
   std::ranges::stable_sort(found, {}, [&](const Path& file) {
     const std::string folder = file.parent_path().parent_path().filename();
-    return folder == fmt::format("cu{}", cuda_major) ? 0 : folder.starts_with("cu1") ? 2 : 1;
+    if (folder == fmt::format("cu{}", cuda_major)) return 0;
+    return folder.starts_with("cu1") ? 2 : 1;
   });
   return found;
 }
 
-Imports::Imports(const Image& python, const Packages& packages, const std::vector<Path>& sites, Notebook& notebook,
+Imports::Imports(const Image& python, const Packages& packages, const std::vector<Path>& sites, LibraryLog& library_log,
                  Environment& facts)
-    : python_(python), packages_(packages), sites_(sites), notebook_(notebook), facts_(facts) {}
+    : python_(python), packages_(packages), sites_(sites), library_log_(library_log), facts_(facts) {}
 
 void Imports::play_all() {
   std::set<const Package*> played;
@@ -314,14 +315,14 @@ void Imports::play(const Subject& subject) {
   // What a library opens only as it is used, such as cuDNN's parts, is not yet there for the packages that follow.
   auto in_use = *image;
   if (subject.named) in_use.open(*subject.named);
-  notebook_.note_image(in_use, &base, used.name);
+  library_log_.note_image(in_use, &base, used.name);
 
   const auto required = framework == nullptr ? std::vector<Path>{} : files(framework->loads);
   for (const auto& object : in_use.objects) {
     const bool is_own =
         std::ranges::count(subject.libraries, object.path, [](const auto& any) { return any.first; }) > 0;
     if (is_own && !is_torch && object.path != subject.named && std::ranges::count(required, object.path) == 0)
-      notebook_.note_object(object, object.soname()).optional = true;
+      library_log_.note_object(object, object.soname()).optional = true;
   }
   note_overwrites(in_use, base, subject, used);
   if (framework != nullptr && framework->checks_versions) note_unmet(in_use, subject, used);
@@ -361,7 +362,7 @@ void Imports::note_unmet(const Image& image, const Subject& subject, UsedPackage
         return toolkits::component_of_file(object.soname()) == component;
       });
       if (component == nullptr || !least || loaded == image.objects.end()) continue;
-      const auto copy = notebook_.describe(*loaded);
+      const auto copy = library_log_.describe(*loaded);
       if (!copy.version.known() || compare_versions(*copy.version, *least) >= 0) continue;
       used.unmet.push_back({requirement.name + requirement.versions, *copy.version,
                             packages_.owners(copy.path).empty() ? std::optional(copy) : std::nullopt});

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "doctor/frameworks.hpp"
-#include "doctor/notebook.hpp"
+#include "doctor/library_log.hpp"
 
 namespace gpuvet::doctor {
 
 class Imports {
  public:
   /// `python` is the interpreter as it starts.
-  Imports(const Image& python, const Packages& packages, const std::vector<Path>& sites, Notebook& notebook,
+  Imports(const Image& python, const Packages& packages, const std::vector<Path>& sites, LibraryLog& library_log,
           Environment& facts);
 
   /// Each framework, and then each other package.
@@ -43,7 +43,7 @@ class Imports {
   const Image& python_;
   const Packages& packages_;
   const std::vector<Path>& sites_;
-  Notebook& notebook_;
+  LibraryLog& library_log_;
   Environment& facts_;
   /// The process after `import torch`.
   std::optional<Image> torch_;

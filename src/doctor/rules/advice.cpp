@@ -71,11 +71,10 @@ std::optional<CudaVersion> Adviser::fitting_cuda(std::optional<int> major) const
 std::string Adviser::command(Installer installer, std::string_view verb, const std::vector<std::string>& words) const {
   const std::filesystem::path prefix = facts_.prefix.value_or("");
   const auto python = shell_word(prefix / "bin/python3");
-  auto line = installer == Installer::conda
-                  ? fmt::format("conda {} --prefix {} --channel conda-forge", verb, shell_word(prefix))
-              : installer == Installer::uv
-                  ? fmt::format("uv pip {} --python {}", verb, python)
-                  : fmt::format("{} -m pip {}{}", python, verb, verb == "uninstall" ? " --yes" : "");
+  auto line = fmt::format("{} -m pip {}{}", python, verb, verb == "uninstall" ? " --yes" : "");
+  if (installer == Installer::uv) line = fmt::format("uv pip {} --python {}", verb, python);
+  if (installer == Installer::conda)
+    line = fmt::format("conda {} --prefix {} --channel conda-forge", verb, shell_word(prefix));
   for (const auto& word : words) line += " " + shell_word(word);
   return line;
 }

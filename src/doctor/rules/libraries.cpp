@@ -43,11 +43,11 @@ class LibraryRules {
     Advice advice;
     if (missing.would_work) {
       const bool shadowed = missing.used->via == Route::ld_library_path && missing.would_work->via != Route::elsewhere;
-      message += fmt::format(". {} has it: {}", copy_text(*missing.would_work),
-                             shadowed ? fmt::format("take {} out of LD_LIBRARY_PATH", missing.used->folder)
-                             : missing.used->via == Route::rpath || missing.used->via == Route::preload
-                                 ? "name that file in LD_PRELOAD"
-                                 : fmt::format("put {} first in LD_LIBRARY_PATH", missing.would_work->folder));
+      const bool is_pinned = missing.used->via == Route::rpath || missing.used->via == Route::preload;
+      auto fix = is_pinned ? "name that file in LD_PRELOAD"
+                           : fmt::format("put {} first in LD_LIBRARY_PATH", missing.would_work->folder);
+      if (shadowed) fix = fmt::format("take {} out of LD_LIBRARY_PATH", missing.used->folder);
+      message += fmt::format(". {} has it: {}", copy_text(*missing.would_work), fix);
       if (shadowed) advice = take_off_the_path(*missing.used);
     } else if (!missing.packages.empty()) {
       advice = adviser_.other_build(*facts_.package(missing.packages[0]));

@@ -1,3 +1,4 @@
+// The entry points of the doctor's rules.
 #pragma once
 
 #include "doctor/rules/causes.hpp"

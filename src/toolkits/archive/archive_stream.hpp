@@ -1,3 +1,4 @@
+// Reads a toolkit from an archive without unpacking it.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Reads numbers from binary files.
 #pragma once
 
 #include <cstring>

@@ -31,11 +31,9 @@ bool take_container(std::string_view& rest, DeviceCode& code, std::size_t& steps
     const int isa = 10 * number_at<std::uint16_t>(entries, 26) + number_at<std::uint16_t>(entries, 24);
     // Other kinds, such as LTO IR, are for a linker.
     if ((kind == 1 || kind == 2) && arch < 10'000) {
-      images.push_back({kind == 1, static_cast<int>(arch),
-                        (flags & 0x100000U) != 0   ? "a"
-                        : (flags & 0x200000U) != 0 ? "f"
-                                                   : "",
-                        kind == 1 ? isa : 0});
+      const char* variant = (flags & 0x200000U) != 0 ? "f" : "";
+      if ((flags & 0x100000U) != 0) variant = "a";
+      images.push_back({kind == 1, static_cast<int>(arch), variant, kind == 1 ? isa : 0});
     }
     entries.remove_prefix(header + payload);
   }

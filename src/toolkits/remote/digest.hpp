@@ -1,3 +1,4 @@
+// The checksums with which downloads and installers are verified.
 #pragma once
 
 #include <string>

@@ -79,7 +79,8 @@ class RandomMachines : public testing::Test {
     report.node.software.fabric_manager = true;
     for (auto& gpu : report.node.gpus) gpu.after_load = gpu.counters();
     auto& peers = report.results.emplace_back(peer_figures(report.node));
-    auto all_reduce = collective_figures(has_switch(report) ? 460 : report.node.gpus.size() == 2 ? 220 : 40);
+    const double without_switch = report.node.gpus.size() == 2 ? 220 : 40;
+    auto all_reduce = collective_figures(has_switch(report) ? 460 : without_switch);
     all_reduce.gpus = peers.gpus;
     report.results.push_back(all_reduce);
     return report;

@@ -9,9 +9,9 @@
 
 namespace gpuvet::doctor {
 
-class Notebook {
+class LibraryLog {
  public:
-  Notebook(Environment& facts, Copies& copies, const Packages& packages)
+  LibraryLog(Environment& facts, Copies& copies, const Packages& packages)
       : facts_(facts), copies_(copies), packages_(packages) {}
 
   /// Opens what the image's libraries would open by name, and notes all that it has more than `base`.

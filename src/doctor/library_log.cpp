@@ -1,4 +1,4 @@
-#include "doctor/notebook.hpp"
+#include "doctor/library_log.hpp"
 
 #include <fmt/format.h>
 
@@ -71,14 +71,14 @@ int major_in(const std::string& soname) {
 
 }  // namespace
 
-LibraryCopy Notebook::describe(const Candidate& candidate) const {
+LibraryCopy LibraryLog::describe(const Candidate& candidate) const {
   auto copy = describe_copy(candidate);
   const auto owners = packages_.owners(copy.path);
   if (!owners.empty() && owners[0]->is_nvidias()) copy.version = owners[0]->version;
   return copy;
 }
 
-void Notebook::open_at_run_time(Image& image, const Loaded& object) const {
+void LibraryLog::open_at_run_time(Image& image, const Loaded& object) const {
   const auto soname = object.soname();
   if (const auto back_end = back_end_of(soname)) {
     for (const auto& folder : {image.objects.front().path.parent_path(), object.path.parent_path()}) {
@@ -107,7 +107,7 @@ void Notebook::open_at_run_time(Image& image, const Loaded& object) const {
   }
 }
 
-void Notebook::note_image(Image& image, const Image* base, const std::string& package) {
+void LibraryLog::note_image(Image& image, const Image* base, const std::string& package) {
   const auto known = base == nullptr ? 0 : base->objects.size();
   for (auto place = known; place < image.objects.size() && facts_.kind != TargetKind::process; ++place)
     open_at_run_time(image, image.objects[place]);
@@ -125,7 +125,7 @@ void Notebook::note_image(Image& image, const Image* base, const std::string& pa
   }
 }
 
-UsedLibrary& Notebook::note_object(const Loaded& object, const std::string& name, const std::string& package) {
+UsedLibrary& LibraryLog::note_object(const Loaded& object, const std::string& name, const std::string& package) {
   const auto [entry, is_new] = noted_.try_emplace(object.elf, facts_.libraries.size());
   if (is_new) {
     const bool by_path = object.parent == nullptr || contains(object.name, "/");
@@ -137,7 +137,7 @@ UsedLibrary& Notebook::note_object(const Loaded& object, const std::string& name
   return facts_.libraries[entry->second];
 }
 
-void Notebook::note_absent(const std::string& name, const Loaded& asker, const std::string& package) {
+void LibraryLog::note_absent(const std::string& name, const Loaded& asker, const std::string& package) {
   // Whether there is a driver is a fact of the machine.
   if (!package.empty() && name.starts_with("libcuda.")) return;
   const Package* lost = packages_.lost(name);
@@ -152,7 +152,7 @@ void Notebook::note_absent(const std::string& name, const Loaded& asker, const s
   add_user(library->packages, package);
 }
 
-void Notebook::note_parts(const Image& image, const Loaded& object, const std::string& package) {
+void LibraryLog::note_parts(const Image& image, const Loaded& object, const std::string& package) {
   const auto soname = object.soname();
   const bool cudnn = soname.starts_with("libcudnn_");
   if (!cudnn && !soname.starts_with("libcublasLt.")) return;
@@ -172,7 +172,7 @@ void Notebook::note_parts(const Image& image, const Loaded& object, const std::s
   add_user(known->packages, package);
 }
 
-void Notebook::note_symbols(const Image& image, const Loaded& object, const std::string& package) {
+void LibraryLog::note_symbols(const Image& image, const Loaded& object, const std::string& package) {
   const auto keep = [&](MissingSymbol missing) {
     add_user(missing.packages, package);
     facts_.missing_symbols.push_back(std::move(missing));
@@ -204,9 +204,9 @@ void Notebook::note_symbols(const Image& image, const Loaded& object, const std:
   }
 }
 
-MissingSymbol Notebook::who_lacks(const std::string& symbol, const Loaded& object,
-                                  const std::vector<const Loaded*>& providers,
-                                  const std::function<bool(const ElfFile&)>& works) {
+MissingSymbol LibraryLog::who_lacks(const std::string& symbol, const Loaded& object,
+                                    const std::vector<const Loaded*>& providers,
+                                    const std::function<bool(const ElfFile&)>& works) {
   MissingSymbol missing{symbol, object.path.lexically_normal()};
   for (const Loaded* provider : providers) {
     const auto name = provider->soname();
@@ -222,7 +222,7 @@ MissingSymbol Notebook::who_lacks(const std::string& symbol, const Loaded& objec
   return missing;
 }
 
-void Notebook::read_device_code() {
+void LibraryLog::read_device_code() {
   auto& libraries = facts_.libraries;
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
