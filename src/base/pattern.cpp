@@ -10,6 +10,7 @@
 #include <cstring>
 #include <mutex>
 #include <numeric>
+#include <span>
 #include <stdexcept>
 
 namespace gpuvet {
@@ -170,28 +171,46 @@ struct PatternSet::Filter {
   std::array<std::uint16_t, std::size_t{1} << window_hash_bits> first_literal{};
   std::vector<std::size_t> unfiltered;
   RE2::Set unfiltered_set{byte_options(), RE2::UNANCHORED};
+
+  void add_literal(const std::string& text, std::size_t pattern) {
+    const auto window = rarest_window(text);
+    auto& first = first_literal[window_hash(&text[window])];
+    literals.push_back({text, window, pattern, first});
+    first = static_cast<std::uint16_t>(literals.size() - 1);
+  }
+
+  void compile(const std::vector<Pattern>& patterns) {
+    for (const auto pattern : unfiltered) unfiltered_set.Add(patterns[pattern].expression(), nullptr);
+    if (!unfiltered.empty() && !unfiltered_set.Compile())
+      throw std::logic_error("the patterns are too large for one set");
+  }
 };
 
 PatternSet::PatternSet(const std::vector<std::string>& expressions) {
   auto filter = std::make_shared<Filter>();
   for (const auto& expression : expressions) {
-    const auto pattern = patterns_.size();
-    patterns_.emplace_back(expression);
     const auto literals = required_literals(expression);
-    if (literals.empty()) {
-      filter->unfiltered.push_back(pattern);
-      filter->unfiltered_set.Add(expression, nullptr);
-    }
-    for (const auto& literal : literals) {
-      const auto window = rarest_window(literal);
-      auto& first = filter->first_literal[window_hash(&literal[window])];
-      filter->literals.push_back({literal, window, pattern, first});
-      first = static_cast<std::uint16_t>(filter->literals.size() - 1);
-    }
+    if (literals.empty()) filter->unfiltered.push_back(patterns_.size());
+    for (const auto& literal : literals) filter->add_literal(literal, patterns_.size());
+    patterns_.emplace_back(expression);
   }
-  if (!filter->unfiltered.empty() && !filter->unfiltered_set.Compile())
-    throw std::logic_error("the patterns are too large for one set");
+  filter->compile(patterns_);
   filter_ = std::move(filter);
+}
+
+PatternSet PatternSet::union_of(const std::vector<const PatternSet*>& sets) {
+  PatternSet all;
+  auto filter = std::make_shared<Filter>();
+  for (const PatternSet* set : sets) {
+    const auto first = all.patterns_.size();
+    for (const auto& literal : std::span(set->filter_->literals).subspan(1))
+      filter->add_literal(literal.text, first + literal.pattern);
+    for (const auto pattern : set->unfiltered()) filter->unfiltered.push_back(first + pattern);
+    all.patterns_.insert(all.patterns_.end(), set->patterns_.begin(), set->patterns_.end());
+  }
+  filter->compile(all.patterns_);
+  all.filter_ = std::move(filter);
+  return all;
 }
 
 const std::vector<std::size_t>& PatternSet::unfiltered() const { return filter_->unfiltered; }

@@ -73,6 +73,9 @@ class PatternSet {
  public:
   explicit PatternSet(const std::vector<std::string>& expressions);
 
+  /// The patterns of several sets in order, without finding their literals again.
+  static PatternSet union_of(const std::vector<const PatternSet*>& sets);
+
   /// The indices of the patterns that match, in ascending order.
   std::vector<std::size_t> matching(std::string_view line) const;
   /// Like matching(), but it only looks for the literals, so it may return patterns that do not match.
@@ -83,6 +86,7 @@ class PatternSet {
 
  private:
   struct Filter;
+  PatternSet() = default;
 
   std::vector<Pattern> patterns_;
   std::shared_ptr<const Filter> filter_;

@@ -37,6 +37,7 @@ struct ReportFile {
   std::string error;
   /// For a dump that does not name its own.
   std::string host;
+  bool is_empty = false;
 };
 
 std::vector<ReportFile> report_files(const std::vector<std::string>& arguments) {
@@ -91,7 +92,9 @@ void read_profile(ReportFile& file, bool detailed, compare::MetricKinds& figures
         file.error = "it is a cluster's report, and one node's is needed; those are in the folder nodes beside it";
       return;
     }
-    auto& hosts = std::get<std::vector<formats::HostEvidence>>(content);
+    auto& [input, hosts] = std::get<formats::FileEvidence>(content);
+    file.is_empty = input.lines_used + input.lines_ignored == 0;
+    if (file.is_empty) return;
     // A folder may hold notes too.
     if (hosts.empty() && file.in_folder &&
         !contains(std::vector<std::string>{".json", ".xml"},
@@ -99,9 +102,9 @@ void read_profile(ReportFile& file, bool detailed, compare::MetricKinds& figures
       return complain(file.path + ": it is no report and no dump, and is left out");
     if (hosts.empty()) refuse_as_unknown(file.path);
     for (auto& host : hosts) {
-      std::vector<formats::EvidenceFile> own;
-      own.push_back({"", std::move(host)});
-      add(formats::join_evidence(std::move(own)));
+      std::vector<formats::FileEvidence> own{{input}};
+      own[0].hosts.push_back(std::move(host));
+      add(formats::merge_evidence(std::move(own)));
     }
   } catch (const std::runtime_error& error) {
     const std::string_view what = error.what();
@@ -123,6 +126,29 @@ void read_profiles(std::vector<ReportFile>& files, compare::MetricKinds& figures
     for (auto& file : batch) {
       auto copy = file.profiles;
       std::swap(file.profiles, copy);
+    }
+  }
+}
+
+/// A command that hangs leaves an empty file, and that host must not drop out of the fleet. An empty file of another
+/// type than those that were read, such as node3.err, is no dump.
+void add_empty_dumps(std::vector<ReportFile>& files, compare::MetricKinds& figures) {
+  const auto type_of = [](const ReportFile& file) { return std::filesystem::path(file.path).extension(); };
+  std::set<std::filesystem::path> types;
+  for (const auto& file : files) {
+    if (!file.profiles.empty()) types.insert(type_of(file));
+  }
+  for (auto& file : files) {
+    if (!file.is_empty) continue;
+    if (file.in_folder && !types.contains(type_of(file))) {
+      complain(file.path + ": it is empty, and is left out");
+    } else if (types.empty() || type_of(file) == ".json") {
+      file.error = "it is empty";
+    } else {
+      auto report = formats::merge_evidence({{{file.path}}});
+      report.incidents.push_back({Trouble::library_error, {}, "the dump", "its file is empty"});
+      file.profiles.push_back(compare::profile_of(verdict::judge(std::move(report)), file.host, true, figures));
+      file.profiles.back().stored_verdict = Verdict::pass;
     }
   }
 }
@@ -184,6 +210,7 @@ int compare_command(const CompareFlags& flags) {
   name_hosts(files);
   compare::MetricKinds figures;
   read_profiles(files, figures);
+  add_empty_dumps(files, figures);
   protect_inputs(flags.report, used_inputs(files, flags));
   std::vector<compare::Profile> profiles;
   std::vector<UnreadFile> errors;

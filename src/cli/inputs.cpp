@@ -1,8 +1,12 @@
 #include "cli/inputs.hpp"
 #include <fmt/format.h>
+#include "base/pattern.hpp"
 #include "checks/catalog.hpp"
 #include "cli/all_findings.hpp"
 #include "cli/input_file.hpp"
+#include "formats/evidence/hosts.hpp"
+#include "formats/evidence/known_formats.hpp"
+#include "formats/evidence/splitter.hpp"
 #include "formats/order_file.hpp"
 #include "formats/tar.hpp"
 #include "os/files.hpp"
@@ -27,33 +31,144 @@ bool is_folder(const std::string& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-Content content_of(os::TextFile& file) {
+/// A file that is nothing that gpuvet reads. In a folder it is skipped.
+struct ForeignFile : InputError {
+  using InputError::InputError;
+};
+
+/// JSON that is none of the other tools' is taken for a report, so that a damaged one is refused with the cause.
+bool is_meant_as_a_report(std::string_view start) {
+  static const Pattern other_json{R"(NVRM|Hardware Error|"nvbandwidth"|"DCGM |"MESSAGE"|"log":)"};
+  return start.starts_with('{') &&
+         (contains(start.substr(0, 100), "\"schema\"") || !other_json.found_in(start.substr(0, 4096)));
+}
+
+formats::FileEvidence with_pasted_reports(formats::FileEvidence file) {
+  for (auto& host : file.hosts) {
+    for (auto& output : host.outputs) {
+      if (output.run_json.empty()) continue;
+      try {
+        auto saved = parse_any_report(output.run_json);
+        if (!std::holds_alternative<Report>(saved)) throw InputError("a cluster's report must be a file of its own");
+        output.run = std::get<Report>(std::move(saved));
+      } catch (const InputError& error) {
+        output.incidents.push_back(
+            {Trouble::library_error, {}, output.format, error.what(), std::vector{output.source}});
+      }
+    }
+  }
+  return file;
+}
+
+Content content_of(os::TextFile& file, const std::string& name) {
   if (formats::is_tar(file.start())) {
     const auto archive = file.rest(4 * max_report_bytes);
     if (const auto report = formats::file_in_tar(archive, "report.json")) return parse_any_report(*report);
-    throw InputError("it is an archive with no report.json. Unpack it, and give its folder");
+    throw ForeignFile("it is an archive with no report.json. Unpack it, and give its folder");
   }
-  formats::Sorter sorter;
-  if (const auto start = trim(file.start());
-      start.starts_with('{') && !contains(start.substr(0, 4096), "Hardware Error") &&
-      !contains(start.substr(0, 200), "\"nvbandwidth\"") && !contains(start.substr(0, 200), "\"DCGM ")) {
-    const auto json = file.rest(max_report_bytes);
-    if (contains(json, "\"schema\"") || !contains(json, "\"DCGM ")) return parse_any_report(json);
-    sorter.add(json);
+  formats::Splitter splitter(name == "-" ? "standard input" : name);
+  if (!is_meant_as_a_report(trim(file.start()))) {
+    for (auto piece = file.next(); !piece.empty(); piece = file.next()) splitter.add(piece);
+    return with_pasted_reports(splitter.finish());
   }
-  for (auto piece = file.next(); !piece.empty(); piece = file.next()) sorter.add(piece);
-  return sorter.finish();
+  const auto json = file.rest(max_report_bytes);
+  try {
+    return parse_any_report(json);
+  } catch (const InputError& error) {
+    // It may be a paste that starts with a report, or the JSON of a log store.
+    splitter.add(json);
+    auto evidence = with_pasted_reports(splitter.finish());
+    const auto has_more_than_damage = [](const formats::HostEvidence& host) {
+      return std::ranges::any_of(host.outputs, [](const auto& output) {
+        return output.run || output.log || !output.node.gpus.empty() || !output.results.empty();
+      });
+    };
+    if (std::ranges::any_of(evidence.hosts, has_more_than_damage)) return evidence;
+    if (contains(json, "\"schema\"") || name.ends_with("report.json")) throw;
+    throw ForeignFile(error.what());
+  }
 }
 
-/// Hidden ones are left out.
-void add_files(const std::string& path, std::vector<std::string>& files, int depth = 0) {
+/// Hidden ones are left out. `take` says whether a folder stands for itself.
+template <class Take>
+void add_files(const std::string& path, std::vector<std::string>& files, Take take, int depth = 0) {
   constexpr int deepest = 8;
-  if (!is_folder(path) || !report_in(path).empty()) return files.push_back(path);
+  if (!is_folder(path) || take(path)) return files.push_back(path);
   if (depth == deepest) throw InputError(path + ": folders nest deeper than 8 levels");
   for (const auto& name : os::list_folder(path)) {
-    if (!name.starts_with('.')) add_files(std::filesystem::path(path) / name, files, depth + 1);
+    if (!name.starts_with('.')) add_files(std::filesystem::path(path) / name, files, take, depth + 1);
   }
 }
+
+/// Whether gpuvet made it from the report that is beside it.
+bool is_rendering_of_a_report(const std::filesystem::path& path) {
+  return contains({"report.html", "gpu.log", "serial-numbers.csv", "claim.txt"}, path.filename().string()) &&
+         !report_in(path.parent_path()).empty();
+}
+
+/// The files of one machine.
+class MachineFiles {
+ public:
+  void add_named_file(const std::string& path) {
+    auto content = load_content(path);
+    if (const auto* file = std::get_if<formats::FileEvidence>(&content); file != nullptr && file->hosts.empty())
+      refuse_as_unknown(path);
+    add(path, std::move(content));
+  }
+
+  void add_folder(const std::string& folder) {
+    std::vector<std::string> paths;
+    add_files(folder, paths, [](const std::string& path) { return report_in(path).ends_with("cluster.json"); });
+    if (paths.empty()) throw InputError(folder + ": it holds no file");
+    std::vector<std::string> logs;
+    for (const auto& path : paths) {
+      if (is_rendering_of_a_report(path)) continue;
+      auto content = content_in_folder(path);
+      if (const auto* file = std::get_if<formats::FileEvidence>(&content); file != nullptr && has_unnamed_log(*file))
+        logs.push_back(path.substr(folder.size()));
+      add(path, std::move(content));
+    }
+    formats::check_paths_of_logs(logs);
+  }
+
+  AnyReport merged() && {
+    const bool has_evidence = std::ranges::any_of(files_, [](const auto& file) { return !file.hosts.empty(); });
+    if (!saved_ && !has_evidence) refuse_as_unknown(files_.empty() ? "the folder" : files_.front().input.file);
+    if (files_.empty()) return *std::move(saved_);
+    if (!saved_) return formats::merge_evidence(std::move(files_));
+    if (auto* run = std::get_if<Report>(&*saved_)) return formats::merge_evidence(std::move(files_), std::move(*run));
+    throw InputError("report takes a cluster's report alone. Give other files with the report of their node");
+  }
+
+ private:
+  static bool has_unnamed_log(const formats::FileEvidence& file) {
+    return std::ranges::any_of(file.hosts, [](const formats::HostEvidence& host) {
+      const auto is_a_log = [](const auto& output) { return output.log.has_value(); };
+      return host.host.empty() && host.host_at_boot.empty() && std::ranges::any_of(host.outputs, is_a_log);
+    });
+  }
+
+  static Content content_in_folder(const std::string& path) {
+    // Reading a named pipe or a device might never end.
+    std::error_code ignored;
+    if (std::filesystem::is_other(path, ignored)) return formats::FileEvidence{{path}};
+    try {
+      return load_content(path);
+    } catch (const ForeignFile&) {
+      return formats::FileEvidence{{path}};
+    }
+  }
+
+  void add(const std::string& path, Content content) {
+    auto* saved = std::get_if<AnyReport>(&content);
+    if (saved == nullptr) return files_.push_back(std::get<formats::FileEvidence>(std::move(content)));
+    if (saved_) throw InputError(path + ": report takes one run of one machine. gpuvet compare takes several");
+    saved_ = std::move(*saved);
+  }
+
+  std::optional<AnyReport> saved_;
+  std::vector<formats::FileEvidence> files_;
+};
 
 }  // namespace
 
@@ -65,7 +180,9 @@ Content load_content(const std::string& path) {
   const auto name = is_folder(path) && !report_in(path).empty() ? report_in(path) : path;
   try {
     os::TextFile file(name, formats::max_evidence_bytes);
-    return content_of(file);
+    return content_of(file, name);
+  } catch (const ForeignFile& error) {
+    throw ForeignFile(name + ": " + error.what());
   } catch (const InputError& error) {
     throw InputError(name + ": " + error.what());
   }
@@ -73,30 +190,21 @@ Content load_content(const std::string& path) {
 
 std::vector<std::string> files_under(const std::vector<std::string>& paths) {
   std::vector<std::string> names;
-  for (const auto& path : paths) add_files(path, names);
+  for (const auto& path : paths)
+    add_files(path, names, [](const std::string& folder) { return !report_in(folder).empty(); });
   return names;
 }
 
 AnyReport load_any_report(const std::vector<std::string>& paths) {
-  const auto names = files_under(paths);
-  if (names.empty()) throw InputError(paths.front() + ": it holds no file");
-  std::optional<Report> run;
-  std::vector<formats::EvidenceFile> files;
-  for (const auto& name : names) {
-    auto content = load_content(name);
-    if (auto* saved = std::get_if<AnyReport>(&content)) {
-      if (names.size() == 1) return std::move(*saved);
-      if (run || !std::holds_alternative<Report>(*saved))
-        throw InputError(name + ": report takes one run of one machine. gpuvet compare takes several");
-      run = std::get<Report>(std::move(*saved));
-      continue;
+  MachineFiles files;
+  for (const auto& path : paths) {
+    if (is_folder(path)) {
+      files.add_folder(path);
+    } else {
+      files.add_named_file(path);
     }
-    auto& hosts = std::get<std::vector<formats::HostEvidence>>(content);
-    if (hosts.empty()) refuse_as_unknown(name);
-    for (auto& host : hosts)
-      files.push_back({names.size() > 1 ? std::filesystem::path(name).filename() : "", std::move(host)});
   }
-  return formats::join_evidence(std::move(files), run);
+  return std::move(files).merged();
 }
 
 Report load_report(const std::vector<std::string>& paths) {

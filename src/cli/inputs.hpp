@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "formats/evidence/join.hpp"
+#include "formats/evidence/merger.hpp"
 
 namespace gpuvet::cli {
 
 using AnyReport = std::variant<Report, ClusterReport>;
-/// A report, or else what other tools printed, for each host. That is empty where nothing in it is known.
-using Content = std::variant<AnyReport, std::vector<formats::HostEvidence>>;
+/// A report, or else what other tools printed.
+using Content = std::variant<AnyReport, formats::FileEvidence>;
 
 /// Tells its format by its content. A bundle, and a folder that --out wrote, stand for their report.
 Content load_content(const std::string& path);
@@ -17,7 +17,7 @@ Content load_content(const std::string& path);
 /// A folder gives its files, unless --out wrote it.
 std::vector<std::string> files_under(const std::vector<std::string>& paths);
 
-/// The files of one machine, or folders that hold them, joined.
+/// The files of one machine, or folders that hold them, merged. In a folder, a file of no known format is skipped.
 AnyReport load_any_report(const std::vector<std::string>& paths);
 /// Refuses a cluster's.
 Report load_report(const std::vector<std::string>& paths);

@@ -1,32 +1,45 @@
-// The kernel log's lines about faults.
+// Gathers the kernel's messages about faults into events, one for each kind, device and code.
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <vector>
 
-#include "model/health.hpp"
+#include "formats/kernel_messages.hpp"
 
 namespace gpuvet::formats {
 
-/// Gathers lines into events.
+/// The lines of one fault follow each other within this time.
+constexpr double same_fault_seconds = 60;
+
+/// Adds the names that `kept` lacks, up to a limit.
+void add_programs(KernelEvent& kept, const std::vector<std::string>& names);
+
 class KernelLog {
  public:
-  /// Whether a line, with or without what a log puts before it, is worth adding.
-  static bool may_matter(std::string_view line);
+  struct When {
+    double age_seconds = 0;
+    /// As the report shows it.
+    std::string text;
+    /// Within the first minute of a boot.
+    bool at_boot = false;
+  };
 
-  static bool is_event(std::string_view message);
-
+  /// Messages come oldest first.
+  void add(const KernelMessage& message, const When& when);
   /// All events so far were before a reboot.
   void mark_reboot();
-  /// Lines come oldest first, as the kernel wrote them. `at_boot`: it is of the boot's first minute.
-  void add(std::string_view message, double age_seconds, const std::string& time, bool at_boot);
   const std::vector<KernelEvent>& events() const { return events_; }
 
  private:
+  void add_event(KernelEvent event, const When& when, bool is_echo, bool at_probe);
+
   std::vector<KernelEvent> events_;
+  /// The places in `events_` of the failures of the driver load that is under way.
+  std::set<std::size_t> of_this_load_;
 };
 
-/// From records as /dev/kmsg gives them: "level,number,microseconds since boot,flags;text".
+/// From the records of /dev/kmsg.
 std::vector<KernelEvent> parse_kernel_log(std::string_view records, double uptime_seconds);
 
 /// Of the same records, those of NVIDIA's drivers and those about faults, as dmesg prints them.

@@ -7,6 +7,7 @@
 
 #include "model/finding.hpp"
 #include "model/incident.hpp"
+#include "model/input.hpp"
 #include "model/job.hpp"
 #include "model/node.hpp"
 #include "model/order.hpp"
@@ -39,6 +40,9 @@ struct Report {
   std::optional<std::int64_t> dumped_gpus;
   /// What each of those files showed.
   std::optional<std::vector<std::string>> evidence;
+  /// What became of each line of those files.
+  std::optional<std::vector<InputFile>> inputs;
+  std::optional<std::vector<UnidentifiedGpus>> unidentified_gpus;
   std::optional<Replay> replay;
   /// With --history.
   std::optional<Past> past;
@@ -46,7 +50,7 @@ struct Report {
   /// From `why` and `watch`.
   std::optional<Job> job;
   GPUVET_FIELDS(schema, judgement, version, started, seconds, finished, in_progress, request, incidents, results, node,
-                order, baseline, dumped_gpus, evidence, replay, past, job)
+                order, baseline, dumped_gpus, evidence, inputs, unidentified_gpus, replay, past, job)
 };
 
 }  // namespace gpuvet

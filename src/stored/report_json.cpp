@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <set>
 
-#include "formats/evidence/sorter.hpp"
+#include "formats/evidence/known_formats.hpp"
 #include "model/json.hpp"
 #include "stored/migrations.hpp"
 

@@ -136,7 +136,12 @@ Report judge(Report report) {
   Report stored{.judgement = report.judgement, .version = report.version};
   std::ranges::copy_if(report.results, std::back_inserter(stored.results),
                        [](const Result& result) { return !policy_of(result).known(); });
-  for (auto& result : report.results) judge_result(report, result, findings);
+  std::optional<Report> assumed;
+  for (auto& result : report.results) {
+    const bool is_foreign = policy_of(result).foreign;
+    if (is_foreign && !assumed) assumed = with_assumed_hardware(report);
+    judge_result(is_foreign ? *assumed : report, result, findings);
+  }
   keep_newer_findings(stored, findings);
   if (report.past) judge_past(past_within_reach(report), std::vector(findings.all()), findings);
 

@@ -59,14 +59,15 @@ def test_a_dump_as_windows_or_a_pasted_terminal_saves_it(gpuvet, dump, tmp_path)
     clean = gpuvet.report("report", "-", input=dump)
     for content in (dump.replace("\n", "\r\n").encode("utf-16"), f"\ufeff$ nvidia-smi -q -x\n{dump}$ ".encode()):
         (tmp_path / "dump").write_bytes(content)
-        assert gpuvet.report("report", tmp_path / "dump") == clean
+        saved = gpuvet.report("report", tmp_path / "dump")
+        for report in (clean, saved):
+            report["node"]["gpus"][0].pop("sources", None)
+        assert (saved["verdict"], saved["node"]) == (clean["verdict"], clean["node"])
 
 
-def test_a_cut_or_foreign_file_is_refused(gpuvet, dump):
+def test_a_cut_file_is_incomplete_and_a_foreign_one_is_refused(gpuvet, dump):
     nested = "<nvidia_smi_log>" + "<a>" * 500_000
-    foreign = ["<html></html>", "====NVSMI LOG====", nested, "<nvidia_smi_log><gpu/></nvidia_smi_log>"]
-    for text in (
-        [dump[:length] for length in range(20, len(dump) - 5, 700)] + foreign + [changed(dump, gpu_temp="warm")]
-    ):
-        done = gpuvet("report", "-", input=text)
-        assert (done.returncode, done.stdout) == (2, ""), text[-60:]
+    damaged = ["====NVSMI LOG====", nested, "<nvidia_smi_log><gpu/></nvidia_smi_log>", changed(dump, gpu_temp="warm")]
+    for text in [dump[:length] for length in range(200, len(dump) - 5, 700)] + damaged:
+        assert gpuvet.report("report", "-", input=text, status=3).codes() == ["dump.thin"], text[-60:]
+    assert gpuvet("report", "-", input="<html></html>").returncode == 2

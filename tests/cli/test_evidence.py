@@ -1,6 +1,7 @@
 """Other tools' output. The files of tests/evidence are synthetic, and show one healthy machine with two H100s."""
 
 import gzip
+import os
 from pathlib import Path
 
 import pytest
@@ -30,11 +31,22 @@ FAULTS = [
     ("gpu-burn.txt", "1: OK", "1: FAULTY", "result.wrong"),
     ("dcgmi.txt", "Pass - All   ", "Fail - GPU: 1", "tool.failed"),
     ("dcgmi.json", "Pass", "Fail", "tool.failed"),
+    ("dmon.txt", "0      0\n", "2      0\n", "ecc.uncorrected"),
+    ("dcgm-exporter.txt", "} 0", "} 1", "memory.remap_failed"),
+    ("device-query.txt", "(132)", "(114)", "identity.mismatch"),
+    ("bandwidth-test.txt", "54.5", "12.5", "link.slow"),
 ]
 
 
 def spoilt(name, old, new):
     return new.join((FOLDER / name).read_text().rsplit(old, 1))
+
+
+def without_sources(value):
+    """The numbers of lines differ with what stands above them."""
+    if isinstance(value, dict):
+        return {key: without_sources(item) for key, item in value.items() if key != "sources"}
+    return [without_sources(item) for item in value] if isinstance(value, list) else value
 
 
 @pytest.fixture
@@ -56,7 +68,8 @@ def test_all_files_together_are_one_healthy_machine(gpuvet):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_way_of_saving_a_file_gives_the_same(judge, name):
     def essence(report):
-        return report["verdict"], report["findings"], report["results"], report["node"]["gpus"], report["node"]["nics"]
+        node = report["node"]
+        return without_sources([report["verdict"], report["findings"], report["results"], node["gpus"], node["nics"]])
 
     text = (FOLDER / name).read_text()
     clean = essence(judge(text))
@@ -106,7 +119,7 @@ def test_what_cannot_be_read_is_refused_with_the_cause(gpuvet, tmp_path, content
 def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, captures):
     alarming = set()
     for file in captures.glob("*_*.*"):
-        if not file.name.startswith(("exporter", "gcm_learn")):
+        if not file.name.startswith("gcm_learn"):
             report = gpuvet.report("report", file)
             alarming |= {file.name} if report["remedy"] not in ("none", "retest", "fix_software") else set()
     assert alarming == {
@@ -115,7 +128,11 @@ def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, capt
         "gpud_dmesg-xid119.log",
         "gpud_dmesg-xid48.log",
         "gpud_ibstat-2-down.txt",
+        "gpud_ibstat-polling.txt",
         "gpud_q-8xh100-535.txt",
+        "gpud_q-8xh100-535-b.txt",
+        "gpud_q-a10-535.txt",
+        "nhc_q-retired-pages.txt",
         "thamada_q-4xa100-555.txt",
     }
 
@@ -124,3 +141,43 @@ def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, capt
 def test_a_spreadsheet_may_change_the_separator(judge, separator):
     text = spoilt("query.csv", "MiB, 0", "MiB, 2").replace(", ", separator)
     assert judge(text).codes() == ["ecc.uncorrected"]
+
+
+def write_folder(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def test_a_folder_lists_and_skips_what_is_no_evidence(gpuvet, tmp_path):
+    files = {"smi.txt": (FOLDER / "query.txt").read_text(), "notes.txt": "Rack 7\n", "config.json": '{"a": 1}'}
+    folder = write_folder(tmp_path / "ticket", files)
+    os.mkfifo(folder / "pipe")
+    inputs = gpuvet.report("report", folder, status=0)["inputs"]
+    assert [Path(each["file"]).name for each in inputs if not each["formats"]] == ["config.json", "notes.txt", "pipe"]
+
+
+def test_a_saved_report_does_not_hide_the_log_beside_or_below_it(gpuvet, tmp_path):
+    saved, log = gpuvet("report", FOLDER / "query.txt", "--format", "json").stdout, spoilt("dmesg.txt", "13,", "79,")
+    folder = write_folder(tmp_path / "run", {"report.json": saved, "dmesg.txt": log})
+    sources = gpuvet.report("report", folder, status=1).finding("log.xid")["sources"]
+    assert sources == [{"file": str(folder / "dmesg.txt"), "line": 2}]
+    for paste in (saved + log, f"$ gpuvet --format json\n{saved}$ dmesg\n{log}"):
+        assert len(gpuvet.report("report", "-", input=paste, status=1)["node"]["gpus"]) == 2
+
+
+@pytest.mark.parametrize("name", ["gpu-{:03}.txt", "node{}/dmesg", "dmesg-gpu{}.log"])
+def test_a_folder_of_many_hosts_logs_is_not_one_machine(gpuvet, tmp_path, name):
+    log = (FOLDER / "dmesg.txt").read_text()
+    done = gpuvet("report", write_folder(tmp_path / "logs", {name.format(host): log for host in range(3)}))
+    assert done.returncode == 2 and "compare" in done.stderr
+    gpuvet.report("report", write_folder(tmp_path / "one", {"dmesg.0": log, "kern.log.1": log}), status=3)
+
+
+def test_a_fleet_with_an_empty_dump_is_incomplete(gpuvet, tmp_path):
+    query = (FOLDER / "query.txt").read_text()
+    files = {f"node{host}.txt": query.replace("-aaaa-", f"-aaa{host}-") for host in range(3)} | {"node0.err": ""}
+    gpuvet.report("compare", write_folder(tmp_path / "fleet", files), status=0)
+    report = gpuvet.report("compare", write_folder(tmp_path / "fleet", {"node3.txt": ""}), status=3)
+    assert report.finding("dump.thin")["hosts"] == ["node3"]

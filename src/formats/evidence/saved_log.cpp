@@ -1,186 +1,163 @@
 #include "formats/evidence/saved_log.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <ctime>
-#include <utility>
+#include <set>
+
 #include "base/text.hpp"
-#include "formats/evidence/words.hpp"
+#include "hardware/xids.hpp"
 
 namespace gpuvet::formats {
-
 namespace {
 
-constexpr int leap_year = 2000;
-constexpr double day_seconds = 86400, year_seconds = 366 * day_seconds;
-// Lines wait here until their ages are known. Past this many, the oldest are aged from the present line.
-constexpr std::size_t most_waiting = 100'000;
+constexpr double seconds_of_a_day = 86400, seconds_of_a_leap_year = 366 * seconds_of_a_day;
+// Past this many entries, repeats are folded however far apart they are, and past twice as many nothing is added.
+constexpr std::size_t many_log_entries = 20'000;
+constexpr std::size_t max_log_uuids = 1024, max_unread_entries = 1000;
+// The stamps of lines from different CPUs are out of order by far less.
+constexpr double max_disorder_seconds = 300;
 
-/// Takes a date in this form from the start of `line`.
-std::optional<double> take_date(std::string_view& line, const char* form) {
-  const std::string start(line.substr(0, 32));
-  std::tm parts{};
-  parts.tm_year = leap_year - 1900;
-  const char* end = strptime(start.c_str(), form, &parts);
-  if (end == nullptr) return std::nullopt;
-  line.remove_prefix(end - start.c_str());
-  return timegm(&parts);
+bool ends_earlier_faults(const KernelMessage& message) {
+  return message.kind == KernelMessage::Kind::boot || message.kind == KernelMessage::Kind::driver_loaded;
 }
 
-std::string_view take_word(std::string_view& line) {
-  line = trim(line);
-  const auto word = line.substr(0, line.find(' '));
-  line = trim(line.substr(word.size()));
-  return word;
-}
-
-/// "[ 3600.000000]" or "[Sun Feb 23 16:24:18 2025]".
-bool take_brackets(std::string_view& line, LogLine& parsed) {
-  const auto end = line.starts_with('[') ? line.find(']') : std::string_view::npos;
-  if (end > 40) return false;
-  auto inside = trim(line.substr(1, end - 1));
-  if (starts_like(inside, "aaa aaa _9 99:99")) {
-    parsed.date = take_date(inside, "%a %b %d %H:%M:%S %Y");
-  } else if (starts_like(inside, "aaa_9 99:99")) {
-    parsed.date = take_date(inside, "%b%d %H:%M");
-    parsed.has_year = false;
-  } else if (!contains(inside, ".") || inside.find_first_not_of("+ .0123456789<>") != std::string_view::npos) {
-    return false;
-  } else if (!inside.starts_with('+')) {
-    parsed.since_boot = leading_number(inside);
-  }
-  line = trim(line.substr(end + 1));
-  return true;
-}
-
-/// "host kernel: ", or a program's name in its place.
-void take_sender(std::string_view& line, LogLine& parsed, bool always_there) {
-  auto rest = line;
-  const auto host = take_word(rest);
-  const auto sender = host == "kernel:" ? host : take_word(rest);
-  parsed.from_kernel = sender == "kernel:" || (!always_there && (!sender.ends_with("]:") || host.ends_with(':')));
-  if (sender != "kernel:") return;
-  if (host != sender) parsed.host = host;
-  line = rest;
-  const auto date = parsed.date;
-  const bool has_year = parsed.has_year;
-  take_brackets(line, parsed);
-  parsed.date = date;
-  parsed.has_year = has_year;
+/// Whether it rules out a pass by itself, so that the lines around it need no explanation.
+bool is_serious(const KernelMessage& message) {
+  const auto& event = message.event;
+  if (message.kind != KernelMessage::Kind::fault) return false;
+  if (event.kind != KernelEventKind::xid) return event.fatal || event.kind == KernelEventKind::init_failed;
+  const auto kind = xid_meaning(event.code, event.fatal).kind;
+  return kind == XidKind::fault || kind == XidKind::memory_fault;
 }
 
 }  // namespace
 
-std::optional<LogLine> parse_log_line(std::string_view line) {
-  LogLine parsed;
-  // What dmesg -x and -r, and grep on several files, put first.
-  if (line.size() > 15 && line[6] == ':' && line[13] == ':' && starts_like(line, "aaa")) {
-    parsed.from_kernel = line.starts_with("kern");
-    if (parsed.from_kernel || line.starts_with("user") || line.starts_with("daemon")) line = trim(line.substr(14));
-  }
-  const bool from_kernel = parsed.from_kernel;
-  if (starts_like(line, "<9>")) line.remove_prefix(3);
-  if (line.starts_with("/var/log/") && contains(line, ":")) line.remove_prefix(line.find(':') + 1);
-
-  if (take_brackets(line, parsed)) {
-    take_sender(line, parsed, false);
-  } else if (starts_like(line, "9999-99-99T99:99:99") || starts_like(line, "9999-99-99 99:99:99")) {
-    parsed.date = take_date(line, line[10] == 'T' ? "%Y-%m-%dT%H:%M:%S" : "%Y-%m-%d %H:%M:%S");
-    // dmesg parts the microseconds with a comma, and names no sender.
-    const bool has_sender = !line.starts_with(',');
-    line = trim(line.substr(std::min(line.find(' '), line.size())));
-    take_sender(line, parsed, has_sender);
-  } else if (starts_like(line, "aaa _9 99:99:99") || starts_like(line, "aaa 9 99:99:99")) {
-    parsed.date = take_date(line, "%b %d %H:%M:%S");
-    parsed.has_year = false;
-    line = trim(line.substr(std::min(line.find(' '), line.size())));
-    take_sender(line, parsed, true);
-  } else if (const auto header =
-                 starts_like(line, "9") && line.find(';') < 60 ? split(line.substr(0, line.find(';')), ',') : Lines{};
-             header.size() >= 4 && leading_number(header[2])) {
-    parsed.since_boot = *leading_number(header[2]) / 1e6;
-    line.remove_prefix(line.find(';') + 1);
-  } else if (line.starts_with("kernel: ")) {
-    take_sender(line, parsed, true);
-  } else if (!line.starts_with("NVRM: ") && !line.starts_with("Linux version ") && !KernelLog::is_event(line)) {
-    return std::nullopt;
-  }
-  parsed.from_kernel = parsed.from_kernel && from_kernel;
-  parsed.message = line;
-  return parsed;
+SavedLog::Clock SavedLog::clock_of(const LogPrefix& prefix) {
+  if (prefix.date) return prefix.has_year ? Clock::date : Clock::date_without_year;
+  return prefix.since_boot ? Clock::since_boot : Clock::none;
 }
 
-std::optional<double> parse_clock(const std::string& text) {
-  const auto words = words_of(text);
-  if (words.size() < 5) return std::nullopt;
-  // Some locales put the day first.
-  const bool day_first = starts_like(words[1], "9");
-  const auto plain = day_first ? words[2] + " " + words[1] + " " + words[4] + " " + words[3]
-                               : words[1] + " " + words[2] + " " + words[3] + " " + words.back();
-  std::string_view rest = plain;
-  const auto time = take_date(rest, "%b %d %H:%M:%S %Y");
-  return time && contains(words, "PM") && !contains(plain, " 12:") ? *time + day_seconds / 2 : time;
+bool SavedLog::is_out_of_order(const LogPrefix& prefix) const {
+  return clock_ == Clock::since_boot && time_ && prefix.since_boot > 1 &&
+         *prefix.since_boot + shift_ < *time_ - max_disorder_seconds;
 }
 
-void SavedLog::mark_reboot() { ++boot_; }
-
-void SavedLog::add(const LogLine& line) {
-  dated_ |= line.date.has_value();
-  has_year_ = has_year_ && line.has_year;
-  if (auto time = dated_ ? line.date : line.since_boot) {
-    if (last_ && dated_ && !has_year_ && *time + shift_ < *last_ - year_seconds / 2) shift_ += year_seconds;
-    if (line.message.starts_with("Linux version ") && last_ && !dated_) shift_ = *last_;
-    // journalctl -r prints the newest first.
-    last_ = std::max(last_.value_or(0), *time + shift_);
-  }
-  if (!line.from_kernel) return;
-  has_kernel_lines_ = true;
-  if (line.message.starts_with("Linux version ")) mark_reboot();
-  if (!KernelLog::may_matter(line.message)) return;
-  const auto time = dated_ ? line.date : line.since_boot;
-  entries_.push_back({std::string(line.message.substr(0, 300)), time ? std::optional(*time + shift_) : last_,
-                      line.since_boot.value_or(1e9) < 60, boot_});
-  if (entries_.size() > 2 * most_waiting) settle(most_waiting, last_.value_or(0));
+void SavedLog::advance(const LogPrefix& prefix) {
+  const auto printed = clock_ == Clock::since_boot ? prefix.since_boot : prefix.date;
+  if (!printed) return;
+  const double step = time_ ? *printed + shift_ - *time_ : 0;
+  if (clock_ == Clock::date_without_year && step < -seconds_of_a_leap_year / 2) shift_ += seconds_of_a_leap_year;
+  // journalctl -r prints the newest line first.
+  if (clock_ == Clock::date_without_year && step > seconds_of_a_leap_year - 31 * seconds_of_a_day)
+    shift_ -= seconds_of_a_leap_year;
+  const bool has_rebooted = clock_ == Clock::since_boot && *printed <= 1 && step < -1;
+  if (has_rebooted) shift_ = end_;
+  time_ = *printed + shift_;
+  end_ = std::max(end_, *time_);
+  at_boot_ = prefix.since_boot && *prefix.since_boot < 60;
+  if (has_rebooted) mark_reboot();
 }
 
-void SavedLog::settle(std::size_t count, double end) {
-  for (; count > 0; --count, entries_.pop_front()) {
-    const auto& entry = entries_.front();
-    if (std::exchange(settled_boot_, entry.boot) != entry.boot) log_.mark_reboot();
-    const auto address = pci_address_in(value_after(entry.message, "NVRM: GPU at PCI:", " ").substr(0, 10));
-    if (address && contains(entry.message, " GPU-") && uuids_.size() < most_gpus)
-      uuids_[*address] = "GPU-" + value_after(entry.message, " GPU-", " ");
-    const auto when = !entry.time ? ""
-                      : !dated_   ? std::to_string(std::lround(*entry.time)) + " s after boot"
-                                  : time_text(*entry.time).substr(has_year_ ? 0 : 5, has_year_ ? 19 : 14);
-    log_.add(entry.message, std::clamp(end - entry.time.value_or(end), 0.0, 1e9), when, entry.at_boot);
+void SavedLog::mark_reboot() { add(KernelMessage{.kind = KernelMessage::Kind::boot}, {}); }
+
+void SavedLog::add(KernelMessage message, const Source& source) {
+  using Kind = KernelMessage::Kind;
+  auto& event = message.event;
+  if (message.kind == Kind::gpu_uuid && uuids_.size() < max_log_uuids) uuids_[event.pci] = event.text;
+  has_file_system_error_ |= message.kind == Kind::fault && event.kind == KernelEventKind::file_system_error;
+  const bool is_crowded = entries_.size() >= many_log_entries;
+  const double time = time_.value_or(0);
+
+  if (message.kind == Kind::fault) {
+    const FaultKey key{
+        event.kind, event.pci, event.part, event.code, event.fatal, message.is_echo, message.earlier_xid.value_or(0)};
+    if (const auto latest = latest_.find(key); latest != latest_.end()) {
+      auto& entry = entries_[latest->second];
+      if (is_crowded || (std::abs(time - entry.first_time) <= same_fault_seconds && entry.at_boot == at_boot_)) {
+        entry.message.event.count += event.count;
+        add_programs(entry.message.event, event.programs);
+        entry.last_time = std::max(entry.last_time, time);
+        return;
+      }
+    }
+    if (entries_.size() >= 2 * many_log_entries) return;
+    latest_[key] = entries_.size();
+    event.source = source;
+  } else if (!is_crowded &&
+             (ends_earlier_faults(message) || (message.kind == Kind::mounted && has_file_system_error_))) {
+    latest_.clear();
+  } else {
+    return;
+  }
+  message.prefix = {};
+  entries_.push_back({std::move(message), time, time, at_boot_});
+}
+
+void SavedLog::add(UnreadLine line) {
+  UnreadEntry entry{std::move(line), time_.value_or(0), 1, entries_.size()};
+  if (unread_.size() < max_unread_entries) return unread_.push_back(std::move(entry));
+  // The last one stands for all further ones, so that a recent line is never lost behind old ones.
+  entry.count += unread_.back().count;
+  unread_.back() = std::move(entry);
+}
+
+double SavedLog::end_time(std::optional<double> now) const {
+  if (now && clock_ == Clock::date) return std::max(end_, *now);
+  if (!now || clock_ != Clock::date_without_year) return end_;
+  // The day and time of `now`, in the log's placeholder year. Up to a month before the log's end counts as earlier.
+  const auto same_day = parse_time(time_text(*now).replace(0, 4, std::to_string(placeholder_year))).value_or(0);
+  double later = std::fmod(same_day - end_, seconds_of_a_leap_year);
+  if (later < 0) later += seconds_of_a_leap_year;
+  return later < seconds_of_a_leap_year - 31 * seconds_of_a_day ? end_ + later : end_;
+}
+
+std::string SavedLog::time_as_shown(double time) const {
+  switch (clock_) {
+    case Clock::none: return "";
+    case Clock::since_boot: return std::to_string(std::lround(time)) + " s after boot";
+    case Clock::date: return time_text(time).substr(0, 19);
+    case Clock::date_without_year: break;
+  }
+  const double new_year = parse_time(std::to_string(placeholder_year) + "-01-01T00:00:00Z").value_or(0);
+  const double years = std::floor((time - new_year) / seconds_of_a_leap_year);
+  return time_text(time - years * seconds_of_a_leap_year).substr(5, 14);
+}
+
+void SavedLog::add_unread_lines(double end, Contents& contents) const {
+  if (is_of_an_earlier_boot_ || unread_.empty()) return;
+  // Times and places: the place decides between lines of the same time.
+  std::pair<double, std::size_t> last_reload{-1, 0};
+  std::set<double> serious_times;
+  for (std::size_t place = 0; place < entries_.size(); ++place) {
+    const auto& entry = entries_[place];
+    if (ends_earlier_faults(entry.message)) last_reload = std::max(last_reload, std::pair(entry.last_time, place));
+    if (is_serious(entry.message)) serious_times.insert(entry.last_time);
+  }
+  for (const auto& [line, time, count, place] : unread_) {
+    const auto next_serious = serious_times.lower_bound(time - same_fault_seconds);
+    const bool is_explained = next_serious != serious_times.end() && *next_serious <= time + 2 * same_fault_seconds;
+    if (is_explained || end - time > recent_seconds || std::pair(time, place) <= last_reload) continue;
+    contents.unread_count += count;
+    if (contents.unread.size() < max_quoted_lines) contents.unread.push_back(line);
   }
 }
 
-Piece SavedLog::finish(std::optional<double> clock) {
-  double end = last_.value_or(0);
-  if (clock && dated_ && has_year_) end = std::max(end, *clock);
-  if (clock && dated_ && !has_year_) {
-    // The clock's day and time, in the log's made-up year. Up to a month before the log's end, it is taken to be
-    // earlier.
-    auto text = time_text(*clock).replace(0, 4, std::to_string(leap_year));
-    const double later = std::fmod(parse_time(text).value_or(0) + 2 * year_seconds + shift_ - end, year_seconds);
-    if (later < year_seconds - 31 * day_seconds) end += later;
-  }
-  std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.time.value_or(0); });
-  settle(entries_.size(), end);
-  if (is_of_an_earlier_boot || settled_boot_ != boot_) log_.mark_reboot();
+SavedLog::Contents SavedLog::contents(std::optional<double> now) const {
+  const double end = end_time(now);
+  std::vector<const Entry*> oldest_first;
+  oldest_first.reserve(entries_.size());
+  for (const auto& entry : entries_) oldest_first.push_back(&entry);
+  std::ranges::stable_sort(oldest_first, {}, &Entry::first_time);
 
-  Piece piece{"a kernel log"};
-  piece.node.kernel_log = log_.events();
-  for (const auto& event : log_.events()) {
-    const bool of_a_gpu = event.kind == KernelEventKind::xid ||
-                          (event.kind == KernelEventKind::pcie_error && event.text.starts_with("nvidia "));
-    const auto is_it = [&](const Gpu& gpu) { return *gpu.pci == event.pci; };
-    if (!of_a_gpu || piece.node.gpus.size() == most_gpus || std::ranges::any_of(piece.node.gpus, is_it)) continue;
-    auto& gpu = piece.node.gpus.emplace_back(Gpu{.pci = event.pci});
-    if (uuids_.contains(event.pci) && !event.before_reload) gpu.uuid = uuids_[event.pci];
+  KernelLog log;
+  for (const Entry* entry : oldest_first) {
+    const double age = std::clamp(end - entry->last_time, 0.0, 1e9);
+    log.add(entry->message, {age, time_as_shown(entry->last_time), entry->at_boot});
   }
-  return piece;
+  if (is_of_an_earlier_boot_) log.mark_reboot();
+  Contents contents{log.events(), uuids_};
+  add_unread_lines(end, contents);
+  return contents;
 }
 
 }  // namespace gpuvet::formats

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "verdict/core/codes/comparison.hpp"
+#include "verdict/core/codes/evidence.hpp"
 #include "verdict/core/codes/gpu.hpp"
 #include "verdict/core/codes/host.hpp"
 #include "verdict/core/codes/links.hpp"
@@ -10,7 +11,7 @@
 
 namespace gpuvet::verdict {
 
-struct Codes : RunCodes, GpuCodes, OrderCodes, LinkCodes, HostCodes, ComparisonCodes {};
+struct Codes : RunCodes, GpuCodes, OrderCodes, EvidenceCodes, LinkCodes, HostCodes, ComparisonCodes {};
 
 /// A rule names its finding as `code.gpu_lost`.
 inline constexpr Codes code;

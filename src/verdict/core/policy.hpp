@@ -67,6 +67,8 @@ struct Policy {
   bool needs_disk = false;
   /// It is another tool's test, read from its log. What that does not say of the hardware is taken from the atlas.
   bool foreign = false;
+  /// Its thresholds for the host link are this share of gpuvet's own, because its method is cruder.
+  double host_link_efficiency = 1;
 
   bool is_of_parts() const { return figures == Figures::parts || figures == Figures::ports; }
   bool is_of_the_host() const { return is_of_parts() || check == host_check || check == network_check; }

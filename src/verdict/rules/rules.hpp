@@ -64,9 +64,11 @@ void judge_floors(const Report& report, Result& result, Findings& findings);
 void judge_baseline_facts(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);
 
-/// For a report that was made from other tools' output, and for a test of theirs.
+/// What other tools' output shows too little of, and the faults in it that no other rule can place.
 void judge_evidence(const Report& report, Findings& findings);
-void judge_foreign_test(const Report& report, Result& result, Findings& findings);
+/// With what the GPU database says about the hardware, where the files do not. Other tools' tests are judged in this.
+Report with_assumed_hardware(const Report& report);
+void judge_foreign_test(const Report& assumed, Result& result, Findings& findings);
 void judge_replay(const Report& report, Findings& findings);
 
 /// What earlier runs show. `own` are the findings of the latest.

@@ -5,6 +5,8 @@
 
 #include "hardware/xids.hpp"
 #include "model/occupancy.hpp"
+#include "verdict/rules/gpu/start_failures.hpp"
+#include "verdict/rules/host/kernel_events.hpp"
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -31,15 +33,22 @@ void judge_departed(const Node& node, Findings& findings) {
   for (const auto& event : node.kernel_log.value_or({})) {
     const auto is_listed = [&](const Gpu& gpu) { return gpu.pci.value_or("") == event.pci; };
     if (event.kind == KernelEventKind::init_failed && !node.pci.known() && !event.before_reload &&
-        event.age_seconds <= recent_seconds && std::ranges::none_of(node.gpus, is_listed))
+        event.age_seconds <= recent_seconds && std::ranges::none_of(node.gpus, is_listed) && !event.pci.empty() &&
+        event.code == 0 && !has_start_failure(node, event.pci))
       findings.add(code.gpu_lost, Severity::fail, {health_check, {event.pci}},
                    "the driver could not start it: " + event.text);
     if (event.kind != KernelEventKind::xid || event.code != xid_fell_off_the_bus ||
-        node.find_function(event.pci) != nullptr || std::ranges::any_of(node.gpus, is_listed) ||
-        (!node.pci.known() && event.age_seconds > recent_seconds))
+        std::ranges::any_of(node.gpus, is_listed))
       continue;
+    // sign_of_loss() takes one that is still on the bus, unless that comes from an lspci that names no drivers.
+    const auto* function = node.find_function(event.pci);
+    if (function != nullptr && function->driver != "not shown") continue;
+    // In a container, a GPU that failed long ago may be another job's by now.
+    const bool may_be_hidden = !node.pci.known() && event.age_seconds > recent_seconds;
+    if (may_be_hidden && (!event.source || event.before_reload)) continue;
     findings.add(
-        code.gpu_lost, Severity::fail, {health_check, {event.pci}},
+        code.gpu_lost, may_be_hidden ? Severity::warn : Severity::fail,
+        {.check = health_check, .gpus = {event.pci}, .sources = sources_of(event)},
         "it fell off the bus" + (event.time.empty() ? "" : " at " + event.time) + " (Xid 79), and is gone from it");
   }
 }
@@ -60,14 +69,18 @@ void judge_board(const Node& node, Findings& findings) {
                  fmt::format("the PCI bus has {} GPUs, and an NVSwitch board has {}", present, gpus_of_a_board));
 }
 
+/// The evidence, and the line of a saved log that has it.
+using SignOfLoss = std::pair<std::string, std::optional<std::vector<Source>>>;
+
 /// The driver keeps a GPU bound that it has lost or could not start, and NVML leaves it out.
-std::optional<std::string> sign_of_loss(const Node& node, const PciFunction& function) {
+std::optional<SignOfLoss> sign_of_loss(const Node& node, const PciFunction& function) {
   if (function.driver != "nvidia") return std::nullopt;
-  if (function.detail && !function.detail->responds.value_or(true)) return "it no longer answers on the PCI bus";
+  if (function.detail && !function.detail->responds.value_or(true))
+    return SignOfLoss{"it no longer answers on the PCI bus", {}};
   // A GPU that is only hidden may never have been opened, so this counts where nothing can hide one.
   if (function.detail && function.detail->never_started.value_or(false) && !node.host.confined.value_or(true) &&
       !node.gpus.empty())
-    return "the driver has taken it, and could not start it";
+    return SignOfLoss{"the driver has taken it, and could not start it", {}};
   // Where other GPUs are hidden, this one may have been reset long ago and be hidden too.
   const auto bound = std::ranges::count_if(
       *node.pci, [](const PciFunction& any) { return any.is_nvidia_gpu() && any.driver == "nvidia"; });
@@ -75,9 +88,10 @@ std::optional<std::string> sign_of_loss(const Node& node, const PciFunction& fun
   for (const auto& event : node.kernel_log.value_or({})) {
     if (event.pci != function.address || event.before_reload || (others_hidden && event.age_seconds > recent_seconds))
       continue;
-    if (event.kind == KernelEventKind::init_failed) return "the driver could not start it at " + event.time;
+    if (event.kind == KernelEventKind::init_failed && event.code == 0)
+      return SignOfLoss{"the driver could not start it at " + event.time, sources_of(event)};
     if (event.kind == KernelEventKind::xid && event.code == xid_fell_off_the_bus)
-      return "it fell off the bus at " + event.time + " (Xid 79)";
+      return SignOfLoss{"it fell off the bus at " + event.time + " (Xid 79)", sources_of(event)};
   }
   return std::nullopt;
 }
@@ -94,13 +108,16 @@ void judge_usage(const Report& report, const Gpu& gpu, Findings& findings) {
 }
 
 void judge_presence(const Node& node, Findings& findings) {
+  judge_start_failures(node, findings);
   judge_departed(node, findings);
   if (!node.pci.known()) return;
 
   int hidden = 0;
   for (const auto& function : *node.pci) {
     const auto is_here = [&](const Gpu& gpu) { return gpu.pci.value_or("") == function.address; };
-    if (!function.is_nvidia_gpu() || std::ranges::any_of(node.gpus, is_here)) continue;
+    if (!function.is_nvidia_gpu() || std::ranges::any_of(node.gpus, is_here) ||
+        has_start_failure(node, function.address))
+      continue;
     // A sandbox may show the bus and none of its drivers. A working GPU that seems to have none gives that away.
     const bool drivers_shown = std::ranges::count(*node.pci, "nvidia", &PciFunction::driver) > 0;
     if (function.driver != "nvidia" && function.driver != "vfio-pci" && !node.gpus.empty() && drivers_shown &&
@@ -111,7 +128,8 @@ void judge_presence(const Node& node, Findings& findings) {
       findings.add(code.gpu_unbound, Severity::fail, {health_check, {function.address}},
                    "it is on the PCI bus, and no driver has taken it");
     } else if (const auto sign = sign_of_loss(node, function)) {
-      findings.add(code.gpu_lost, Severity::fail, {health_check, {function.address}}, *sign);
+      findings.add(code.gpu_lost, Severity::fail, {health_check, {function.address}}, sign->first,
+                   {.sources = sign->second});
     } else if (node.gpus.empty()) {
       continue;  // a missing driver is the one cause, and has its own finding
 

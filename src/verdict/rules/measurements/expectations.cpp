@@ -191,8 +191,9 @@ std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, co
     link = LinkState{*gpu.pcie.max_generation, *gpu.pcie.width, {}};
   if (!link) return std::nullopt;
   link->generation = std::min(link->generation, newest_host_generation);
-  auto expected = with_floors(gpu, link->gb_per_s(), "PCIe " + link->text(),
-                              node.host.bare_metal() ? pcie_floors : virtual_pcie_floors);
+  const auto floors = node.host.bare_metal() ? pcie_floors : virtual_pcie_floors;
+  auto expected =
+      with_floors(gpu, link->gb_per_s(), "PCIe " + link->text(), floors.of(policy_of(result).host_link_efficiency));
   expected.ceiling = pcie_gb_per_s(newest_pcie_generation, widest_pcie_lanes);
   expected.source = FloorSource::published;
   return expected;

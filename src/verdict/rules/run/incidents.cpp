@@ -163,7 +163,12 @@ void judge_incidents(const Report& report, Findings& findings) {
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
     Subject subject{.check = software ? software_check : "", .sources = incident.sources};
     if (!software && incident.kind != Trouble::collective_unavailable) subject.gpus = incident.gpus;
-    findings.add(kind, severity, subject, incident_evidence(node, incident), {.remedy = remedy_for(node, incident)});
+    Details details{.remedy = remedy_for(node, incident)};
+    if (kind == code.dump_thin) {
+      details.title = "An output is incomplete";
+      details.action = "Run the tool again and save all of its output, or run gpuvet on the machine.";
+    }
+    findings.add(kind, severity, subject, incident_evidence(node, incident), details);
   }
 }
 

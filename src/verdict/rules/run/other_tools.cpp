@@ -1,4 +1,4 @@
-// A report that was made from other tools' output, and those tools' own tests.
+// Other tools' own tests, held to thresholds that suit each tool's method.
 #include <fmt/format.h>
 #include "base/text.hpp"
 #include "hardware/reach.hpp"
@@ -18,6 +18,9 @@ constexpr double half_rate_bytes = 48 << 20, least_judged_bytes = 128 << 20, ful
 // Shares of the vector peak at the boost clock. gpu-burn's products draw the full power, and a T4 then holds a third of
 // that clock.
 constexpr Tolerance burn_floors{0.50, 0.30}, small_card_burn_floors{0.25, 0};
+// Old versions multiply matrices of 2048 x 2048, which reach 39% of an RTX A6000's peak.
+constexpr Tolerance small_matrix_burn_floors{0.25, 0.15};
+constexpr std::int64_t small_burn_matrix = 2048;
 constexpr int gpus_of_a_mesh = 4;
 
 /// With the least that the atlas promises, where the files do not say.
@@ -37,14 +40,6 @@ void assume_hardware(Gpu& gpu, int cards) {
   auto switched = links;
   for (auto& link : switched) link.to_switch = true;
   gpu.nvlinks = switched;
-}
-
-Report with_assumed_hardware(const Report& report) {
-  Report assumed{.request = report.request, .results = report.results, .node = report.node};
-  const int cards = std::max<int>(report.node.cards(), report.dumped_gpus.value_or(0));
-  for (auto& gpu : assumed.node.gpus) assume_hardware(gpu, cards);
-  if (!assumed.node.host.virtualization.known()) assumed.node.host.virtualization = std::string("not known");
-  return assumed;
 }
 
 /// Four modules or more are joined by NVLink, however they are wired.
@@ -89,7 +84,12 @@ void judge_burn_rate(const Gpu& gpu, Result& result, Findings& findings) {
     const auto& model = model_of(gpu);
     const double peak = rate.operations * model.multiprocessors * boost_clock_of(gpu) / 1e6;
     if (peak <= 0 || !rate.confirmed || metric.status != Status::pass || is_limit_lowered(gpu)) continue;
-    const auto floors = (is_low_power(model) || model.is_mobile() ? small_card_burn_floors : burn_floors).of(peak);
+    auto shares = burn_floors;
+    const auto* size =
+        metric.params.contains("matrix") ? std::get_if<std::int64_t>(&metric.params.at("matrix")) : nullptr;
+    if (size != nullptr && *size <= small_burn_matrix) shares = small_matrix_burn_floors;
+    if (is_low_power(model) || model.is_mobile()) shares = small_card_burn_floors;
+    const auto floors = shares.of(peak);
     metric.expected = Expectation{peak, "its rate at the boost clock", floors.warn_below, floors.fail_below};
     metric.status = status_for(metric.value.value_or(0), floors);
     if (metric.status != Status::pass)
@@ -99,8 +99,46 @@ void judge_burn_rate(const Gpu& gpu, Result& result, Findings& findings) {
   }
 }
 
+/// The kernels of the CUDA samples are lessons, and their data fits in the cache. So they show only a gross loss, and
+/// never fail a GPU. The shares are several times lower than those of an H100's usual rates.
+struct SampleThreshold {
+  std::string_view metric;
+  bool is_of_memory;
+  double warn_below;
+};
+constexpr std::array sample_thresholds{SampleThreshold{"device_copy", true, 0.25},  // bandwidthTest reaches 60%
+                                       SampleThreshold{"kernel_copy", true, 0.01},  // alignedTypes reaches 4% or more
+                                       SampleThreshold{"gemm", false, 0.01}};       // matrixMul reaches 8%
+
+void judge_sample_rates(const Gpu& gpu, Result& result, Findings& findings) {
+  const auto& model = model_of(gpu);
+  for (auto& metric : result.metrics) {
+    const auto* threshold = std::ranges::find(sample_thresholds, metric.name, &SampleThreshold::metric);
+    if (threshold == sample_thresholds.end() || metric.status != Status::pass) continue;
+    const double fp32_peak =
+        architecture_of(gpu).vector.fp32.operations * model.multiprocessors * boost_clock_of(gpu) / 1e6;
+    const double peak = threshold->is_of_memory ? model.memory_gb_per_s : fp32_peak;
+    // An instance or a virtual GPU has only a part of the card.
+    if (peak <= 0 || gpu.mig_enabled.value_or(false) || gpu.virtual_gpu.value_or(false) ||
+        contains(gpu.name.value_or(""), "MIG")) {
+      findings.not_seen(subject_of(result), result.check + "'s speed", "the GPU's peak rate is not known");
+      continue;
+    }
+    metric.expected = Expectation{peak, threshold->is_of_memory ? "its memory bandwidth" : "its FP32 rate",
+                                  threshold->warn_below * peak};
+    metric.status = status_for(metric.value.value_or(0), *metric.expected);
+    if (metric.status == Status::pass) continue;
+    findings.add(threshold->is_of_memory ? code.memory_slow : code.compute_slow, Severity::warn, subject_of(result),
+                 {fmt::format("{} gave {} {}, expected {} or more", result.check, figure(metric.value.value_or(0)),
+                              metric.unit, figure(metric.expected->warn_below)),
+                  "a debug build, or another program on the GPU, can cause this too"},
+                 {.remedy = Remedy::retest});
+  }
+}
+
 /// The outcomes that a tool has judged itself.
 void judge_defects(const Result& result, Findings& findings) {
+  // Release 0.1.0 stored this for a GPU that it could not match.
   const auto whose = result.conditions.contains("gpu") ? " on its GPU " + result.conditions.at("gpu") : "";
   for (const auto& defect : result.defects) {
     const Metric where{.params = defect.where};
@@ -111,68 +149,43 @@ void judge_defects(const Result& result, Findings& findings) {
     const bool failed = where.word("status") == "fail";
     const auto message = fmt::format("{}'s test {} {}{}{}{}", result.check, defect.metric, failed ? "failed" : "warned",
                                      whose, defect.text.empty() ? "" : ": ", defect.text);
-    if (where.word("cause") == "hardware") {
+    if (where.word("cause") == "link") {
+      findings.add(code.tool_link, Severity::warn, part_of(result.check, where.word("part")), message,
+                   {.sources = result.sources});
+    } else if (where.word("cause") == "hardware") {
       findings.add(code.tool_failed, failed ? Severity::fail : Severity::warn, subject_of(result), message);
     } else {
-      findings.add(code.tool_setting, failed ? Severity::warn : Severity::info, {result.check}, message);
+      findings.add(code.tool_setting, failed ? Severity::warn : Severity::info,
+                   {.check = result.check, .sources = result.sources}, message);
     }
   }
 }
 
-bool shows_health(const Gpu& gpu) {
-  const auto was_asked = [](const auto& fact) { return fact.known() || fact.why().kind != Absence::not_read; };
-  return was_asked(gpu.ecc.volatile_uncorrected) || was_asked(gpu.ecc.remap_failed) ||
-         (was_asked(gpu.ecc.enabled) && !gpu.ecc.enabled.value_or(false));
-}
-
 }  // namespace
 
-void judge_foreign_test(const Report& report, Result& result, Findings& findings) {
-  const auto assumed = with_assumed_hardware(report);
+Report with_assumed_hardware(const Report& report) {
+  auto assumed = report;
+  const int cards = std::max<int>(report.node.cards(), report.dumped_gpus.value_or(0));
+  for (auto& gpu : assumed.node.gpus) assume_hardware(gpu, cards);
+  if (!assumed.node.host.virtualization.known()) assumed.node.host.virtualization = std::string("not known");
+  return assumed;
+}
+
+void judge_foreign_test(const Report& assumed, Result& result, Findings& findings) {
   const auto& policy = policy_of(result);
   if (policy.figures == Figures::collective)
     return result.metrics.empty() ? void() : judge_logged_collective(assumed, result, findings);
   if (policy.figures == Figures::pairs) return judge_peers(assumed, result, findings);
   judge_correctness(assumed, result, findings);
   if (result.ran()) judge_figures(assumed, result, findings);
-  if (const Gpu* gpu =
-          policy.sustained && result.gpus.size() == 1 ? assumed.node.find_gpu(result.gpus.front()) : nullptr)
-    judge_burn_rate(*gpu, result, findings);
+  if (const Gpu* gpu = result.gpus.size() == 1 ? assumed.node.find_gpu(result.gpus.front()) : nullptr) {
+    if (policy.sustained) judge_burn_rate(*gpu, result, findings);
+    judge_sample_rates(*gpu, result, findings);
+  }
   judge_defects(result, findings);
   if (!result.ran() && result.gpus.empty())
     findings.add(code.run_not_tested, Severity::warn, subject_of(result),
                  fmt::format("{} did not test a GPU: {}", result.check, result.reason.value_or("")));
-}
-
-void judge_evidence(const Report& report, Findings& findings) {
-  if (!report.dumped_gpus) return;
-  const auto& node = report.node;
-  const auto is_a_test = [](const Result& result) {
-    return policy_of(result).foreign &&
-           std::ranges::any_of(result.metrics, [](const Metric& metric) { return metric.value.value_or(0) > 0; });
-  };
-  const bool tested = std::ranges::any_of(report.results, is_a_test);
-  const auto absent =
-      *report.dumped_gpus > std::ssize(node.gpus)
-          ? fmt::format("it has {} of the {} GPUs that are attached", node.gpus.size(), *report.dumped_gpus)
-          : "";
-  if (!tested) findings.not_seen({}, "results and speed", "no file has a test under load");
-  if (tested || std::ranges::any_of(node.gpus, shows_health)) {
-    findings.add(code.dump_limits, Severity::info, {}, {"a dump is one moment, and can be edited", absent});
-  } else if (report.incidents.empty()) {
-    findings.add(code.dump_thin, Severity::warn, {},
-                 "no file has a GPU's memory errors or a test, so these can fail a machine and never pass it");
-  }
-  for (const auto& gpu : node.gpus) {
-    // An idle link drops its generation, and keeps its lanes.
-    for (const auto& link : links_above(node, gpu.pci.value_or(""))) {
-      if (node.host.bare_metal() && link.now.bridge && link.is_narrowed())
-        findings.add(code.link_narrow_hop, Severity::warn, {health_check, {gpu.id()}, {link.address}},
-                     fmt::format("its path narrows to x{} at {}, where both ends can do x{}", link.now.width,
-                                 link.address, link.possible.width),
-                     explains_if(false));
-    }
-  }
 }
 
 }  // namespace gpuvet::verdict
