@@ -6,6 +6,7 @@
   COMMAND(run)                   \
   COMMAND(cluster)               \
   COMMAND(replay)                \
+  COMMAND(why)                   \
   COMMAND(info)                  \
   COMMAND(list)                  \
   COMMAND(report)                \

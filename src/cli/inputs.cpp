@@ -173,7 +173,8 @@ class MachineFiles {
 }  // namespace
 
 void refuse_as_unknown(const std::string& path) {
-  throw InputError(fmt::format("{}: it is none of what gpuvet reads: {}", path, formats::known_evidence));
+  throw InputError(fmt::format("{}: it is none of what gpuvet reads: {}. For a job's log or dump, use gpuvet why", path,
+                               formats::known_evidence));
 }
 
 Content load_content(const std::string& path) {

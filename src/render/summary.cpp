@@ -246,6 +246,7 @@ std::string finding_line(const Node& node, const Finding& finding) {
 }
 
 std::string run_line(const Report& report) {
+  if (report.job && report.job->inputs) return fmt::format("From a job's files, by gpuvet {}", report.version);
   if (report.dumped_gpus) return "From other tools' output" + (report.started.empty() ? "" : " of " + report.started);
   return fmt::format("{} at the {} level, {}, {:.1f} s, by gpuvet {}",
                      report.request.plant == Plant::none ? "Run" : "A drill", name_of(report.request.level),

@@ -45,6 +45,7 @@ def hides(flag, pattern, context=""):
 # What each command needs in order to run at all. --sysroot is added to the commands that have it.
 ARGUMENTS = {
     "replay": "-- echo 1",
+    "why": "{job_log}",
     "report": "{report}",
     "compare": "{report} {report}",
     "history": "{history}",
@@ -104,6 +105,12 @@ EFFECTS = {
         Effect("--force", '"force": true', JSON),
         Effect("--timeout 17s", '"timeout_seconds": 17', JSON),
         hides("--redact", "node-7", JSON),
+    ],
+    "why": [
+        *(FORMAT, TO),
+        hides("--redact", "node-7", JSON),
+        Effect("--job x", "takes a Slurm job id"),
+        Effect("--history {job_log}", "Not seen: a file"),
     ],
     "info": [
         *(FORMAT, SYSROOT, GPUS),
@@ -196,6 +203,9 @@ class Inputs(dict):
 
     def roster(self, path):
         return write(path, "node-7\nnode-8\n")
+
+    def job_log(self, path):
+        return write(path, "srun: error: Node failure on node-7\n")
 
     def cases(self, path):
         return write(path, "2 3 4 1 0\n")

@@ -4,6 +4,7 @@ import copy
 import json
 
 from fleet import scale, unlisted, write_fleet
+from job_logs import FAULT, SlurmLog
 from machine import gpu_address, gpu_uuid
 from recording import Recording
 
@@ -151,3 +152,12 @@ def loss_in_a_comparison(gpuvet, folder):
 @scenario(formats=("text", "json", "html", "brief", "line"))
 def loss_in_a_history(gpuvet, folder):
     return ["history", folder / "past.db", "--add", daily_reports(gpuvet, folder, 1, 1, 1, 0.95, 0.73, 0.73, 0.73)]
+
+
+@scenario(formats=("text", "html", "markdown", "brief", "line"))
+def job_that_lost_a_gpu(gpuvet, folder):
+    log = SlurmLog().train().cuda_error(6, "unspecified launch failure").others_wait(6)
+    files = {"job.out": str(log), "node2.txt": log.xid(FAULT - 1, 6, 79), "node3.txt": log.xid(-9000, 9, 48)}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return ["why", *files]

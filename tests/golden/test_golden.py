@@ -32,6 +32,7 @@ def comparable(output, form):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_output_is_the_stored_one(gpuvet, tmp_path, monkeypatch, name):
     monkeypatch.delenv("GPU_UUID_SEED", raising=False)
+    monkeypatch.chdir(tmp_path)
     build, formats = SCENARIOS[name]
     command = build(gpuvet, tmp_path)
     gpuvet.env.pop("COLUMNS", None)

@@ -5,22 +5,12 @@
 
 #include <filesystem>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "doctor/frameworks.hpp"
 
 namespace gpuvet::doctor {
 namespace {
-
-/// In quotes, unless a shell would leave it as it is.
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("+,-./:=_", {&letter, 1});
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return quoted + "'";
-}
 
 std::string path_command(const std::vector<std::string>& folders) {
   return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",

@@ -11,6 +11,7 @@
 #include "render/html/topology_drawing.hpp"
 #include "render/summary.hpp"
 #include "render/text/inventory_text.hpp"
+#include "render/text/job_text.hpp"
 #include "render/text/report_text.hpp"
 
 namespace gpuvet::render {
@@ -43,6 +44,13 @@ Markup check_html(const Report& report, const std::string& check) {
               result_charts(report.node, results));
 }
 
+std::string why_html(const Report& report) {
+  const auto& job = *report.job;
+  auto body = verdict_html(report.judgement, {}, job_headline(job), run_line(report));
+  if (!job.timeline.empty()) body += html("<h2>Timeline</h2>{}", table_html(timeline_table(job)));
+  return html_page(job_headline(job), body);
+}
+
 }  // namespace
 
 Markup verdict_html(const Judgement& judgement, const Node& node, const std::string& title,
@@ -69,6 +77,7 @@ Markup verdict_html(const Judgement& judgement, const Node& node, const std::str
 }
 
 std::string report_html(const Report& report, const Markup& more) {
+  if (is_from_why(report)) return why_html(report);
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report.judgement, node, host, run_line(report));

@@ -10,6 +10,7 @@
 #include "render/layout.hpp"
 #include "render/summary.hpp"
 #include "render/text/figure_table.hpp"
+#include "render/text/job_text.hpp"
 
 namespace gpuvet::render {
 namespace {
@@ -92,6 +93,7 @@ std::string conclusion_text(const Report& report, bool colour) {
 }
 
 std::string report_text(const Report& report, bool colour) {
+  if (is_from_why(report)) return why_text(report, colour);
   auto shown = report;
   const bool brief = report.request.required != report.request.checks;
   const bool abridged = brief && abridge_sweeps(shown);

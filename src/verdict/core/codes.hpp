@@ -5,13 +5,14 @@
 #include "verdict/core/codes/evidence.hpp"
 #include "verdict/core/codes/gpu.hpp"
 #include "verdict/core/codes/host.hpp"
+#include "verdict/core/codes/job.hpp"
 #include "verdict/core/codes/links.hpp"
 #include "verdict/core/codes/order.hpp"
 #include "verdict/core/codes/run.hpp"
 
 namespace gpuvet::verdict {
 
-struct Codes : RunCodes, GpuCodes, OrderCodes, EvidenceCodes, LinkCodes, HostCodes, ComparisonCodes {};
+struct Codes : RunCodes, GpuCodes, OrderCodes, EvidenceCodes, LinkCodes, HostCodes, ComparisonCodes, JobCodes {};
 
 /// A rule names its finding as `code.gpu_lost`.
 inline constexpr Codes code;
