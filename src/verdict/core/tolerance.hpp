@@ -26,8 +26,8 @@ constexpr Tolerance noisy_tolerance{0.33, 0};
 constexpr Tolerance host_memory_tolerance{0.95, 0.95}, link_capacity_tolerance{1, 1}, cpu_count_tolerance{0.999, 0};
 
 /// History format 1 stores only the first share of a tolerance, so no two of these may have the same.
-constexpr std::array tolerances_over_time{steady_tolerance,      power_bound_tolerance,   link_tolerance,
-                                          host_memory_tolerance, link_capacity_tolerance, cpu_count_tolerance};
+inline constexpr std::array tolerances_over_time{steady_tolerance,      power_bound_tolerance,   link_tolerance,
+                                                 host_memory_tolerance, link_capacity_tolerance, cpu_count_tolerance};
 
 /// For a count or a nominal rate, which has no noise.
 constexpr Tolerance any_shortfall{1, 0};
