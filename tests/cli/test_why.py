@@ -352,3 +352,25 @@ def test_report_fails_the_machine_for_an_ecc_error_and_points_to_why_for_the_res
     assert "gpu.error" in gpuvet.report("report", "-", input=str(ecc), status=1).codes()
     hang = gpuvet("report", gpuvet.root / "tests/jobs/stuck-rank-1/job.log")
     assert (hang.returncode, "gpuvet why" in " ".join(hang.stdout.split())) == (3, True)
+
+
+def test_the_only_rank_that_finished_less_is_named(why):
+    log = SlurmLog().train()
+    for rank in range(log.size):
+        done = 810 if rank == 7 else 811
+        log.times_out(rank, sequence=done + 1)
+        log.torch(FAULT + WAIT, rank, f"PG status: last enqueued work: 812, last completed work: {done}")
+    assert answer(why(log)) == ("hung", "unknown", [7], ["node2"])
+
+
+def test_the_process_id_links_a_host_that_is_known_only_by_its_address(why):
+    workers = "".join(f"- (ip=192.0.2.{n}, pid=70{n}) world_rank={n}, local_rank=0, node_rank={n}\n" for n in range(3))
+    log = workers + "2026-03-09 23:00:02,000 ERROR ray.train.base_trainer.TrainingFailedError: the run failed\n"
+    kill = SlurmLog().kernel(FAULT, "Out of memory: Killed process 702 (ray::Worker) total-vm:9kB")
+    files = {"node8.txt": kill.replace("702", "55"), "node9.txt": kill}
+    assert answer(why(log, files)) == ("failed", "resources", [2], ["node9"])
+
+
+def test_one_rank_that_loses_its_peer_blames_no_other(gpuvet):
+    report = gpuvet.report("why", gpuvet.root / "tests/jobs/extra-broadcast-rank-1/job.log")
+    assert answer(report)[:3] == ("failed", "unknown", [])

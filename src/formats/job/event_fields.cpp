@@ -75,8 +75,10 @@ std::vector<LoggedEvent> events_in(const JobMessage& message, const Match& match
   event.kind = message.kind;
   // Show the message from its start, unless that would leave out the part that matched.
   auto shown = line.message;
-  if (match.whole().data() > shown.data() + std::min(shown.size(), longest_quote / 3))
-    shown = text.substr(match.before().size());
+  if (match.whole().data() > shown.data() + std::min(shown.size(), longest_quote / 3)) {
+    constexpr std::string_view cuda_error = "CUDA error: ";
+    shown = text.substr(match.before().size() - (match.before().ends_with(cuda_error) ? cuda_error.size() : 0));
+  }
   event.text = shown;
   if (shown.size() > longest_quote)
     event.text = std::string(shown.substr(0, std::min(shown.rfind(' ', longest_quote), longest_quote))) + " ...";

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t max_distinct_messages = 1'000'000;
 /// A longer line is read in parts. A progress bar can redraw itself for days without a newline.
-constexpr std::size_t longest_job_line = 1U << 20U, longest_unsplit_line = 4096;
+constexpr std::size_t longest_job_line = 1U << 20U, longest_wrapped_message = 4096;
 
 /// All patterns in one set: the messages, then the facts, then those of the kernel.
 const PatternSet& job_line_patterns() {
@@ -68,14 +68,18 @@ JobLog JobLogReader::finish() {
 }
 
 void JobLogReader::read_line(std::string_view line) {
-  while (line.size() > longest_unsplit_line) {
-    const auto end = line.find('\r');
-    if (end == std::string_view::npos) break;
-    recognise(line.substr(0, end));
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  // A progress bar returns to the start of the line, and another message may then overwrite it.
+  for (auto end = line.find('\r'); end != std::string_view::npos; end = line.find('\r')) {
+    read_segment(line.substr(0, end));
     line.remove_prefix(end + 1);
   }
-  while (line.ends_with('\r') || line.ends_with(' ')) line.remove_suffix(1);
-  if (line_number_ <= 2) KernelLineReader::note_host(line, log_);
+  read_segment(line);
+}
+
+void JobLogReader::read_segment(std::string_view line) {
+  while (line.ends_with(' ')) line.remove_suffix(1);
+  if (++segments_ <= 2) KernelLineReader::note_host(line, log_);
   if (may_hold_time(line)) note_time(line);
   if (wrapped_message_.empty()) return recognise(line);
   recognise(std::exchange(wrapped_message_, {}).append(" ").append(split_prefixes(line).message));
@@ -171,7 +175,7 @@ void JobLogReader::read_fact(const JobFact& fact, const Match& match, std::strin
     progress_wanted_ = std::max(progress_wanted_ - 1, 0);
     return;
   }
-  if (fact.kind == JobFactKind::wrapped) wrapped_message_ = text.substr(0, longest_unsplit_line);
+  if (fact.kind == JobFactKind::wrapped) wrapped_message_ = text.substr(0, longest_wrapped_message);
   note_clue(line, false);
   if (const auto process = facts_.add(fact.kind, match, line.clue, log_)) {
     keep({.event = {.kind = JobEventKind::exited,

@@ -30,6 +30,7 @@ class JobLogReader {
   static constexpr int progress_limit = 10;
 
   void read_line(std::string_view line);
+  void read_segment(std::string_view line);
   void note_time(std::string_view line);
   std::optional<double> latest_time();
   void recognise(std::string_view line);
@@ -44,7 +45,7 @@ class JobLogReader {
   KernelLineReader kernel_;
   /// For each key that has been seen: the index of its latest repeat, once there is one.
   std::map<EventKey, std::optional<std::size_t>> repeats_;
-  std::int64_t line_number_ = 1;
+  std::int64_t line_number_ = 1, segments_ = 0;
   /// The start of a line that the next piece continues, and of a message that the next line continues.
   std::string unfinished_line_, wrapped_message_;
 

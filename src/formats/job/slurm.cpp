@@ -137,7 +137,9 @@ void add_slurm_job(const SlurmJob& slurm, JobEvidence& job) {
   job.slurm = slurm;
   job.ran_under_slurm = true;
   job.hosts.insert(slurm.nodes.begin(), slurm.nodes.end());
-  if (slurm.start) job.start = slurm.start;
+  // The logs may be in another time zone than Slurm's record, so their own times come first.
+  if (!job.start) job.start = slurm.start;
+  if (!job.end) job.end = slurm.end;
   // A job is COMPLETING while its Epilog runs.
   if (slurm.state == "COMPLETED" || slurm.state == "COMPLETING") job.exit_status = slurm.status;
   if (slurm.state == "FAILED") job.exit_status = slurm.status == 0 ? 1 : slurm.status.value_or(1);
@@ -145,7 +147,7 @@ void add_slurm_job(const SlurmJob& slurm, JobEvidence& job) {
   if (ending == endings.end()) return;
   job.events.push_back({.kind = ending->second,
                         .process = {.host = slurm.failed_node},
-                        .time = {slurm.end, slurm.end},
+
                         .source = {"Slurm's record"},
                         .text = fmt::format("job {} ended as {}", slurm.id, ending->first)});
 }

@@ -80,8 +80,8 @@ std::string findings_markdown(const Judgement& judgement, const Node& node, cons
 std::string report_markdown(const Report& report) {
   if (is_from_why(report)) {
     const auto timeline = report.job->timeline.empty() ? "" : table_markdown(timeline_table(*report.job));
-    return findings_markdown(report.judgement, {}, job_headline(*report.job)) + timeline +
-           markdown_text(run_line(report)) + "\n";
+    return findings_markdown(report.judgement, {}, report.job->summary) + timeline + markdown_text(run_line(report)) +
+           "\n";
   }
   auto text = findings_markdown(report.judgement, report.node, report.node.hostname.value_or("unknown host")) +
               markdown_text(run_line(report)) + "\n\n";

@@ -71,11 +71,13 @@ void word_exit(const JobEvent& exit, Diagnosis& diagnosis) {
     say(JobCause::unknown, "A process had a bus error",
         "had a bus error. A full /dev/shm, a mapped file that changed, or faulty host memory can cause that",
         "Check the size of /dev/shm. Then save the host's kernel log, and give it to gpuvet why.", read_kernel_log);
-  } else if (status > 1) {
+  } else if (status > 1 && exit.process.local_rank) {
+    // torchrun reports the program itself. A task of srun or mpirun may be a script around it.
     say(JobCause::program, "A process exited with an error status", fmt::format("exited with status {}", status),
         "Find where the program exits with that status.", "");
   } else {
-    auto how = status < 0 ? fmt::format("was ended by signal {}", -status) : "exited with status 1";
+    auto how =
+        status < 0 ? fmt::format("was ended by signal {}", -status) : fmt::format("exited with status {}", status);
     if (!exit.status) how = "died";
     say(JobCause::unknown, "A process ended without an error message",
         how + ", and these files have no error message from it",
@@ -129,14 +131,14 @@ MaybeDiagnosis diagnose_exit(const Chronology& story) {
   std::erase_if(exits, [&](const JobEvent* exit) { return exit->status != status; });
   auto diagnosis = diagnosis_of_exits(story.job(), exits);
   for (const auto* event : story.events({JobEventKind::traceback, JobEventKind::left_without_cleanup})) {
-    if (status != 1 || diagnosis.cause == JobCause::program || !event->process.rank ||
+    if (status.value_or(0) < 1 || diagnosis.cause == JobCause::program || !event->process.rank ||
         event->process.rank != exits.front()->process.rank)
       continue;
     // Python got as far as shutting down in order, so the program chose to exit, or raised an exception of its own.
     diagnosis.kind = &code.job_program;
     diagnosis.cause = JobCause::program;
     diagnosis.title = "A process exited with an error status";
-    diagnosis.summary = culprit_text(diagnosis) + " exited with status 1.";
+    diagnosis.summary = fmt::format("{} exited with status {}.", culprit_text(diagnosis), *status);
     diagnosis.action = "Read that rank's last lines, and fix the program or its input.";
     diagnosis.command.clear();
     diagnosis.observations.push_back(observation_of(*event));

@@ -1,130 +1,19 @@
-// Joins the hosts' own evidence to the job, by host, GPU, process and time. A fault explains the failure only if it hit
-// something that the job used, at the time when the job stopped.
+// Joins the hosts' own evidence to the job. A fault explains the failure only if it hit something that the job used, at
+// the time when the job stopped, which fault_links.hpp decides.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
 
 #include "base/text.hpp"
 #include "hardware/xids.hpp"
+#include "verdict/rules/job/fault_links.hpp"
 #include "verdict/rules/job/why_rules.hpp"
 
 namespace gpuvet::verdict {
 namespace {
 
-// How long before and after the job stopped a fault may have been logged. Some Xids come minutes before CUDA gives up.
-constexpr double lead_seconds = 120, lead_on_own_gpu_seconds = 600, lag_seconds = 60;
-/// A fault that is later than an error message by more than this did not cause it.
-constexpr double message_lag_seconds = 10;
-/// A kernel log and a job's log may be in different time zones. Then only the process id can link them.
-constexpr double widest_time_zone_gap = 15 * 3600;
-
-bool is_xid(const MachineFault& fault) { return fault.event && fault.event->kind == KernelEventKind::xid; }
 XidMeaning meaning_of_xid(const MachineFault& fault) { return xid_meaning(fault.event->code, fault.event->fatal); }
-
-bool has_host(const std::vector<std::string>& hosts, const std::string& host) {
-  return std::ranges::any_of(hosts, [&](const std::string& each) { return same_host(each, host); });
-}
-
-/// How one fault relates to the job, and to the ranks that the diagnosis names.
-struct FaultLink {
-  const MachineFault* fault = nullptr;
-  /// As the job's logs name it. Empty where the fault's log does not say.
-  std::string host;
-  /// The rank on that GPU, or with that process id.
-  std::optional<int> rank;
-  bool is_in_job = true, is_on_culprits_host = false, is_on_culprit = false, has_ranks_pid = false;
-};
-
-class FaultLinker {
- public:
-  FaultLinker(const JobEvidence& job, const WhyEvidence& evidence, const Diagnosis& diagnosis)
-      : job_(job), diagnosis_(diagnosis) {
-    for (const auto& [rank, process] : job.ranks) ranks_by_host_[process.host].push_back(&process);
-    const bool has_all_ranks = job.size > 0 && std::ssize(job.ranks) == job.size;
-    knows_all_hosts_ = (job.slurm && !job.slurm->nodes.empty()) || (has_all_ranks && !ranks_by_host_.contains(""));
-    // A container has a host name of its own, so with one machine on each side the names need not agree.
-    names_differ_ = job.hosts.size() <= 1 && evidence.logged_hosts.size() == 1;
-  }
-
-  FaultLink link(const MachineFault& fault) {
-    FaultLink link{.fault = &fault, .host = job_host(fault.host)};
-    const bool is_anonymous = fault.host.empty() || (link.host.empty() && names_differ_);
-    if (link.host.empty() && !is_anonymous) link.is_in_job = !knows_all_hosts_;
-    link.is_on_culprits_host = is_anonymous || has_host(diagnosis_.hosts, fault.host);
-
-    // With no host to go by, only the suspected ranks are compared.
-    std::vector<const JobProcess*> processes;
-    if (!link.host.empty()) processes = ranks_by_host_[link.host];
-    const bool knows_gpus =
-        !processes.empty() && std::ssize(job_.ranks) == job_.size &&
-        std::ranges::none_of(processes, [](const JobProcess* process) { return process->gpu.empty(); });
-    for (const int rank : diagnosis_.ranks) {
-      if (link.host.empty() && processes.size() < most_compared && job_.ranks.contains(rank))
-        processes.push_back(&job_.ranks.at(rank));
-    }
-    for (const auto* process : processes) {
-      const bool has_pid = fault.pid && process->pid == fault.pid;
-      const bool has_gpu = is_xid(fault) && process->gpu == fault.event->pci && (is_anonymous || !link.host.empty());
-      // A process that only maps another GPU's memory can be named in that GPU's Xid.
-      if (has_gpu || (has_pid && !link.rank)) link.rank = process->rank;
-      link.has_ranks_pid = link.has_ranks_pid || has_pid;
-    }
-    link.is_on_culprit = link.rank && std::ranges::binary_search(diagnosis_.ranks, *link.rank);
-    if (link.rank) link.is_in_job = true;
-    if (is_xid(fault) && knows_gpus && !link.rank) link.is_in_job = false;
-    if (link.host.empty()) link.host = fault.host;
-    return link;
-  }
-
- private:
-  static constexpr std::size_t most_compared = 64;
-
-  const std::string& job_host(const std::string& host) {
-    const auto [known, is_new] = job_hosts_.try_emplace(host);
-    if (!is_new) return known->second;
-    const auto found = std::ranges::find_if(job_.hosts, [&](const std::string& each) { return same_host(each, host); });
-    if (found != job_.hosts.end()) known->second = *found;
-    return known->second;
-  }
-
-  const JobEvidence& job_;
-  const Diagnosis& diagnosis_;
-  std::map<std::string, std::vector<const JobProcess*>> ranks_by_host_;
-  std::map<std::string, std::string> job_hosts_;
-  bool knows_all_hosts_ = false, names_differ_ = false;
-};
-
-bool is_at_failure(const FaultLink& link, const Chronology& story, const Diagnosis& diagnosis) {
-  const auto& fault = *link.fault;
-  const auto* event = diagnosis.event;
-  const bool is_open_question = is_gpu_error(event) || diagnosis.cause == JobCause::unknown;
-  if (!fault.time || !story.onset()) {
-    if (fault.event && fault.event->before_reload) return false;
-    const bool is_lost_gpu = is_xid(fault) && fault.event->code == xid_fell_off_the_bus;
-    // A job cannot start on a GPU that is gone, so its loss was during the job.
-    if (is_lost_gpu && (link.rank || (is_gpu_error(event) && link.is_on_culprits_host))) return is_open_question;
-    return is_open_question &&
-           (link.has_ranks_pid || (link.is_on_culprit && is_gpu_error(event) && diagnosis.cause == JobCause::hardware));
-  }
-  const double onset = *story.onset();
-  if (link.is_on_culprit && link.has_ranks_pid && is_open_question &&
-      std::abs(*fault.time - onset) < widest_time_zone_gap && (event != nullptr || !fault.event))
-    return true;
-
-  double from = onset - (link.is_on_culprit && is_open_question ? lead_on_own_gpu_seconds : lead_seconds);
-  double until = onset + lag_seconds;
-  if (event != nullptr && !is_echo(event->kind) && event->time.latest) {
-    from = std::min(
-        from, std::max(event->time.earliest.value_or(onset), *event->time.latest - lead_seconds) - message_lag_seconds);
-    until = std::min(until, *event->time.latest + message_lag_seconds);
-  }
-  // The driver may notice a hung GPU only while the other ranks wait.
-  if (const auto* timeout = story.first_timeout(); event == nullptr && timeout != nullptr && link.is_on_culprit)
-    until = std::max(until, timeout->time.best().value_or(until) - message_lag_seconds);
-  return from <= *fault.time && *fault.time <= until;
-}
 
 /// Whether a fault of this kind, in this place, can have brought about what the job's own evidence shows.
 bool can_explain(const FaultLink& link, const Diagnosis& diagnosis) {
@@ -212,7 +101,8 @@ bool is_jobs_oom_kill(const FaultLink& link, const Diagnosis& diagnosis) {
   const auto* event = diagnosis.event;
   const bool is_known_oom = event != nullptr && event->kind == JobEventKind::host_out_of_memory;
   if (diagnosis.cause != JobCause::unknown && !is_known_oom) return false;
-  const bool was_killed = event != nullptr && event->status == -SIGKILL;
+  const bool was_killed =
+      event != nullptr && event->kind == JobEventKind::exited && event->status.value_or(-SIGKILL) == -SIGKILL;
   return link.has_ranks_pid || ((was_killed || is_known_oom) && (link.is_on_culprits_host || diagnosis.hosts.empty()));
 }
 

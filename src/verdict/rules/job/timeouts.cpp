@@ -202,6 +202,24 @@ MaybeDiagnosis diagnose_silent_rank(const Chronology& story) {
       fmt::format("never joined {}: the other ranks timed out, and no timeout came from there", name));
 }
 
+MaybeDiagnosis diagnose_straggler(const Chronology& story) {
+  /// With fewer, the ranks may differ by chance.
+  constexpr std::size_t fewest_agreeing = 3;
+  if (story.first_timeout() == nullptr || !all_wait_in_one_group(story)) return std::nullopt;
+  std::map<std::optional<std::int64_t>, JobEvents> by_completed;
+  for (const auto& [rank, event] : first_by_rank(story.events({JobEventKind::collective_status})))
+    by_completed[event->collective.last_completed].push_back(event);
+  if (by_completed.size() != 2) return std::nullopt;
+  const auto &behind = by_completed.begin()->second, &others = by_completed.rbegin()->second;
+  if (behind.size() != 1 || others.size() < fewest_agreeing || std::ssize(others) + 1 != story.job().size)
+    return std::nullopt;
+  auto diagnosis = missing_rank_diagnosis(
+      story, {*behind.front()->process.rank}, JobCause::unknown,
+      "did not finish a collective that all other ranks finished. Its GPU or its link may have stalled");
+  diagnosis.observations.push_back(observation_of(*behind.front()));
+  return diagnosis;
+}
+
 MaybeDiagnosis diagnose_waiting_in_log(const Chronology& story) {
   const auto& job = story.job();
   const auto* timeout = story.first_timeout();

@@ -58,8 +58,9 @@ Diagnosis diagnose_job(const Chronology& story) {
                           diagnose_named_absentee,   diagnose_rank_behind,
                           diagnose_rank_ahead,       diagnose_ras,
                           diagnose_silent_rank,      diagnose_missing_dump,
-                          diagnose_waiting_in_log,   diagnose_waiting_in_dumps,
-                          diagnose_rendezvous,       diagnose_cancellation}) {
+                          diagnose_straggler,        diagnose_waiting_in_log,
+                          diagnose_waiting_in_dumps, diagnose_rendezvous,
+                          diagnose_cancellation}) {
     if (auto diagnosis = rule(story)) return std::move(*diagnosis);
   }
   return diagnose_ending(story);

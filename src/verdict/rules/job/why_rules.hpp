@@ -44,6 +44,7 @@ MaybeDiagnosis diagnose_named_absentee(const Chronology& story);
 MaybeDiagnosis diagnose_rank_behind(const Chronology& story);
 MaybeDiagnosis diagnose_rank_ahead(const Chronology& story);
 MaybeDiagnosis diagnose_silent_rank(const Chronology& story);
+MaybeDiagnosis diagnose_straggler(const Chronology& story);
 MaybeDiagnosis diagnose_waiting_in_log(const Chronology& story);
 
 // snapshots.cpp: NCCL's RAS.
