@@ -141,12 +141,12 @@ void add_empty_dumps(std::vector<ReportFile>& files, compare::MetricKinds& figur
   for (auto& file : files) {
     if (!file.is_empty) continue;
     if (file.in_folder && !types.contains(type_of(file))) {
-      complain(file.path + ": it is empty, and is left out");
+      complain(file.path + ": it has no text, and is left out");
     } else if (types.empty() || type_of(file) == ".json") {
-      file.error = "it is empty";
+      file.error = "it has no text";
     } else {
       auto report = formats::merge_evidence({{{file.path}}});
-      report.incidents.push_back({Trouble::library_error, {}, "the dump", "its file is empty"});
+      report.incidents.push_back({Trouble::library_error, {}, "the dump", "its file has no text"});
       file.profiles.push_back(compare::profile_of(verdict::judge(std::move(report)), file.host, true, figures));
       file.profiles.back().stored_verdict = Verdict::pass;
     }

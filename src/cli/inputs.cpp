@@ -66,6 +66,8 @@ Content content_of(os::TextFile& file, const std::string& name) {
     if (const auto report = formats::file_in_tar(archive, "report.json")) return parse_any_report(*report);
     throw ForeignFile("it is an archive with no report.json. Unpack it, and give its folder");
   }
+  // A core dump or a disk image could take long, and hit a limit.
+  if (file.start().substr(0, 512).find('\0') != std::string_view::npos) return formats::FileEvidence{{name}};
   formats::Splitter splitter(name == "-" ? "standard input" : name);
   if (!is_meant_as_a_report(trim(file.start()))) {
     for (auto piece = file.next(); !piece.empty(); piece = file.next()) splitter.add(piece);

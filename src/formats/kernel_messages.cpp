@@ -66,7 +66,7 @@ bool read_start_failure(const Match&, KernelMessage& message) {
 template <MessageKind Kind>
 bool read_milestone(const Match& match, KernelMessage& message) {
   message.kind = Kind;
-  if (match.has("uuid")) message.event.text = match["uuid"];
+  if (match.has("name")) message.event.text = match["name"];
   return true;
 }
 
@@ -150,8 +150,10 @@ std::vector<KernelMessageRule> kernel_message_rules() {
        read_start_failure<StartFailure::firmware_missing>},
       {"NVRM: The NVIDIA GPU " + pci, "NVRM: The NVIDIA GPU 0000:3b:00.0 (PCI ID: 10de:2b85)",
        read_milestone<MessageKind::preamble>},
-      {"NVRM: GPU at PCI:" + pci + R"(: (?P<uuid>GPU-[\w-]+))", "NVRM: GPU at PCI:0000:9b:00: GPU-0123-4567",
+      {"NVRM: GPU at PCI:" + pci + R"(: (?P<name>GPU-[\w-]+))", "NVRM: GPU at PCI:0000:9b:00: GPU-0123-4567",
        read_milestone<MessageKind::gpu_uuid>},
+      {"NVRM: GPU (?:Board Serial Number:|" + pci + R"(: GPU serial number is) (?P<name>\d+))",
+       "NVRM: GPU Board Serial Number: 1650000000005", read_milestone<MessageKind::gpu_serial>},
       {"NVRM: loading NVIDIA", "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  565.57.01",
        read_milestone<MessageKind::driver_loaded>},
       {R"(Linux version \d+\.\d)", "Linux version 6.8.0-45-generic", read_milestone<MessageKind::boot>},
@@ -207,7 +209,9 @@ std::optional<KernelMessage> KernelMessages::parse(std::string_view line) {
     event.pci = announced_gpu_;
     if (event.pci.empty() && event.kind == EventKind::xid) return std::nullopt;
   }
-  announced_gpu_ = message.kind == MessageKind::preamble ? event.pci : "";
+  if (message.kind == MessageKind::gpu_serial && event.pci.empty()) event.pci = announced_gpu_;
+  const bool names_a_gpu = message.kind == MessageKind::preamble || message.kind == MessageKind::gpu_uuid;
+  announced_gpu_ = names_a_gpu ? event.pci : "";
   return message;
 }
 

@@ -14,9 +14,9 @@ namespace gpuvet::formats {
 inline const std::string pci_address_pattern = R"([[:xdigit:]]{1,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}(?:\.\d)?)";
 
 struct KernelMessage {
-  /// gpu_uuid: the driver gives the UUID of the GPU at `event.pci`, in `event.text`.
+  /// gpu_uuid, gpu_serial: the driver gives that of the GPU at `event.pci`, in `event.text`.
   /// mounted: the file system on `event.part` is mounted again. preamble: the next lines say what is wrong.
-  enum class Kind { fault, driver_loaded, boot, mounted, gpu_uuid, preamble };
+  enum class Kind { fault, driver_loaded, boot, mounted, gpu_uuid, gpu_serial, preamble };
   Kind kind = Kind::fault;
   /// What stands before the message, for parse_log_prefix(). It points into the line.
   std::string_view prefix;
@@ -48,7 +48,7 @@ class KernelMessages {
   std::optional<KernelMessage> parse(std::string_view line);
 
  private:
-  /// The GPU that the last preamble named.
+  /// The GPU that the line above named.
   std::string announced_gpu_;
 };
 

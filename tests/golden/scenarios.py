@@ -98,7 +98,7 @@ def faults_of_the_host(gpuvet, folder):
 def kernel_log_alone(gpuvet, folder):
     log = folder / "dmesg.txt"
     log.write_text(f"[  812.000001] NVRM: Xid (PCI:{gpu_address(4)[:-2]}): 79, pid=1, GPU has fallen off the bus.\n")
-    return ["report", log]
+    return ["report", log.name]
 
 
 @scenario()

@@ -42,7 +42,7 @@ const PatternTable<FaultSignature>& fault_signatures() {
       {"Kernel panic - not syncing|Uncorrected hardware memory error",
        "Kernel panic - not syncing: Fatal machine check"},
 
-      // nvidia-smi
+      // nvidia-smi and lspci
       {R"(\|.*ERR!|ERR! +(?:ERR!|/))", "|ERR!   44C    P0   ERR! / 250W |"},
       {"Unable to determine the device handle", "Unable to determine the device handle for"},
       {"(?i)infoROM is corrupted|corrupted infoROM", "the infoROM is corrupted"},
@@ -52,6 +52,7 @@ const PatternTable<FaultSignature>& fault_signatures() {
       {R"((?i)row[ -]remap(?:ping|per)? (?:has )?fail(?:ed\b|ure(?: detected| occurred|: (?:yes|true|1))))",
        "row remapping failed on GPU 3"},
       {R"(Link \d+: <inactive>|Link \d+: [\w ]+ Errors: [1-9]\d{3})", "Link 3: <inactive>"},
+      {R"(LnkSta:.*Width x[1-8] \(downgraded\))", "LnkSta: Speed 16GT/s (ok), Width x4 (downgraded)"},
 
       // CUDA, and programs that use it
       {R"((?i)(?:uncorrectable|double[ -]bit) ECC errors? (?:was |were |has been )?(?:detected|encountered|occurred))",

@@ -73,7 +73,8 @@ std::optional<std::size_t> GpuMatcher::find_by_number(const ParsedOutput& output
   const auto& gpu = output.node.gpus[own_place];
   std::optional<std::size_t> place;
   const auto numbers = numbers_in_file_.find({output.source.file, output.numbering});
-  if (numbers != numbers_in_file_.end() && numbers->second.contains(gpu.index)) {
+  const bool is_by_position = numbers == numbers_in_file_.end() || !numbers->second.contains(gpu.index);
+  if (!is_by_position) {
     place = numbers->second.at(gpu.index);
   } else if (earlier == output.node.gpus.size() && (output.coverage != GpuCoverage::logs || earlier == 1)) {
     place = own_place;
@@ -85,6 +86,10 @@ std::optional<std::size_t> GpuMatcher::find_by_number(const ParsedOutput& output
     if (gpu.uuid.known() && other.uuid.known() && output.coverage == GpuCoverage::lists && !output.is_excerpt)
       refuse_several_hosts(fmt::format("two UUIDs are GPU {}", gpu.index));
   }
+  // CUDA puts the fastest model first.
+  const auto is_another_model = [&](const Gpu& any) { return any.name.value_or("") != other.name.value_or(""); };
+  if (output.numbering == GpuNumbering::cuda && is_by_position && std::ranges::any_of(gpus_, is_another_model))
+    return std::nullopt;
   return could_be_the_same(gpu, other) ? place : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <span>
 
@@ -32,7 +33,10 @@ void resolve_log(ParsedOutput& output, std::optional<double> now) {
     if (!is_of_a_gpu || addresses.size() == max_gpus || !addresses.insert(event.pci).second) continue;
     auto& gpu = output.node.gpus.emplace_back(Gpu{.pci = event.pci});
     output.gpu_lines.push_back(event.source.value_or(output.source));
-    if (contents.uuids.contains(event.pci) && !event.before_reload) gpu.uuid = contents.uuids[event.pci];
+    // The card may have been replaced since.
+    if (event.before_reload) continue;
+    if (contents.uuids.contains(event.pci)) gpu.uuid = contents.uuids[event.pci];
+    if (contents.serials.contains(event.pci)) gpu.board.serial = contents.serials[event.pci];
   }
 }
 

@@ -64,6 +64,7 @@ void SavedLog::add(KernelMessage message, const Source& source) {
   using Kind = KernelMessage::Kind;
   auto& event = message.event;
   if (message.kind == Kind::gpu_uuid && uuids_.size() < max_log_uuids) uuids_[event.pci] = event.text;
+  if (message.kind == Kind::gpu_serial && serials_.size() < max_log_uuids) serials_[event.pci] = event.text;
   has_file_system_error_ |= message.kind == Kind::fault && event.kind == KernelEventKind::file_system_error;
   const bool is_crowded = entries_.size() >= many_log_entries;
   const double time = time_.value_or(0);
@@ -155,7 +156,7 @@ SavedLog::Contents SavedLog::contents(std::optional<double> now) const {
     log.add(entry->message, {age, time_as_shown(entry->last_time), entry->at_boot});
   }
   if (is_of_an_earlier_boot_) log.mark_reboot();
-  Contents contents{log.events(), uuids_};
+  Contents contents{log.events(), uuids_, serials_};
   add_unread_lines(end, contents);
   return contents;
 }

@@ -37,7 +37,7 @@ class SavedLog {
   struct Contents {
     std::vector<KernelEvent> events;
     /// By PCI address.
-    std::map<std::string, std::string> uuids;
+    std::map<std::string, std::string> uuids, serials;
     /// Those that are recent, and no part of a fault that was understood.
     std::vector<UnreadLine> unread;
     std::int64_t unread_count = 0;
@@ -72,7 +72,7 @@ class SavedLog {
   /// The latest entry of each fault since the last boot or driver load.
   std::map<FaultKey, std::size_t> latest_;
   std::vector<UnreadEntry> unread_;
-  std::map<std::string, std::string> uuids_;
+  std::map<std::string, std::string> uuids_, serials_;
   std::optional<double> time_;
   double end_ = 0;
   /// What is added to each time, where the year has turned or the seconds have started again.

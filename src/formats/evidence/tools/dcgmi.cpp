@@ -71,6 +71,10 @@ const std::string deployment_tests =
     "software|Denylist|Blacklist|NVML Library|CUDA Main Library|Permissions and OS Blocks|Persistence Mode"
     "|Environment Variables|Page Retirement(?:/Row Remap)?|Graphics Processes|Inforom";
 
+const std::string load_tests =
+    "GPU Memory|PCIe|Diagnostic|Memory Bandwidth|Targeted (?:Stress|Power)|SM Stress|Memtest|Pulse Test|EUD Test"
+    "|memory|pcie|diagnostic|memory_bandwidth|targeted_(?:stress|power)|memtest|pulse_test|nvbandwidth";
+
 class DcgmiTableReader : public Reader {
  public:
   explicit DcgmiTableReader(const Cursor& cursor) : Reader(cursor) { output.is_excerpt = true; }
@@ -222,7 +226,7 @@ Format dcgmi_table_format() {
        {Role::opening, any_test + status + R"( - (?:All|GPUs?: (?P<gpus>[\d, ]+)))", "|     | Fail - GPU: 2  |",
         on<&Table::read_status>},
        {Role::opening, any_test + R"(GPU(?P<gpus>\d+): )" + status, "|     | GPU2: Fail  |", on<&Table::read_status>},
-       {Role::opening, R"(\| (?P<test>)" + deployment_tests + R"() +\| )" + status + R"( +\|)",
+       {Role::opening, R"(\| (?P<test>)" + deployment_tests + "|" + load_tests + R"() +\| )" + status + R"( +\|)",
         "| Persistence Mode    | Fail    |", on<&Table::read_status>},
        {Role::body, R"(^\s*\| GPU Device IDs Detected +\|(?P<ids>[^|]*)\|)", "| GPU Device IDs Detected | 2330, 2330 |",
         on<&Table::read_device_ids>},

@@ -61,8 +61,8 @@ class GpuBurnReader : public Reader {
         gpu.gflops = *rate;
         if (gpu.errors == 0) gpu.line = here();
       }
-      // The counts return to 0 at each summary.
-      const auto count = leading_number(errors[place]).value_or(0);
+      // The counts return to 0 at each summary, and old versions overflow into negative numbers.
+      const auto count = std::abs(leading_number(errors[place]).value_or(0));
       if (count > 0 && gpu.errors == 0) gpu.line = here();
       gpu.errors = std::max(gpu.errors, count);
     }

@@ -52,7 +52,9 @@ bool is_fault_element(std::string_view element) {
 
 void GpuSample::put(std::string_view element, std::string_view value, const Source& line) {
   values.emplace_back(element, value);
-  if (is_fault_element(element) && value != "N/A" && flag_in(value).value_or(true)) fault_lines.push_back(line);
+  if (!is_fault_element(element)) return;
+  const bool asks_for_action = contains(value, "Re") && !contains(value, "deprecated");
+  if (flag_in(value).value_or(leading_number(value) > 0 || asks_for_action)) fault_lines.push_back(line);
 }
 
 void GpuSample::put_clock_reasons(std::uint64_t mask, const Source& line) {

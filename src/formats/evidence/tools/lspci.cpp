@@ -54,6 +54,7 @@ class LspciReader : public Reader {
                             .detail = PciDetail{}});
       lines_.emplace_back();
     }
+    has_link_state_ = false;
     lines_[current_] = here();
     if (contains(description, "(rev ff)")) detail().responds = false;
     is_virtual_ |= virtual_hardware.found_in(description);
@@ -62,6 +63,8 @@ class LspciReader : public Reader {
 
   void read_link(const Match& line) {
     constexpr std::array speeds{2, 5, 8, 16, 32, 64};
+    // grep leaves the links of other functions below a GPU's heading.
+    if (has_link_state_) return;
     auto& link = detail().link;
     const bool is_state = line.has("state");
     if (const auto* speed = std::ranges::find(speeds, whole_number(line["speed"])); speed != speeds.end())
@@ -70,6 +73,7 @@ class LspciReader : public Reader {
     if (const int lanes = whole_number(line["width"]); lanes >= 1 && lanes <= 32)
       width = std::min<std::int64_t>(lanes, width.value_or(lanes));
     awaits_link_state_ = !is_state;
+    has_link_state_ = is_state;
   }
 
   void read_acs(const Match& line) {
@@ -138,7 +142,7 @@ class LspciReader : public Reader {
   std::size_t current_ = 0;
   /// For each bus, the bridge above it.
   std::map<std::string, std::string> bridges_;
-  bool is_virtual_ = false, awaits_link_state_ = false;
+  bool is_virtual_ = false, awaits_link_state_ = false, has_link_state_ = false;
 };
 
 }  // namespace

@@ -187,7 +187,7 @@ Format nvbandwidth_format() {
           {{Role::heading, "nvbandwidth Version:", "nvbandwidth Version: v0.7", on<&Log::read_heading>},
            {Role::opening, R"(Running (?P<test>\w+_memcpy\w*)\.)", "Running host_to_device_memcpy_ce.",
             on<&Log::read_test>},
-           {Role::body, R"(^\s*Running (?P<test>\w+_\w+)\.)", "Running host_device_latency_sm.", on<&Log::read_test>},
+           {Role::body, R"(^\s*Running (?P<test>\w+)\.?\s*$)", "Running host_device_latency_sm.", on<&Log::read_test>},
            {Role::body, R"(^\s*Device (?P<device>\d+: .*))", "Device 0: NVIDIA H100 80GB HBM3 (00000000:18:00)",
             on<&Log::read_device>},
            {Role::body, R"(^\s*\d+(?:\s+(?:[\d.]+|N/A))*\s*$)", " 0     55.30     N/A", on<&Log::read_row>},

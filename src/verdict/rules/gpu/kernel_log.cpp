@@ -32,6 +32,7 @@ bool follows_the_gpu(const Node& node, const KernelEvent& event) {
 void judge_xid(const Node& node, const KernelEvent& event, const Gpu& gpu, Findings& findings) {
   const auto meaning = xid_meaning(event.code, event.fatal);
   Evidence evidence = fmt::format("Xid {} ({}) {}", event.code, meaning.what, occurrence(event));
+  if (event.source && event.age_seconds == 0) evidence.add("the log ends there, so it may be old");
   const auto now = gpu.latest_counters();
   const auto add = [&](const FindingKind& kind, Severity severity) {
     auto details = explains_if(meaning.kind == XidKind::fault);

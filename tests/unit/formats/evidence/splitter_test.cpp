@@ -184,6 +184,30 @@ TEST(Reading, RepeatedRunsAreFoldedAndTheWorstStands) {
   EXPECT_THAT(alarms_of(report), ElementsAre("link.slow"));
 }
 
+TEST(Reading, AKernelLogAloneGivesTheAddressAndTheSerialNumber) {
+  const auto gpu = judge_texts({"NVRM: GPU at PCI:0000:28:00: GPU-1\nNVRM: GPU Board Serial Number: 1000000000001\n"
+                                "NVRM: Xid (PCI:0000:28:00): 79, x\n"})
+                       .node.gpus.at(0);
+  EXPECT_FALSE(gpu.has_number());
+  EXPECT_EQ(gpu.board.serial.value_or(""), "1000000000001");
+}
+
+TEST(Reading, OnlyAHardwareErrorInAJobsLogCountsAgainstTheMachine) {
+  const auto table = evidence_file("table.txt");
+  const std::string traceback = "Traceback (most recent call last):\n";
+  const auto report = judge_texts({table, traceback + "RuntimeError: CUDA out of memory.\n"});
+  EXPECT_THAT(alarms_of(report), ElementsAre("dump.thin"));
+  EXPECT_THAT(alarms_of(judge_texts({table, traceback + "CUDA error: uncorrectable ECC error encountered\n"})),
+              testing::Contains("gpu.error"));
+}
+
+TEST(Reading, CudasNumbersDoNotNameGpusOfDifferentModels) {
+  const auto burn = with_last(evidence_file("gpu-burn.txt"), "errors: 0 - 0", "errors: 0 - -5  (WARNING!)");
+  EXPECT_EQ(judge_texts({burn}).judgement.findings.at(0).gpus.size(), 1);
+  const auto finding = judge_texts({with_last(burn, "H100 80GB HBM3", "L4")}).judgement.findings.at(0);
+  EXPECT_EQ(std::pair(finding.code, finding.gpus.size()), std::pair(std::string("result.wrong"), std::size_t{0}));
+}
+
 TEST(Reading, AnExcerptOfALaterBootDoesNotAgeAFault) {
   const auto report =
       judge_texts({"[900000.000000] eth0: link is up\n[  500.000000] NVRM: Xid (PCI:0000:28:00): 79, x\n"});
