@@ -50,13 +50,13 @@ build-tests:
 test: build-tests
 	$(CTEST) --preset $(PRESET) -j 2
 
-# The installed wheel with PyTorch and JAX, the pages in a browser, deploy/ on a real Slurm, API server and Prometheus,
+# The installed wheel with PyTorch and JAX, the pages in a browser, deploy/ on real sshd, Slurm, API server and Prometheus,
 # the doctor on real wheels, and the last commit's axisflip through FetchContent.
 test-slow: test coverage package
 	@scripts/setup.sh slow-test
 	.deps/frameworks/bin/pip install --quiet --force-reinstall --no-deps .
 	.deps/frameworks/bin/pytest -q -p no:cacheprovider axisflip/python/tests
-	cd tests && GPUVET_BUILD=../$(BUILD) ../.deps/python/bin/python -B -m pytest -q -p no:cacheprovider browser slurm kubernetes wheels packages
+	cd tests && GPUVET_BUILD=../$(BUILD) ../.deps/python/bin/python -B -m pytest -q -p no:cacheprovider browser ansible slurm kubernetes wheels packages
 	rm -rf $(BUILD)/fetched
 	$(CMAKE) -G Ninja -S axisflip/tests/consumer -B $(BUILD)/fetched -DAXISFLIP_REPOSITORY="file://$(CURDIR)" -DAXISFLIP_CUDA=OFF
 	$(CMAKE) --build $(BUILD)/fetched

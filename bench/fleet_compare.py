@@ -26,6 +26,16 @@ def compare(program: Path, folder: Path) -> str:
     return f"{len(found['hosts'])} reports: {cost}; blamed {blamed}"
 
 
+def write_page(program: Path, folder: Path) -> str:
+    page = folder.parent / "acceptance.html"
+    command = [str(program), "compare", str(folder), "--expect", "8x H100 SXM", "--roster", "node[0000-0999]"]
+    start = time.monotonic()
+    process = subprocess.Popen([*command, "--format", "html", "--to", str(page)])
+    usage = os.wait4(process.pid, 0)[2]
+    cost = f"{time.monotonic() - start:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU time)"
+    return f"Their acceptance document: {cost}, {page.stat().st_size / 1e6:.2f} MB"
+
+
 def main() -> None:
     build, tests = Path(sys.argv[1]).resolve(), Path(__file__).parent.parent / "tests"
     os.environ["GPUVET_BUILD"] = str(build)
@@ -43,6 +53,7 @@ def main() -> None:
             file.write_text(json.dumps(own, indent=2))
             texts.append(file)
         print(compare(build / "bin/gpuvet", first), "(target 1.5 s)", flush=True)
+        print(write_page(build / "bin/gpuvet", first), "(target 3 s, 5 MB)", flush=True)
         for rack in range(1, 10):
             for file in texts:
                 text = file.read_text().replace('"hostname": "node', f'"hostname": "rack{rack}-')

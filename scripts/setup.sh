@@ -13,6 +13,16 @@ source scripts/toolchain.sh
 
 readonly python_test_wheels=('nanobind==3.1.*' 'numpy==2.*' 'ml_dtypes>=0.5' 'hypothesis==6.*' 'pytest>=8' jsonschema pyyaml)
 
+# The tests start their own sshd on loopback. Debian's service, which would listen on every address, must not start.
+install_idle_sshd() {
+  [[ ! -x /usr/sbin/sshd ]] || return 0
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  say "creating /etc/ssh/sshd_not_to_be_run, so that installing sshd starts no service. Delete it if you want one."
+  "${as_root[@]}" touch /etc/ssh/sshd_not_to_be_run
+  install_packages openssh-server
+}
+
 install_packages() {
   if ! command -v apt-get >/dev/null || [[ ${TOOLS:-} == system ]]; then
     say "see to it yourself that these, by Debian's names, are installed: $*"
@@ -141,6 +151,8 @@ for part; do
     test) install_test_tools ;;
     slow-test)
       install_packages git chromium fonts-dejavu-core slurmctld slurmd slurm-client munge qemu-user-static binfmt-support mmdebstrap
+      install_packages ansible-core openssh-client
+      install_idle_sshd
       install_venv .deps/frameworks "${python_test_wheels[@]}" torch torchvision jax
       install_venv .deps/installers auditwheel patchelf pipx uv
       fetch_from_conda .deps/kubernetes "$platform" kubernetes-helm kubernetes-server kubernetes-client etcd

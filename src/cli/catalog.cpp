@@ -18,7 +18,8 @@
   COMMAND(transpose)             \
   COMMAND(toolkits)              \
   COMMAND(doctor)                \
-  COMMAND(generate)
+  COMMAND(generate)              \
+  COMMAND(help)
 
 namespace gpuvet::cli {
 

@@ -35,11 +35,39 @@ ClusterReport salvage(const std::optional<std::filesystem::path>& folder, const 
   return report != nullptr && !report->finished && report->lost.empty() ? *report : blank;
 }
 
+/// Only rank 0 must be able to write --out. Another host may not have that folder, or may not be allowed to make it.
+OutputFolder folder_if_writable(const std::optional<std::filesystem::path>& folder, bool is_required) {
+  try {
+    return OutputFolder(folder);
+  } catch (const std::system_error&) {
+    if (is_required) throw;
+    return OutputFolder(std::nullopt);
+  }
+}
+
+/// For rank 0. Returns the exit status that a failure to save calls for.
+int keep_node_report(const std::filesystem::path& folder, const std::string& json) {
+  // On a shared file system, the node has written it already.
+  if (inventory::read_bytes(folder / "report.json").value_or("") == json) return 0;
+  try {
+    OutputFolder output(folder);
+    output.save(std::get<Report>(parse_any_report(json)));
+    return output.conclude(0);
+  } catch (const std::runtime_error& error) {
+    complain(fmt::format("the report could not be saved in {}: {}", folder.string(), error.what()));
+    return 2;
+  }
+}
+
 int run_rank(cluster::Mesh& mesh, const RunFlags& flags, const run::RunOptions& options) {
   const std::optional<std::filesystem::path> folder = flags.out;
-  OutputFolder output(folder);
-  const cluster::ClusterHooks hooks{complain,
-                                    [&](const ClusterReport& report) { output.save(verdict::judge(report)); }};
+  auto output = folder_if_writable(folder, mesh.rank() == 0);
+  cluster::ClusterHooks hooks{complain, [&](const ClusterReport& report) { output.save(verdict::judge(report)); }};
+  int fetched = 0;
+  if (folder)
+    hooks.on_node_report = [&](const std::string& host, const std::string& json) {
+      fetched = std::max(fetched, keep_node_report(*folder / "nodes" / host, json));
+    };
   const auto blank = cluster::blank_report(mesh.hosts(), options.request);
   if (mesh.rank() == 0) output.save(verdict::judge(blank));
   std::future<ClusterReport> coordinated;
@@ -47,19 +75,21 @@ int run_rank(cluster::Mesh& mesh, const RunFlags& flags, const run::RunOptions& 
     coordinated = std::async(std::launch::async, [&] { return cluster::coordinate(mesh, options.request, hooks); });
 
   int saved = 0;
+  Report own_report;
   try {
-    cluster::serve_rank(mesh, options, [&] {
+    const auto vet = [&] {
       const auto& host = mesh.hosts().at(mesh.rank());
-      OutputFolder own(folder ? std::optional(*folder / "nodes" / host) : std::nullopt);
+      auto own = folder_if_writable(folder ? std::optional(*folder / "nodes" / host) : std::nullopt, mesh.rank() == 0);
       auto alone = options;
       alone.request.rehearsal = 0;
       // Between nodes it is still required: the cluster's verdict sees to that.
       std::erase(alone.request.required, "collective");
       alone.on_announcement = [&](const std::string& step) { complain(host + ": " + step); };
-      auto report = vet_node(alone, own, flags);
+      own_report = vet_node(alone, own, flags);
       saved = own.conclude(0);
-      return report;
-    });
+      return own_report;
+    };
+    cluster::serve_rank(mesh, options, vet, [&] { return to_json(own_report); });
   } catch (...) {
     kill(getpid(), SIGTERM);  // ends the coordinator, and tells the other ranks
     mesh.lost();
@@ -81,7 +111,7 @@ int run_rank(cluster::Mesh& mesh, const RunFlags& flags, const run::RunOptions& 
   output.save(report);
   const int status = output.conclude(show_report(report, flags.report));
   report.finished ? mesh.finish() : mesh.abort(status);
-  return status == 0 ? saved : status;
+  return status == 0 ? std::max(saved, fetched) : status;
 }
 
 }  // namespace
@@ -121,6 +151,9 @@ CommandSpec describe_cluster() {
   });
   add_run_flags(command, flags->run);
   command.add("--rehearse", flags->rehearse, "Let each rank stand for a node, and all ranks of a host share one GPU");
+  command.examples = {{"Test every node and the network under Slurm",
+                       "srun --gpus-per-node=8 --ntasks-per-node=8 gpuvet cluster --out network"},
+                      {"The same with no scheduler", "mpirun --hostfile hosts.txt -N 8 gpuvet cluster --out network"}};
   return command;
 }
 

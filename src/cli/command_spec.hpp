@@ -41,6 +41,9 @@ struct OptionSpec {
   OptionSpec& excludes(const std::string& flag);
 };
 
+/// The heading of the flags that users do not need. The help puts them last.
+constexpr const char* testing_group = "Testing gpuvet itself";
+
 struct Example {
   std::string purpose, command;
 };

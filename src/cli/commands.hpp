@@ -18,6 +18,7 @@ struct ReportFlags {
   std::string format = "text";
   bool strict = false, redact = false;
   std::optional<std::string> expect, baseline, to;
+  bool all = false;
 };
 
 /// How the machine is reached.
@@ -56,6 +57,11 @@ void add_machine_flags(CommandSpec& command, MachineFlags& flags);
 /// All that `run` and `cluster` have in common.
 void add_run_flags(CommandSpec& command, RunFlags& flags);
 
+/// Those, and the flags for a run on this machine alone.
+void add_node_run_flags(CommandSpec& command, RunFlags& flags);
+void add_expect_flag(CommandSpec& command, ReportFlags& flags);
+void add_all_flag(CommandSpec& command, ReportFlags& flags);
+
 /// One rank's part of `gpuvet cluster`. `helper` is the program that speaks MPI.
 int cluster_command(const RunFlags& flags, const run::RunOptions& options, const std::string& helper);
 
@@ -73,5 +79,7 @@ run::RunOptions run_options(const RunFlags& flags);
 
 /// Runs the checks, keeps `output` current, and returns the judged report.
 Report vet_node(run::RunOptions options, OutputFolder& output, const RunFlags& flags = {});
+/// The same, with progress on standard error.
+Report vet_node_with_progress(run::RunOptions options, OutputFolder& output, const RunFlags& flags);
 
 }  // namespace gpuvet::cli

@@ -61,6 +61,7 @@ CommandSpec describe_doctor() {
   add_format_flag(command, flags->format, {"text", "json"});
   add_strict_flag(command, flags->strict);
   add_sysroot_flag(command, flags->sysroot);
+  command.examples = {{"Check whether a Python environment can use this GPU", "gpuvet doctor .venv"}};
   return command;
 }
 

@@ -28,6 +28,7 @@ CommandSpec describe_expect() {
   CommandSpec command("expect", "Print an expectation file from a known-good report",
                       [file] { return expect_command(*file); });
   command.add("REPORT", *file, "", "- is standard input").required();
+  command.examples = {{"Write an order from a machine that you trust", "gpuvet expect good/report.json > order.toml"}};
   return command;
 }
 

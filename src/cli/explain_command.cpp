@@ -1,13 +1,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/mman.h>
 #include <charconv>
 #include "base/codec.hpp"
+#include "base/pattern.hpp"
 #include "checks/catalog.hpp"
 #include "cli/all_findings.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "cli/why.hpp"
+#include "formats/evidence/merger.hpp"
+#include "formats/evidence/splitter.hpp"
 #include "hardware/xids.hpp"
+#include "os/files.hpp"
 #include "render/layout.hpp"
+#include "verdict/judge.hpp"
 
 namespace gpuvet::cli {
 
@@ -91,30 +98,83 @@ Explanation explain_check(const CheckSpec& spec) {
           fmt::format("Run it alone with gpuvet --only {}.", spec.id)};
 }
 
-Explanation explain(const std::string& subject) {
-  if (subject.starts_with("xid") || subject.starts_with("sxid"))
-    return explain_xid(subject[0] == 's', trim(std::string_view(subject).substr(subject.find('d') + 1)));
+Explanation explain_kind(const FindingKind& kind) {
+  const char* effect = "Where it warns or fails, its message gives the evidence.";
+  if (kind.remedy == Remedy::none) effect = "It is advice, and leaves a pass as it is.";
+  if (kind.blocks) effect = "Where it warns, something was not tested, and the verdict is incomplete.";
+  return {std::string(kind.meaning), fmt::format("{}. {}", kind.meaning, effect), std::string(kind.action),
+          kind.remedy};
+}
+
+/// Judges the line as `gpuvet report` would judge a log that has nothing else.
+std::optional<Explanation> explain_log_line(const std::string& line) {
+  formats::Splitter splitter("the line");
+  splitter.add(line + "\n");
+  std::vector<formats::FileEvidence> files;
+  files.push_back(splitter.finish());
+  if (files.front().hosts.empty()) return std::nullopt;
+  const auto report = verdict::judge(formats::merge_evidence(std::move(files)));
+  for (const auto& finding : report.judgement.findings) {
+    // These say that one line is too little to judge a machine by.
+    if (finding.code.starts_with("dump.") || finding.code == verdict::code.run_not_tested.code) continue;
+    return Explanation{finding.title, finding.message, finding.advice(), finding.remedy};
+  }
+  return std::nullopt;
+}
+
+/// The same for a line of a job's output, as `gpuvet why` would read it.
+std::optional<Explanation> explain_job_line(const std::string& line) {
+  const os::Descriptor memory(memfd_create("line", MFD_CLOEXEC));
+  if (!os::write_all(memory.get(), line + "\n")) return std::nullopt;
+  try {
+    const auto report = explain_job({.paths = {fmt::format("/proc/self/fd/{}", memory.get())}});
+    const Finding* worst = report.judgement.worst();
+    if (worst == nullptr || report.judgement.verdict == Verdict::incomplete) return std::nullopt;
+    return Explanation{worst->title, worst->message, worst->advice(), worst->remedy};
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+Explanation explain(const std::string& text) {
+  static const Pattern number_alone{R"(^\d+$)"};
+  static const Pattern xid_alone{R"(^(?P<family>s?xid)[\s:=#-]*(?P<number>\S*)$)"};
+  static const Pattern xid_in_a_line{R"(\b(?P<family>s?xid)\s*(?:\([^)]*\))?[\s:=#]*(?P<number>\d+)\b)"};
+  // The text report puts a code in brackets.
+  static const Pattern code_in_a_line{R"(\[(?P<code>[a-z]+\.[a-z_0-9]+)\])"};
+  const auto subject = lower(text);
+  if (number_alone.found_in(subject)) return explain_xid(false, subject);
+
+  const auto bracketed = code_in_a_line.search(subject);
+  const auto name = bracketed ? bracketed.text("code") : subject;
+  const auto explain_name = [&]() -> std::optional<Explanation> {
+    for (const auto& kind : all_findings()) {
+      if (kind.code == name) return explain_kind(kind);
+    }
+    for (const auto& spec : checks::specs()) {
+      if (spec.id == name) return explain_check(spec);
+    }
+    return std::nullopt;
+  };
+  for (const Pattern* pattern : {&xid_in_a_line, &xid_alone}) {
+    if (const auto xid = pattern->search(subject)) return explain_xid(xid["family"] == "sxid", xid["number"]);
+  }
+  if (const auto named = explain_name()) return *named;
+  if (const auto logged = explain_log_line(text)) return *logged;
+  if (const auto printed = explain_job_line(text)) return *printed;
+
+  if (contains(subject, " "))
+    throw InputError(
+        "gpuvet knows no fault in that line. gpuvet report reads a whole kernel log, and gpuvet why a job's output");
   std::vector<std::string> known;
-  for (const auto& kind : all_findings()) {
-    if (known.emplace_back(kind.code) != subject) continue;
-    const char* effect = kind.blocks ? "Where it warns, something was not tested, and the verdict is incomplete."
-                         : kind.remedy == Remedy::none ? "It is advice, and leaves a pass as it is."
-                                                       : "Where it warns or fails, its message gives the evidence.";
-    return {std::string(kind.meaning), fmt::format("{}. {}", kind.meaning, effect), std::string(kind.action),
-            kind.remedy};
-  }
-  for (const auto& spec : checks::specs()) {
-    if (known.emplace_back(spec.id) == subject) return explain_check(spec);
-  }
+  for (const auto& kind : all_findings()) known.emplace_back(kind.code);
+  for (const auto& spec : checks::specs()) known.push_back(spec.id);
   throw InputError(fmt::format("\"{:.80}\" is no Xid, finding or check. The nearest is {}", subject,
                                nearest(subject.substr(0, 80), known)));
 }
 
 int explain_command(const std::vector<std::string>& words, const std::string& format) {
-  auto subject = lower(trim(fmt::format("{}", fmt::join(words, " "))));
-  // The text report puts a code in brackets.
-  std::erase_if(subject, [](char letter) { return letter == '[' || letter == ']'; });
-  const auto said = explain(subject);
+  const auto said = explain(std::string(trim(fmt::format("{}", fmt::join(words, " ")))));
   print(format == "json"
             ? dump(encode(said), 2) + "\n"
             : render::wrap("", said.title) + render::wrap("Meaning  ", said.meaning) +
@@ -126,10 +186,16 @@ int explain_command(const std::vector<std::string>& words, const std::string& fo
 
 CommandSpec describe_explain() {
   const auto flags = std::make_shared<ExplainFlags>();
-  CommandSpec command("explain", "Say what an Xid, a finding or a check means, and what to do",
+  CommandSpec command("explain", "Say what an Xid, a log line, a finding or a check means, and what to do",
                       [flags] { return explain_command(flags->subject, flags->format); });
-  command.add("SUBJECT", flags->subject, "xid N, sxid N, the code of a finding, or a check").required();
+  command
+      .add("SUBJECT", flags->subject,
+           "The number of an Xid, sxid N, a line of a log, the code of a finding, or a check")
+      .required();
   add_format_flag(command, flags->format, {"text", "json"});
+  command.examples = {{"Look up an Xid", "gpuvet explain 79"},
+                      {"Paste a line of the kernel log", "gpuvet explain 'NVRM: Xid (PCI:0000:3b:00): 48, pid=812'"},
+                      {"Look up a finding", "gpuvet explain power.limit"}};
   return command;
 }
 

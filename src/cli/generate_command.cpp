@@ -7,8 +7,10 @@
 
 #include "base/text.hpp"
 #include "checks/catalog.hpp"
-#include "cli/command_spec.hpp"
+#include "cli/all_findings.hpp"
+#include "cli/help.hpp"
 #include "cli/terminal.hpp"
+#include "model/collective.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -20,20 +22,42 @@ std::string with_escapes(std::string_view text, const std::map<char, std::string
   return escaped;
 }
 
-bool takes_checks(const OptionSpec& option) { return option.name == "--only" || option.name == "--skip"; }
 bool takes_path(const OptionSpec& option) {
-  return !option.is_flag() || contains(option.value_name, "DIR") || contains(option.value_name, "FILE") ||
-         contains(option.value_name, "REPORT") || option.value_name.ends_with(".txt");
+  return !option.is_flag() || std::ranges::any_of(std::array{"DIR", "FILE", "REPORT", "ORDER", "HOSTS"},
+                                                  [&](const char* word) { return contains(option.value_name, word); });
 }
 
-std::vector<std::string> choices_of(const OptionSpec& option) {
-  if (!takes_checks(option)) return option.choices;
+/// The words that a shell should offer as the option's value.
+std::vector<std::string> choices_of(const ProgramSpec& program, const CommandSpec& command, const OptionSpec& option) {
   std::set<std::string> names;
-  for (const auto& spec : checks::specs()) names.insert({spec.id, spec.id.substr(0, spec.id.find('.'))});
+  if (option.name == "--only" || option.name == "--skip") {
+    for (const auto& spec : checks::specs()) names.insert({spec.id, spec.id.substr(0, spec.id.find('.'))});
+  } else if (option.name == "--operations") {
+    for (const auto operation : names_of<Operation>()) names.emplace(operation);
+  } else if (command.name == "explain" && !option.is_flag()) {
+    names = {"xid", "sxid"};
+    for (const auto& spec : checks::specs()) names.insert(spec.id);
+    for (const auto& kind : all_findings()) names.emplace(kind.code);
+  } else if (command.name == "help") {
+    for (const auto& other : program.commands) names.insert(other.name);
+  } else {
+    return option.choices;
+  }
   return {names.begin(), names.end()};
 }
 
 std::string roff(std::string_view text) { return "\\&" + with_escapes(text, {{'\\', "\\e"}, {'-', "\\-"}}); }
+
+std::string manual_example(const Example& example) {
+  return fmt::format(".PP\n{}:\n.IP\n\\fB{}\\fR\n", roff(example.purpose), roff(example.command));
+}
+
+std::string manual_entry(const OptionSpec& option) {
+  auto value = option.value_name;
+  if (!option.choices.empty()) value = fmt::format("{}", fmt::join(option.choices, "|"));
+  return fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.{}\n", roff(option.name), roff(value), roff(option.help),
+                     option.default_value.empty() ? "" : " Default: " + roff(option.default_value));
+}
 
 std::string manual_page(const ProgramSpec& program) {
   auto page = fmt::format(
@@ -43,14 +67,15 @@ std::string manual_page(const ProgramSpec& program) {
       GPUVET_VERSION, roff(program.summary), roff(program.footer));
   for (const auto& command : program.commands) {
     page += fmt::format(".SS gpuvet {}\n{}.\n", command.name, roff(command.summary));
-    for (const auto& option : command.options) {
-      auto value = option.value_name;
-      if (!option.choices.empty()) value = fmt::format("{}", fmt::join(option.choices, "|"));
-      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.{}\n", roff(option.name), roff(value), roff(option.help),
-                          option.default_value.empty() ? "" : " Default: " + roff(option.default_value));
+    for (const auto& example : command.examples) page += manual_example(example);
+    for (const auto& group : option_groups(command)) {
+      page += fmt::format(".PP\n\\fI{}\\fR\n", roff(group.heading));
+      for (const OptionSpec* option : group.options) page += manual_entry(*option);
     }
-    for (const auto& example : command.examples)
-      page += fmt::format(".PP\n{}:\n.IP\n\\fB{}\\fR\n", roff(example.purpose), roff(example.command));
+  }
+  page += ".SH EXAMPLES\n";
+  for (const char* name : {"run", "compare", "bundle"}) {
+    for (const auto& example : find_command(program, name).examples) page += manual_example(example);
   }
   page += ".SH CHECKS\n";
   for (const auto& spec : checks::specs())
@@ -66,7 +91,7 @@ std::string bash_completions(const ProgramSpec& program) {
     commands += command.name + " ";
     std::vector<std::string> words{"--help"};
     for (const auto& option : command.options) {
-      const auto choices = choices_of(option);
+      const auto choices = choices_of(program, command, option);
       if (!option.is_flag()) {
         words.insert(words.end(), choices.begin(), choices.end());
         continue;
@@ -85,7 +110,7 @@ std::string bash_completions(const ProgramSpec& program) {
 {}  esac
   if ((COMP_CWORD == 1)); then
     [[ $word == -* ]] && words+=' --version' || words='{}'
-  elif [[ $words == --* && $word != -* && $command != generate ]]; then
+  elif [[ $words == --* && $word != -* && $command != generate && $command != explain && $command != help ]]; then
     words=''
   fi
   [[ $word == *,* ]] && listed=${{word%,*}},
@@ -96,11 +121,11 @@ complete -o default -F _gpuvet gpuvet
                      cases, commands);
 }
 
-std::string zsh_argument(const OptionSpec& option) {
-  const auto choices = fmt::format("{}", fmt::join(choices_of(option), " "));
+std::string zsh_argument(const OptionSpec& option, const std::vector<std::string>& values) {
+  const auto choices = fmt::format("{}", fmt::join(values, " "));
   std::string action = " ";
-  if (takes_checks(option)) {
-    action = "_values -s , check " + choices;
+  if (option.splits_at_commas && !choices.empty()) {
+    action = "_values -s , value " + choices;
   } else if (!choices.empty()) {
     action = "(" + choices + ")";
   } else if (takes_path(option)) {
@@ -118,7 +143,8 @@ std::string zsh_completions(const ProgramSpec& program) {
   for (const auto& command : program.commands) {
     commands += fmt::format("\n  '{}:{}'", command.name, with_escapes(command.summary, {{'\'', "'\\''"}}));
     cases += fmt::format("  {}) _arguments '--help[Print the help]'", command.name);
-    for (const auto& option : command.options) cases += " \\\n    " + zsh_argument(option);
+    for (const auto& option : command.options)
+      cases += " \\\n    " + zsh_argument(option, choices_of(program, command, option));
     cases += " ;;\n";
   }
   return fmt::format(R"(#compdef gpuvet
@@ -152,6 +178,8 @@ CommandSpec describe_generate() {
   CommandSpec command("generate", "Print the manual page, or completions for a shell",
                       [kind] { return generate_command(*kind, program_spec()); });
   command.add_choice("KIND", *kind, {"man", "bash", "zsh"}, "What to print").required();
+  command.examples = {{"Read the manual page", "gpuvet generate man | man -l -"},
+                      {"Turn on completion in bash", "source <(gpuvet generate bash)"}};
   return command;
 }
 

@@ -67,6 +67,8 @@ CommandSpec describe_history() {
   command.add("--host", flags->host, "NAME", "Show or clear on this host alone");
   add_format_flag(command, flags->report.format, {"text", "json", "html", "brief", "line"});
   add_strict_flag(command, flags->report.strict);
+  command.examples = {{"Show what each part has done over time", "gpuvet history history.db"},
+                      {"Add saved reports", "gpuvet history history.db --add reports"}};
   return command;
 }
 

@@ -43,6 +43,8 @@ CommandSpec describe_info() {
   add_format_flag(command, flags->format, {"text", "json", "csv"});
   command.add("--all", flags->all, "Give every fact of every part, and not one screen");
   add_machine_flags(command, flags->machine);
+  command.examples = {{"Show the machine on one screen", "gpuvet info"},
+                      {"Save every fact for a spreadsheet", "gpuvet info --format csv > inventory.csv"}};
   return command;
 }
 

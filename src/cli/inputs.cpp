@@ -217,12 +217,21 @@ Report load_report(const std::vector<std::string>& paths) {
                    ": it is a cluster's report, and one node's is needed; those are in the folder nodes beside it");
 }
 
+Order load_order(const std::string& file_or_description) {
+  std::error_code ignored;
+  if (file_or_description != "-" && !std::filesystem::exists(file_or_description, ignored)) {
+    if (auto described = formats::parse_order_description(file_or_description)) return *std::move(described);
+    if (!contains(file_or_description, "/") && !file_or_description.ends_with(".toml"))
+      throw InputError(fmt::format(
+          R"(--expect: "{:.100}" is no file, and no description of GPUs such as "8x H100 SXM")", file_or_description));
+  }
+  return parse_file(file_or_description, formats::max_order_bytes,
+                    [](std::string_view text) { return formats::parse_order(text, checks::specs(), all_findings()); });
+}
+
 void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order,
                              std::optional<RunSummary>& baseline) {
-  if (flags.expect)
-    order = parse_file(*flags.expect, formats::max_order_bytes, [](std::string_view text) {
-      return formats::parse_order(text, checks::specs(), all_findings());
-    });
+  if (flags.expect) order = load_order(*flags.expect);
   if (!flags.baseline) return;
   const auto earlier = load_report({*flags.baseline});
   try {

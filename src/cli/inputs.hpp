@@ -22,6 +22,9 @@ AnyReport load_any_report(const std::vector<std::string>& paths);
 /// Refuses a cluster's.
 Report load_report(const std::vector<std::string>& paths);
 
+/// The value of --expect: a TOML file, or a short description such as "8x H100 SXM".
+Order load_order(const std::string& file_or_description);
+
 /// Sets those of the two that the flags name.
 void load_order_and_baseline(const ReportFlags& flags, std::optional<Order>& order,
                              std::optional<RunSummary>& baseline);

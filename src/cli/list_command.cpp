@@ -89,6 +89,8 @@ CommandSpec describe_list() {
   command.add("--findings", flags->findings, "Show the codes of findings instead");
   command.add("--gpus", flags->gpus, "Show the database of GPU models instead").excludes("--findings");
   add_format_flag(command, flags->format, {"text", "json"});
+  command.examples = {{"List the checks and their levels", "gpuvet list"},
+                      {"List the codes of findings", "gpuvet list --findings"}};
   return command;
 }
 

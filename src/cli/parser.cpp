@@ -4,7 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cli/command_spec.hpp"
+#include "cli/help.hpp"
+#include "cli/terminal.hpp"
 
 namespace gpuvet::cli {
 
@@ -27,7 +28,6 @@ CLI::Option* add_target(CLI::App& parser, const OptionSpec& spec) {
 void add_option(CLI::App& parser, const OptionSpec& spec) {
   auto* option = add_target(parser, spec);
   option->type_name(spec.value_name)->default_str(spec.default_value)->required(spec.is_required);
-  if (!spec.group.empty()) option->group(spec.group);
   if (!spec.excluded.empty()) option->excludes(spec.excluded);
   if (spec.is_existing_folder) option->check(CLI::ExistingDirectory.description(""));
   if (spec.choices.empty()) return;
@@ -38,9 +38,6 @@ void add_option(CLI::App& parser, const OptionSpec& spec) {
 void add_command(CLI::App& program, const CommandSpec& spec) {
   auto* parser = program.add_subcommand(spec.name, spec.summary);
   for (const auto& option : spec.options) add_option(*parser, option);
-  std::string examples;
-  for (const auto& example : spec.examples) examples += "\n  " + example.purpose + ":\n    " + example.command;
-  if (!examples.empty()) parser->footer("Examples:" + examples);
 }
 
 /// The argument that takes every word that is left, if the command has one.
@@ -70,14 +67,11 @@ int parse_and_run(const ProgramSpec& program, Words arguments) {
   if (names_no_command(arguments)) arguments.insert(arguments.begin(), "run");
   CLI::App parser(program.summary, "gpuvet");
   parser.set_version_flag("--version", version_text);
-  parser.footer(program.footer);
   for (const auto& command : program.commands) add_command(parser, command);
   parser.require_subcommand(0, 1);
 
-  const auto command = std::ranges::find(program.commands, arguments[0], &CommandSpec::name);
-  const bool is_known = command != program.commands.end();
-  if (!is_known && !arguments[0].starts_with('-'))
-    throw InputError("\"" + arguments[0] + "\" is not a command. gpuvet --help lists them.");
+  const bool is_known = !arguments[0].starts_with('-');
+  const CommandSpec* command = is_known ? &find_command(program, arguments[0]) : nullptr;
   const auto* list = is_known ? list_argument(*command) : nullptr;
   const auto literal = list != nullptr ? take_literal_words(arguments) : Words();
   if (!literal.empty()) parser.get_subcommand(command->name)->get_option(list->name)->required(false);
@@ -85,8 +79,12 @@ int parse_and_run(const ProgramSpec& program, Words arguments) {
   std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     parser.parse(arguments);
-  } catch (const CLI::Success& help_or_version) {
-    return parser.exit(help_or_version);
+  } catch (const CLI::CallForHelp&) {
+    const auto asked = parser.get_subcommands();
+    print(asked.empty() ? program_help(program) : command_help(find_command(program, asked.front()->get_name())));
+    return 0;
+  } catch (const CLI::Success& version) {
+    return parser.exit(version);
   } catch (const CLI::ParseError& error) {
     const auto help = is_known ? "gpuvet " + command->name + " --help" : "gpuvet --help";
     throw InputError(std::string(error.what()) + ". See " + help + ".");

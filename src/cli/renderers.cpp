@@ -4,6 +4,7 @@
 #include "render/export/comparison_formats.hpp"
 #include "render/export/prometheus.hpp"
 #include "render/export/report_formats.hpp"
+#include "render/html/comparison_page.hpp"
 #include "render/html/report_page.hpp"
 #include "render/html/timeline_drawing.hpp"
 #include "render/text/cluster_text.hpp"
@@ -43,8 +44,9 @@ const std::vector<Format>& output_formats() {
   using namespace render;
   static const auto json = [](const auto& judged, Style) { return to_json(judged); };
   static const std::vector<Format> table{
-      {"text", styled(report_text, &Style::colour), styled(cluster_text, &Style::colour),
-       styled(comparison_text, &Style::colour), styled(history_text, &Style::colour)},
+      {"text", [](const Report& report, Style style) { return report_text(report, style.colour, style.all); },
+       styled(cluster_text, &Style::colour), styled(comparison_text, &Style::colour),
+       styled(history_text, &Style::colour)},
       {"json", json, json, json, json},
       {"html", [](const Report& report, Style) { return report_html(report); }, unstyled(cluster_html),
        unstyled(comparison_html), unstyled(history_html)},

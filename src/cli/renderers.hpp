@@ -12,6 +12,8 @@ struct Style {
   bool colour = false;
   /// Whether a warning counts as a failure.
   bool strict = false;
+  /// Whether text shows the measurements that have no threshold too.
+  bool all = false;
 };
 
 template <class Judged>

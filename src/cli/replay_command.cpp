@@ -67,6 +67,7 @@ CommandSpec describe_replay() {
   add_machine_flags(command, flags->machine);
   std::ranges::find(command.options, "--timeout", &OptionSpec::name)->help = "The longest that one run may take";
   add_output_flags(command, flags->report);
+  command.examples = {{"Find the GPU on which a job gives other results", "gpuvet replay -- python train_step.py"}};
   return command;
 }
 

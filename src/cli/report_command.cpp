@@ -43,6 +43,9 @@ CommandSpec describe_report() {
            "input")
       .required();
   add_report_flags(command, flags->report);
+  add_all_flag(command, flags->report);
+  command.examples = {{"Judge a seller's output of nvidia-smi -q", "gpuvet report dump.txt --expect \"RTX 4090\""},
+                      {"Make a page of a saved run", "gpuvet report report.json --format html --to report.html"}};
   return command;
 }
 

@@ -23,27 +23,29 @@ Report vet_node(run::RunOptions options, OutputFolder& output, const RunFlags& f
   return report;
 }
 
+Report vet_node_with_progress(run::RunOptions options, OutputFolder& output, const RunFlags& flags) {
+  const Silence silence(flags.quiet);
+  ProgressLine progress;
+  const os::Stopwatch clock;
+  const bool is_long = options.request.burn_seconds > 30;
+  options.on_progress = [&](const std::string& step) {
+    const auto line = fmt::format("{:5.1f} s  {} ...", clock.seconds(), step);
+    if (is_long) return progress.show_or_log(line);
+    progress.show(line);
+  };
+  options.on_announcement = [&](const std::string& step) {
+    progress.show("");
+    complain(step);
+  };
+  return vet_node(std::move(options), output, flags);
+}
+
 namespace {
 
 int run_command(const RunFlags& flags) {
   auto options = run_options(flags);
   OutputFolder output(flags.out, flags.report.redact);
-  Report report;
-  {
-    const Silence silence(flags.quiet);
-    ProgressLine progress;
-    const os::Stopwatch clock;
-    options.on_progress = [&](const std::string& step) {
-      const auto line = fmt::format("{:5.1f} s  {} ...", clock.seconds(), step);
-      if (options.request.burn_seconds > 30) return progress.show_or_log(line);
-      progress.show(line);
-    };
-    options.on_announcement = [&](const std::string& step) {
-      progress.show("");
-      complain(step);
-    };
-    report = vet_node(options, output, flags);
-  }
+  const auto report = vet_node_with_progress(std::move(options), output, flags);
   return output.conclude(show_report(report, flags.report));
 }
 
@@ -52,11 +54,12 @@ int run_command(const RunFlags& flags) {
 CommandSpec describe_run() {
   const auto flags = std::make_shared<RunFlags>();
   CommandSpec command("run", "Vet this machine", [flags] { return run_command(*flags); });
-  command.add("--hostname", flags->hostname, "NAME", "The name in the report, where a container has its own");
-  command.add("--quiet", flags->quiet, "Print no progress, for a log that mixes it into the report");
-  add_run_flags(command, *flags);
-  command.add_number("--rehearse", flags->rehearsal, 2, 8,
-                     "Try link.peer and collective with this many ranks on one GPU");
+  add_node_run_flags(command, *flags);
+  command.examples = {{"Test this machine in a few seconds", "gpuvet"},
+                      {"Check that a rented machine is what you pay for", "gpuvet --expect \"8x H100 SXM\""},
+                      {"Load a new server for ten minutes, and keep the report",
+                       "gpuvet --level burn --expect order.toml --out reports/gpu00"},
+                      {"Read the health counters beside a running job", "gpuvet --level passive"}};
   return command;
 }
 

@@ -29,9 +29,18 @@ void add_output_flags(CommandSpec& command, ReportFlags& flags) {
   add_strict_flag(command, flags.strict);
 }
 
+void add_expect_flag(CommandSpec& command, ReportFlags& flags) {
+  command.add("--expect", flags.expect, "ORDER",
+              "What was bought: a TOML file, or a description such as \"8x H100 SXM\"");
+}
+
+void add_all_flag(CommandSpec& command, ReportFlags& flags) {
+  command.add("--all", flags.all, "In text, show every measurement of every GPU, and not only what was judged");
+}
+
 void add_report_flags(CommandSpec& command, ReportFlags& flags) {
   add_output_flags(command, flags);
-  command.add("--expect", flags.expect, "FILE.toml", "What was bought, thresholds and waivers");
+  add_expect_flag(command, flags);
   command.add("--baseline", flags.baseline, "REPORT", "Flag what has worsened since this earlier run");
 }
 
@@ -65,8 +74,18 @@ void add_run_flags(CommandSpec& command, RunFlags& flags) {
   command.add_number("--seed", flags.seed, 0, UINT32_MAX,
                      "Repeat the inputs with which compute.cores or a burn found a fault");
 
-  command.start_group("Testing gpuvet itself");
+  command.start_group(testing_group);
   command.add_choice("--plant", flags.plant, "Inject a fault into the checks' own data or timing");
+}
+
+void add_node_run_flags(CommandSpec& command, RunFlags& flags) {
+  add_run_flags(command, flags);
+  command.add_number("--rehearse", flags.rehearsal, 2, 8,
+                     "Simulate link.peer and collective with this many ranks on one GPU");
+  command.start_group("The report");
+  add_all_flag(command, flags.report);
+  command.add("--hostname", flags.hostname, "NAME", "The name in the report, where a container has its own");
+  command.add("--quiet", flags.quiet, "Print no progress, for a log that mixes it into the report");
 }
 
 }  // namespace gpuvet::cli

@@ -16,7 +16,7 @@ template <class Judged>
 int show(const Judged& judged, Renderer<Judged> Format::* renderer, const ReportFlags& flags,
          const std::string& preface = "") {
   const auto& format = *std::ranges::find(output_formats(), flags.format, &Format::name);
-  const Style style{.colour = !flags.to && use_colour(), .strict = flags.strict};
+  const Style style{.colour = !flags.to && use_colour(), .strict = flags.strict, .all = flags.all};
   const auto start = flags.redact ? Redaction().apply(preface) : preface;
   return deliver(start + (format.*renderer)(judged, style), judged.judgement.verdict, flags);
 }

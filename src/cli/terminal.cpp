@@ -7,6 +7,8 @@
 #include <iostream>
 #include <map>
 
+#include <sys/ioctl.h>
+#include <charconv>
 #include "base/text.hpp"
 #include "os/files.hpp"
 #include "os/variable.hpp"
@@ -21,6 +23,16 @@ bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && os::variabl
 
 bool use_colour() { return is_terminal(STDOUT_FILENO) && os::variable("NO_COLOR").empty(); }
 
+std::optional<std::size_t> terminal_columns() {
+  constexpr std::size_t narrowest = 20;
+  const std::string variable(os::variable("COLUMNS"));
+  std::size_t columns = 0;
+  std::from_chars(variable.data(), variable.data() + variable.size(), columns);
+  if (winsize size{}; columns == 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) columns = size.ws_col;
+  if (columns == 0) return std::nullopt;
+  return std::max(columns, narrowest);
+}
+
 void print(std::string_view text) {
   if (!(std::cout << text << std::flush)) os::throw_errno("standard output");
 }
@@ -30,7 +42,9 @@ void complain(std::string_view message) { std::cerr << "gpuvet: " + render::prin
 ProgressLine::ProgressLine() : enabled_(is_terminal(STDERR_FILENO)) {}
 
 void ProgressLine::show(std::string_view text) const {
-  if (enabled_) std::cerr << "\r\x1b[K" + render::printable(text.substr(0, 79)) << std::flush;
+  if (enabled_)
+    std::cerr << "\r\x1b[K" + render::printable(text.substr(0, std::min<std::size_t>(80, render::screen_columns()) - 1))
+              << std::flush;
 }
 
 void ProgressLine::show_or_log(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "os/files.hpp"
 #include "os/stopwatch.hpp"
 
@@ -10,6 +11,9 @@ namespace gpuvet::cli {
 
 /// Whether standard output is a terminal that wants colour.
 bool use_colour();
+
+/// The variable COLUMNS, or else the width of the terminal on standard output. Empty for a pipe or a file.
+std::optional<std::size_t> terminal_columns();
 
 /// Writes to standard output. Throws where that fails, so that a full disk cannot pass for a result.
 void print(std::string_view text);

@@ -93,6 +93,7 @@ CommandSpec describe_toolkits() {
   add_format_flag(command, flags->format, {"text", "json", "csv", "html", "markdown"});
   command.add("--mirror", flags->mirror, "URL", "Where releases come from, in place of NVIDIA's site");
   add_sysroot_flag(command, flags->sysroot);
+  command.examples = {{"List the CUDA toolkits on this machine", "gpuvet toolkits"}};
   return command;
 }
 

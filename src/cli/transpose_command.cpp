@@ -60,7 +60,9 @@ CommandSpec describe_transpose() {
   command.add_choice("--type", flags->type, {"u8", "f16", "bf16", "f32", "f64", "c64", "c128"}, "The element");
   command.add_choice("--device", flags->device, {"gpu", "cpu"}, "Where to run");
   add_format_flag(command, flags->format, {"text", "ttlg", "csv", "json"});
+  command.start_group(testing_group);
   command.add("--plant-wrong", flags->plant_wrong, "Inject a fault: flip one bit of each output before it is checked");
+  command.examples = {{"Verify and time the cases of a file on the CPU", "gpuvet transpose cases.txt --device cpu"}};
   return command;
 }
 

@@ -86,16 +86,21 @@ std::vector<int> ranks_on(const std::vector<std::string>& hosts, const std::stri
   return ranks;
 }
 
-void serve_rank(Mesh& mesh, const run::RunOptions& options, const std::function<Report()>& vet_node) {
+void serve_rank(Mesh& mesh, const run::RunOptions& options, const std::function<Report()>& vet_node,
+                const std::function<std::string()>& report_json) {
   const auto neighbours = ranks_on(mesh.hosts(), mesh.hosts().at(mesh.rank()));
   if (neighbours.front() == mesh.rank()) lead_node(mesh, options.request, neighbours, vet_node());
   const auto group = mesh.receive({Topic::join}).value_or(Message{}).gpus;
   const auto place = static_cast<std::size_t>(std::ranges::find(neighbours, mesh.rank()) - neighbours.begin());
   std::optional<RankWorker> worker;
   if (place < group.size()) worker.emplace(mesh, options, group, place);
-  for (auto order = mesh.receive({Topic::measure, Topic::end}); order && order->topic == Topic::measure;
-       order = mesh.receive({Topic::measure, Topic::end})) {
-    worker.value().measure(*order);
+  while (const auto order = mesh.receive({Topic::fetch_report, Topic::measure, Topic::end})) {
+    if (order->topic == Topic::end) return;
+    if (order->topic == Topic::fetch_report) {
+      mesh.send(0, {.topic = Topic::report, .report = report_json()});
+    } else {
+      worker.value().measure(*order);
+    }
   }
 }
 

@@ -73,7 +73,15 @@ class Coordinator {
         vetted.joined = std::min(vetted.joined, node.ranks);
         node = vetted;
       }
+      if (message->from != 0 && hooks_.on_node_report) fetch_report(message->from);
     }
+  }
+
+  /// One at a time, so that the reports of a large cluster cannot hold up the messages that show who is alive.
+  void fetch_report(int rank) {
+    mesh_.send(rank, {.topic = Topic::fetch_report});
+    const auto reply = mesh_.receive({Topic::report});
+    if (reply && reply->report) hooks_.on_node_report(mesh_.hosts().at(rank), *reply->report);
   }
 
   void enlist(int node, Group& group, std::optional<int> rail = {}) const {

@@ -12,6 +12,8 @@ struct ClusterHooks {
   std::function<void(const std::string&)> on_progress;
   /// Gets the unfinished report after each step.
   std::function<void(const ClusterReport&)> on_checkpoint;
+  /// Gets the JSON report of each other host. If it is empty, they are not fetched.
+  std::function<void(const std::string& host, const std::string& json)> on_node_report;
 };
 
 /// A report with a blank entry for each node.

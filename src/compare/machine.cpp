@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/plural.hpp"
 #include "base/text.hpp"
+#include "compare/acceptance.hpp"
+#include "compare/network.hpp"
 #include "history/history.hpp"
 #include "verdict/compare/timeline.hpp"
 #include "verdict/core/findings.hpp"
@@ -50,7 +53,7 @@ std::vector<std::vector<Profile>> runs_by_machine(std::vector<Profile> profiles)
 
 /// The figures of checks and GPUs that the latest run left out.
 void add_earlier_samples(const Profile& earlier, Profile& now) {
-  if (!std::ranges::equal(earlier.gpus, now.gpus, {}, &ProfiledGpu::id, &ProfiledGpu::id)) return;
+  if (!std::ranges::equal(earlier.gpus, now.gpus, {}, &DeliveredGpu::id, &DeliveredGpu::id)) return;
   std::set<std::pair<std::string_view, Ends>> measured;
   for (const auto& sample : now.samples) measured.emplace(sample.kind->pattern.check, sample.ends);
   std::ranges::copy_if(earlier.samples, std::back_inserter(now.samples), [&](const Sample& sample) {
@@ -64,7 +67,7 @@ void judge_drift(const std::vector<Profile>& runs, verdict::Findings& findings) 
   std::ranges::transform(runs, measured.begin(), &Profile::measurements);
   auto changes = verdict::Timeline({measured.begin(), measured.end()}).changes(verdict::compare_rules);
   const auto has_left = [&](const std::string& id) {
-    return std::ranges::count(runs.back().gpus, id, &ProfiledGpu::id) == 0;
+    return std::ranges::count(runs.back().gpus, id, &DeliveredGpu::id) == 0;
   };
   std::erase_if(changes,
                 [&](const verdict::Change& change) { return std::ranges::any_of(change.subject.gpus, has_left); });
@@ -73,7 +76,7 @@ void judge_drift(const std::vector<Profile>& runs, verdict::Findings& findings) 
   const int most = std::ranges::max_element(runs, {}, &Profile::cards)->cards;
   if (const int cards = runs.back().cards; cards > 0 && cards < most)
     findings.add(verdict::code.compare_gpu_count, Severity::warn, {},
-                 fmt::format("it has {} GPU(s), and had {}", cards, most));
+                 fmt::format("it has {}, and had {}", with_count(cards, "GPU"), most));
 }
 
 /// A finding stands until a later run has repeated its test.
@@ -83,6 +86,7 @@ Machine machine_of(std::vector<Profile> runs) {
   auto& latest = runs.back();
   for (auto run = runs.rbegin() + 1; run != runs.rend(); ++run) {
     add_earlier_samples(*run, latest);
+    credit_earlier_testing(*run, latest);
     for (auto finding : run->summary.outcome.findings) {
       // That a run could not test something says nothing of the machine today.
       const FindingKind* kind = verdict::find_code(finding.code);
@@ -148,6 +152,12 @@ void add_hosts(std::vector<Machine>& machines, Comparison& comparison, verdict::
     const auto own = machine.findings.judgement();
     ComparedHost row{now.host,   own.verdict, now.verdict, now.model,
                      now.driver, now.started, now.cards,   machine.least_share};
+    row.level = now.level;
+    row.tested = now.tested;
+    row.burn_seconds = now.burn_seconds;
+    row.remarks = remarks_on(now);
+    row.serial = now.serial;
+    row.devices = now.gpus;
     if (const Finding* worst = own.worst())
       row.cause = (worst->gpus.empty() ? "" : now.gpu_names(worst->gpus) + ": ") + worst->message;
     for (const auto& unseen : now.summary.extent.unchecked) {
@@ -184,7 +194,19 @@ void add_missing_hosts(const std::vector<std::string>& roster, Comparison& compa
   for (const auto& host : missing)
     comparison.hosts.push_back(
         {.host = host, .verdict = Verdict::incomplete, .own_verdict = Verdict::incomplete, .cause = cause});
-  std::ranges::stable_sort(comparison.hosts, std::greater(), &ComparedHost::verdict);
+}
+
+/// A cluster's report may blame the network as a whole, or a host that has no report.
+void add_other_findings(const std::vector<Finding>& others, Comparison& comparison, verdict::Findings& findings) {
+  for (const auto& finding : others) {
+    findings.adopt(finding);
+    for (auto& host : comparison.hosts) {
+      if (!finding.hosts || !contains(*finding.hosts, host.host) || verdict::verdict_of(finding) <= host.verdict)
+        continue;
+      host.verdict = verdict::verdict_of(finding);
+      host.cause = finding.message;
+    }
+  }
 }
 
 }  // namespace
@@ -197,7 +219,7 @@ bool Machine::explains(std::string_view check, const std::vector<std::string>& g
 }
 
 Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors,
-                            const std::vector<std::string>& roster) {
+                            const std::vector<std::string>& roster, std::vector<ClusterReport> clusters) {
   Comparison comparison;
   if (profiles.size() == 2) comparison.mode = ComparisonMode::pair;
   auto runs = runs_by_machine(std::move(profiles));
@@ -221,9 +243,17 @@ Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFil
   comparison.distributions = find_outliers(machines);
   find_odd_facts(machines);
   find_odd_hosts(machines);
+  auto network = add_network_findings(std::move(clusters), machines);
+  comparison.networks = network.results;
+  comparison.order_lines = order_lines_of(machines);
   verdict::Findings findings;
   add_hosts(machines, comparison, findings);
-  add_missing_hosts(roster, comparison, findings);
+  note_shallow_levels(comparison.hosts, findings);
+  network.hosts.insert(network.hosts.begin(), roster.begin(), roster.end());
+  add_missing_hosts(network.hosts, comparison, findings);
+  add_other_findings(network.other_findings, comparison, findings);
+  std::ranges::stable_sort(comparison.hosts, std::greater(), &ComparedHost::verdict);
+  for (auto& host : comparison.hosts) host.acceptance = acceptance_of(host);
   for (const auto& error : errors)
     findings.add(verdict::code.compare_unreadable, Severity::warn, {.hosts = std::vector<std::string>{}},
                  error.path + ": " + error.message);

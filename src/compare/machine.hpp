@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compare/profile.hpp"
+#include "model/cluster.hpp"
 #include "model/comparison.hpp"
 #include "verdict/core/findings.hpp"
 
@@ -26,8 +27,8 @@ void find_odd_hosts(std::vector<Machine>& machines);
 /// Fills `runs`, `facts` and `figures`.
 void add_tracks(const std::vector<Profile>& runs, Comparison& comparison);
 
-/// `roster` has the hosts that must have a profile.
+/// `roster` has the hosts that must have a profile, as must the nodes of `clusters`.
 Comparison compare_profiles(std::vector<Profile> profiles, std::vector<UnreadFile> errors,
-                            const std::vector<std::string>& roster);
+                            const std::vector<std::string>& roster, std::vector<ClusterReport> clusters = {});
 
 }  // namespace gpuvet::compare

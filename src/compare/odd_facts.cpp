@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/plural.hpp"
 #include "compare/machine.hpp"
 #include "verdict/compare/majority.hpp"
 
@@ -57,7 +58,7 @@ void find_odd_facts(std::vector<Machine>& machines) {
   for (auto& machine : machines) {
     if (machine.now.built_in && with_cublaslt.contains(machine.now.model))
       machine.findings.add(verdict::code.tensor_not_compared, Severity::info, {},
-                           "it used the built-in matrix kernels, and like machines cuBLASLt");
+                           "it used the built-in GEMM kernels, and identical machines used cuBLASLt");
     if (machine.now.cards == 0 && machine.now.verdict == Verdict::pass)
       machine.findings.add(verdict::code.compare_gpu_count, Severity::warn, {}, "it has no GPU");
     for (const auto& [key, gpus] : values_of(machine.now)) {
@@ -76,8 +77,9 @@ void find_odd_facts(std::vector<Machine>& machines) {
         odd = lacks_one || (odd && (alike == 1 || 10 * alike <= most));
       }
       if (odd && !gpus.empty() && machine.explains(verdict::health_check, gpus, Severity::warn)) continue;
-      machine.findings.add(codes_of_facts().at(fact), odd ? Severity::warn : Severity::info, {.gpus = gpus},
-                           fmt::format("{} is {}, and {} on {} like machine(s)", fact, value, usual, most));
+      machine.findings.add(
+          codes_of_facts().at(fact), odd ? Severity::warn : Severity::info, {.gpus = gpus},
+          fmt::format("{} is {}, and {} on {}", fact, value, usual, with_count(most, "identical machine")));
     }
   }
 }

@@ -45,9 +45,9 @@ void find_odd_hosts(std::vector<Machine>& machines) {
       // Of two machines, either may be as it was ordered.
       if (peers.status(own, tolerance) != Status::pass &&
           std::ranges::none_of(machine.now.summary.outcome.findings, says_so))
-        machine.findings.add(verdict::code.compare_host, peers.values().size() > 2 ? Severity::warn : Severity::info,
-                             {},
-                             fmt::format("it has {}, and like machines have {}", words(own), words(peers.typical())));
+        machine.findings.add(
+            verdict::code.compare_host, peers.values().size() > 2 ? Severity::warn : Severity::info, {},
+            fmt::format("it has {}, and identical machines have {}", words(own), words(peers.typical())));
     });
   };
   find_less(&Profile::memory_bytes, verdict::host_memory_tolerance, verdict::host_check,
@@ -69,8 +69,9 @@ void find_odd_hosts(std::vector<Machine>& machines) {
           return;
         std::vector<std::string> gpus;
         machine.now.add_ids({machine.now.hottest_gpu}, gpus);
-        machine.findings.add(verdict::code.compare_hot, Severity::warn, {.gpus = gpus},
-                             fmt::format("it reached {:.0f} C under load, and like machines {:.0f} C", own, usual));
+        machine.findings.add(
+            verdict::code.compare_hot, Severity::warn, {.gpus = gpus},
+            fmt::format("it reached {:.0f} C under load, and identical machines {:.0f} C", own, usual));
       });
 }
 

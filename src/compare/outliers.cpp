@@ -34,6 +34,9 @@ struct Population {
   const Machine* last = nullptr;
   verdict::Peers peers;
   double middle = 0, mad = 0, deviations = 0;
+  /// Of a population of single results: the lowest threshold that any was held to, and those that were too low.
+  double lowest_threshold = INFINITY;
+  std::vector<Outlier> outliers;
 
   void add(const Machine& machine, double value) {
     values.push_back(value);
@@ -46,11 +49,21 @@ struct Population {
     mad = peers.spread();
     deviations = machines < least_machines_for_mad ? 0 : critical_deviations(peers.values().size() * tests);
   }
-  Status status(double value, verdict::Tolerance tolerance) const {
-    const auto by_effect = machines < 2 ? Status::pass : peers.status(value, tolerance);
+  /// Above this, noise explains a low value.
+  double noise_limit(verdict::Tolerance tolerance) const {
     // The MAD of a few is wide by chance, and the slow one widens it.
     const double widest = machines < machines_for_a_steady_mad ? middle * (1 - tolerance.warn_below) / 3.5 : middle;
-    if (value < middle - deviations * std::min(widest, mad_to_sigma * mad)) return by_effect;
+    return middle - deviations * std::min(widest, mad_to_sigma * mad);
+  }
+
+  /// The value under which status() is no pass.
+  double threshold(verdict::Tolerance tolerance) const {
+    return std::max(middle * tolerance.fail_below, std::min(middle * tolerance.warn_below, noise_limit(tolerance)));
+  }
+
+  Status status(double value, verdict::Tolerance tolerance) const {
+    const auto by_effect = machines < 2 ? Status::pass : peers.status(value, tolerance);
+    if (value < noise_limit(tolerance)) return by_effect;
     // Where half a fleet is slow the MAD is wide, and must not hide it.
     return by_effect == Status::fail ? Status::warn : Status::pass;
   }
@@ -74,9 +87,10 @@ Distribution distribution_of(const MetricKind& figure, const Population& populat
                             least,
                             most,
                             std::vector<std::int64_t>(histogram_bins)};
-  for (const double value : population.peers.values())
-    ++distribution
-          .bins[static_cast<std::size_t>(most > least ? (value - least) / (most - least) * (histogram_bins - 0.5) : 0)];
+  distribution.threshold = std::isfinite(population.lowest_threshold) ? population.lowest_threshold : 0;
+  distribution.outliers = population.outliers;
+  std::ranges::stable_sort(distribution.outliers, {}, &Outlier::value);
+  for (const double value : population.peers.values()) ++distribution.bins[distribution.bin_of(value)];
   return distribution;
 }
 
@@ -150,7 +164,9 @@ class OutlierSearch {
     auto means = means_of(machine);
     for (const auto& sample : machine.now.samples) {
       if (!is_judged(sample)) continue;
-      auto status = figures_[sample.kind].status(sample.value, sample.tolerance);
+      auto& alike = figures_[sample.kind];
+      alike.lowest_threshold = std::min(alike.lowest_threshold, alike.threshold(sample.tolerance));
+      auto status = alike.status(sample.value, sample.tolerance);
       const double own_mean = means[keys_of(sample)[0]].value();
       for (const auto& key : keys_of(sample)) {
         // One very slow GPU lowers its machine's mean, and the others are not to blame.
@@ -159,6 +175,8 @@ class OutlierSearch {
       }
       machine.least_share = std::min(machine.least_share.value_or(own_mean), own_mean);
       if (status == Status::pass) continue;
+      alike.outliers.push_back(
+          {machine.now.host, machine.now.label(sample.ends), sample.value, verdict::severity_of(status)});
       auto& low = checks[sample.kind->pattern.check];
       low.status = std::max(low.status, status);
       if (low.worst == nullptr || share_of(sample) < share_of(*low.worst)) low.worst = &sample;
@@ -169,7 +187,7 @@ class OutlierSearch {
       const auto& population = figures_[low.worst->kind];
       machine.findings.add(
           verdict::code.compare_slow, verdict::severity_of(low.status), {.gpus = low.gpus},
-          fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} like machines", check,
+          fmt::format("{} {} is {} {}, {:.0f}% under the median of {} on {} identical machines", check,
                       low.worst->kind->pattern.name, figure(low.worst->value), low.worst->kind->pattern.unit,
                       100 * (1 - share_of(*low.worst)), figure(population.middle), population.machines));
     }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "model/topology.hpp"
 #include "verdict/rules/host/ports.hpp"
+#include "verdict/rules/order/levels.hpp"
 #include "verdict/rules/rules.hpp"
 #include "verdict/rules/time/run_summary.hpp"
 
@@ -147,7 +148,7 @@ std::string Profile::label(Ends ends) const {
 std::string Profile::gpu_names(const std::vector<std::string>& ids) const {
   std::vector<std::string> labels;
   for (const auto& id : ids) {
-    const auto gpu = std::ranges::find(gpus, id, &ProfiledGpu::id);
+    const auto gpu = std::ranges::find(gpus, id, &DeliveredGpu::id);
     const auto label = gpu == gpus.end() ? id : gpu->label;
     labels.push_back(!labels.empty() && label.starts_with("GPU ") ? label.substr(4) : label);
   }
@@ -167,12 +168,21 @@ Profile profile_of(const Report& report, const std::string& name, bool detailed,
                   .platform = node.host.model.known() ? " in " + *node.host.model : "",
                   .driver = node.software.driver.value_or(""),
                   .verdict = report.judgement.verdict,
-                  .summary = verdict::summary_of(report)};
+                  .summary = verdict::summary_of(report),
+                  .level = verdict::completed_level(report),
+                  .burn_seconds = verdict::completed_burn_seconds(report),
+                  .tested = report.started,
+                  .serial = node.host.serial.value_or(""),
+                  .order_lines = report.order_lines};
+  for (const auto& finding : report.judgement.findings) {
+    if (finding.waived) profile.waived.push_back(fmt::format("Waived: {} ({})", finding.title, *finding.waived));
+  }
 
   std::set<std::string> models;
 
   for (const auto& gpu : node.gpus) {
-    profile.gpus.push_back({gpu.id(), node.label(gpu.id()), gpu.board.serial.value_or("")});
+    profile.gpus.push_back({gpu.id(), node.label(gpu.id()), gpu.name.value_or(""), gpu.board.serial.value_or(""),
+                            gpu.board.part_number.value_or("")});
     if (gpu.name.known()) models.insert(*gpu.name);
   }
   profile.model = fmt::format("{}", fmt::join(models, " and "));

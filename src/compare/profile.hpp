@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "model/report.hpp"
+#include "model/comparison.hpp"
 #include "verdict/core/policy.hpp"
 #include "verdict/rules/measurements/expectations.hpp"
 
@@ -56,10 +56,6 @@ struct Fact {
   std::string value;
 };
 
-struct ProfiledGpu {
-  std::string id, label, serial;
-};
-
 struct Profile {
   std::string host, started, model, platform, driver;
   Verdict verdict = Verdict::pass;
@@ -68,7 +64,7 @@ struct Profile {
   int cards = 0;
   /// Whether its matrix rates are of the built-in kernels.
   bool built_in = false;
-  std::vector<ProfiledGpu> gpus;
+  std::vector<DeliveredGpu> gpus;
   /// Its measurements are in `samples`.
   RunSummary summary;
   std::vector<Sample> samples;
@@ -78,6 +74,15 @@ struct Profile {
   /// Of its hottest GPU under load, and that GPU's place.
   std::optional<double> hottest_c;
   int hottest_gpu = -1;
+  /// The deepest level that it has completed, and the start of that run.
+  Level level = Level::passive;
+  std::optional<double> burn_seconds;
+  std::string tested;
+  /// Of the chassis.
+  std::string serial;
+  std::optional<std::vector<OrderLine>> order_lines;
+  /// A sentence for each finding that the order waives.
+  std::vector<std::string> waived;
 
   std::vector<Measurement> measurements() const;
   std::string label(Ends ends) const;

@@ -39,9 +39,8 @@ std::string framework_lines(const Environment& environment) {
   std::string text;
   for (const auto& package : environment.packages) {
     if (!package.framework) continue;
-    text += render::printable(fmt::format("{} {}, built for {}: {}", package.name, package.version,
-                                          package.cuda ? "CUDA " + *package.cuda : "the CPU", outlook_text(package))) +
-            "\n";
+    text += render::wrap("", fmt::format("{} {}, built for {}: {}", package.name, package.version,
+                                         package.cuda ? "CUDA " + *package.cuda : "the CPU", outlook_text(package)));
   }
   return text.empty() ? "" : "\n" + text;
 }

@@ -9,7 +9,9 @@
 #include <set>
 #include <sstream>
 
+#include "base/pattern.hpp"
 #include "base/text.hpp"
+#include "hardware/model_names.hpp"
 
 namespace gpuvet::formats {
 namespace {
@@ -25,7 +27,13 @@ constexpr auto order_numbers = std::to_array<std::pair<std::string_view, std::op
      {"host.memory_gb", &Order::host_memory_gb},
      {"host.shared_memory_gb", &Order::shared_memory_gb},
      {"network.ports", &Order::ports},
-     {"network.rate_gbps", &Order::rate_gbps}});
+     {"network.rate_gbps", &Order::rate_gbps},
+     {"drives.count", &Order::drives},
+     {"drives.capacity_gb", &Order::drive_capacity_gb},
+     {"burn_minutes", &Order::burn_minutes}});
+
+constexpr auto order_texts = std::to_array<std::pair<std::string_view, std::optional<std::string> Order::*>>(
+    {{"gpu.model", &Order::model}, {"gpu.vbios", &Order::vbios}, {"drives.model", &Order::drive_model}});
 
 [[noreturn]] void refuse(const toml::node& node, const std::string& why) {
   throw InputError(fmt::format("line {}: {}", node.source().begin.line, why));
@@ -54,6 +62,7 @@ class OrderReader {
  public:
   OrderReader(const std::vector<CheckSpec>& catalog, const std::vector<FindingKind>& findings) : findings_(findings) {
     for (const auto& [key, member] : order_numbers) keys_.emplace_back(key);
+    for (const auto& [key, member] : order_texts) keys_.emplace_back(key);
     for (const auto& spec : catalog) {
       for (const auto& metric : spec.metrics) {
         add_floor({spec.id, metric.name, ""});
@@ -73,7 +82,7 @@ class OrderReader {
         read_value(key, node);
       } else if (node.as_table()->empty()) {
         if (std::ranges::none_of(keys_, [&](const auto& known) { return known.starts_with(key + "."); }))
-          require_known(node, "table", key, {"gpu", "driver", "host", "network", "floors"});
+          require_known(node, "table", key, {"gpu", "driver", "host", "network", "drives", "floors"});
       } else {
         read(*node.as_table(), key + ".");
       }
@@ -89,9 +98,15 @@ class OrderReader {
   }
 
   void read_value(const std::string& key, const toml::node& node) {
+    for (const std::string top : {"level", "burn_minutes"}) {
+      if (key.ends_with("." + top)) refuse(node, top + " must stand at the top of the file, before the first [table]");
+    }
     require_known(node, "key", key, keys_);
     if (!seen_.insert(key).second) refuse(node, key + " is given twice");
-    if (key == "gpu.model") order.model = text_of(node, key);
+    if (key == "level") read_level(node);
+    for (const auto& [name, member] : order_texts) {
+      if (name == key) order.*member = text_of(node, key);
+    }
     if (key == "gpu.ecc" && !node.is_boolean()) refuse(node, "gpu.ecc must be true or false");
     if (key == "gpu.ecc") order.ecc = node.value_or(false);
     if (key == "driver.least") read_driver(node);
@@ -101,6 +116,13 @@ class OrderReader {
       if (name == key) order.*member = number_of(node, key);
     }
     if (floors_.contains(key)) order.floors.emplace_back(floors_[key]).value = number_of(node, key);
+  }
+
+  void read_level(const toml::node& node) {
+    const auto& names = names_of<Level>();
+    const auto found = std::ranges::find(names, lower(text_of(node, "level")));
+    if (found == names.end()) refuse(node, fmt::format("level must be one of {}", enumerator_names(Level{})));
+    order.level = static_cast<Level>(found - names.begin());
   }
 
   void read_driver(const toml::node& node) {
@@ -130,7 +152,7 @@ class OrderReader {
   }
 
   const std::vector<FindingKind>& findings_;
-  std::vector<std::string> keys_{"format", "gpu.model", "gpu.ecc", "driver.least", "waive"};
+  std::vector<std::string> keys_{"format", "level", "gpu.ecc", "driver.least", "waive"};
   std::map<std::string, Floor> floors_;
   std::set<std::string> seen_;
 };
@@ -158,6 +180,39 @@ Order parse_order(std::string_view text, const std::vector<CheckSpec>& catalog,
     throw InputError(
         fmt::format("line {}: it is not valid TOML in UTF-8: {}", error.source().begin.line, error.description()));
   }
+}
+
+std::optional<Order> parse_order_description(std::string_view text) {
+  static const Pattern file_name{R"(/|\.[[:alpha:]]\w*$)"};
+  // The bytes are those of a multiplication sign in UTF-8. Without a sign, "4090 D" must not count as 4090 GPUs.
+  static const Pattern count_first{
+      R"(^(?:(?P<count>\d{1,4})\s*(?:[xX*]|\xc3\x97)|(?P<count>\d{1,2})\s)\s*(?P<model>.*)$)"};
+  static const Pattern count_last{R"(^(?P<model>.*\S)\s*(?:\s[xX]|\*|\xc3\x97)\s*(?P<count>\d{1,2})$)"};
+  static const Pattern no_model{R"((?i)^(gpus?)?$)"};
+  static const Pattern plural{R"((?i)\sgpus$)"};
+  constexpr std::size_t longest = 100;
+  text = trim(text);
+  if (text.empty() || text.size() > longest || file_name.found_in(text)) return std::nullopt;
+
+  Order order;
+  auto match = count_first.search(text);
+  if (!match) match = count_last.search(text);
+  if (match) {
+    order.count = match.number("count");
+    text = match["model"];
+  }
+  if (order.count == 0) return std::nullopt;
+  if (order.count && no_model.found_in(text)) return order;
+  if (const auto gpus = plural.search(text)) text = gpus.before();
+  order.model = text;
+
+  // A mistyped file name must not fail a GPU for being another model. A model that is newer than this gpuvet has a
+  // number.
+  static const Pattern model_number{R"((?:^|[\s-])[[:alpha:]]{0,3}\d{2,4}[[:alpha:]]{0,2}(?:$|[\s-]))"};
+  const auto is_described = [&](const GpuModel& model) { return is_model(text, {std::string(model.name)}); };
+  const bool looks_like_a_model = order.count || model_number.found_in(text);
+  if (!looks_like_a_model && std::ranges::none_of(atlas(), is_described)) return std::nullopt;
+  return order;
 }
 
 std::string order_text(const Order& order, const std::vector<CheckSpec>& catalog) {

@@ -12,7 +12,11 @@ constexpr std::size_t max_order_bytes = 64U << 10U;
 Order parse_order(std::string_view text, const std::vector<CheckSpec>& catalog,
                   const std::vector<FindingKind>& findings);
 
-/// Of all but its waivers. The catalog gives the units of its floors.
+/// A short description, such as "8x H100 SXM" or "RTX 4090". Empty if the text looks like a file's name, or like no
+/// GPU.
+std::optional<Order> parse_order_description(std::string_view text);
+
+/// Of the keys that `gpuvet expect` proposes. The catalog gives the units of its floors.
 std::string order_text(const Order& order, const std::vector<CheckSpec>& catalog);
 
 }  // namespace gpuvet::formats

@@ -62,12 +62,14 @@ struct Finding {
   std::optional<std::vector<Source>> sources;
   /// A command line that the user can paste.
   std::optional<std::string> command;
+  /// True in a container or a virtual machine, if only whoever runs the host can fix it.
+  std::optional<bool> for_provider;
 
   bool needs_action() const { return severity != Severity::info; }
   /// The action without its command.
   std::string advice() const { return action.substr(0, action.find('\n')); }
   GPUVET_FIELDS(code, severity, gpus, parts, title, evidence, message, action, remedy, check, hosts, waived, sources,
-                command)
+                command, for_provider)
 };
 
 /// Something that the level looks at, and could not see.

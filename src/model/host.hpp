@@ -30,12 +30,14 @@ struct Host {
   Reading<Chassis> chassis;
   /// It changes with each boot.
   Text boot_id;
+  /// The serial number on the chassis. Only root may read it.
+  Text serial;
   bool in_container() const { return container.value_or("none") != "none"; }
   bool in_virtual_machine() const { return virtualization.value_or("none") != "none"; }
 
   bool bare_metal() const { return virtualization.value_or("") == "none"; }
   GPUVET_FIELDS(os, kernel, architecture, vendor, model, firmware, virtualization, container, cpu, sockets, cores,
-                threads, memory_bytes, numa, confined, uptime_seconds, chassis, boot_id)
+                threads, memory_bytes, numa, confined, uptime_seconds, chassis, boot_id, serial)
 };
 
 /// What this process may use. A limit is `unlimited` where there is none.
@@ -102,7 +104,10 @@ struct Drive {
   Flag temperature_alarm;
   /// False where a read did not end in time.
   bool answers = true;
-  GPUVET_FIELDS(name, pci, model, firmware, state, temperature_c, warning_c, critical_c, temperature_alarm, answers)
+  /// Of all its namespaces.
+  Count capacity_bytes;
+  GPUVET_FIELDS(name, pci, model, firmware, state, temperature_c, warning_c, critical_c, temperature_alarm, answers,
+                capacity_bytes)
 };
 
 }  // namespace gpuvet

@@ -35,8 +35,33 @@ struct Order {
   std::optional<double> cpus, host_memory_gb, shared_memory_gb, ports, rate_gbps;
   std::vector<Floor> floors;
   std::vector<Waiver> waivers;
+  /// The least testing that the machine must have completed.
+  std::optional<Level> level;
+  std::optional<double> burn_minutes;
+  std::optional<std::string> vbios;
+  /// NVMe drives. The capacity is that of each, in 10^9 bytes.
+  std::optional<double> drives, drive_capacity_gb;
+  std::optional<std::string> drive_model;
   GPUVET_FIELDS(model, driver, count, memory_gb, pcie_generation, pcie_width, nvlinks, power_limit_w, ecc, floors,
-                waivers, cpus, host_memory_gb, shared_memory_gb, ports, rate_gbps)
+                waivers, cpus, host_memory_gb, shared_memory_gb, ports, rate_gbps, level, burn_minutes, vbios, drives,
+                drive_capacity_gb, drive_model)
+};
+
+/// From the best to the worst.
+GPUVET_ENUM(OrderStatus, pass, unchecked, fail)
+
+/// One key of an order, beside what was delivered.
+struct OrderLine {
+  /// The key as the order file spells it, such as "gpu.count".
+  std::string item, ordered, delivered;
+  OrderStatus status = OrderStatus::pass;
+  /// For a number: the delivered value as a share of the ordered one. Under 1 is always worse, even for a time.
+  std::optional<double> ratio;
+  /// The reason with which the order accepts a failure.
+  std::optional<std::string> waived;
+  /// In a comparison: the nodes that have this status, unless it is a pass.
+  std::optional<std::vector<std::string>> hosts;
+  GPUVET_FIELDS(item, ordered, delivered, status, ratio, waived, hosts)
 };
 
 }  // namespace gpuvet

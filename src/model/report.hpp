@@ -35,6 +35,9 @@ struct Report {
   std::vector<Result> results;
   Node node;
   std::optional<Order> order;
+  /// Judged: each key of the order beside what was delivered, and what a renter can send to the provider.
+  std::optional<std::vector<OrderLine>> order_lines;
+  std::optional<std::vector<std::string>> provider_message;
   std::optional<RunSummary> baseline;
   /// Where it was made from other tools' output alone: the number of GPUs that this says are attached.
   std::optional<std::int64_t> dumped_gpus;
@@ -50,7 +53,8 @@ struct Report {
   /// From `why` and `watch`.
   std::optional<Job> job;
   GPUVET_FIELDS(schema, judgement, version, started, seconds, finished, in_progress, request, incidents, results, node,
-                order, baseline, dumped_gpus, evidence, inputs, unidentified_gpus, replay, past, job)
+                order, order_lines, provider_message, baseline, dumped_gpus, evidence, inputs, unidentified_gpus,
+                replay, past, job)
 };
 
 }  // namespace gpuvet

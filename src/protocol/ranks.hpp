@@ -9,8 +9,9 @@ namespace gpuvet {
 ///     vetted     a node's first rank -> rank 0        join      that rank -> each rank of its node
 ///     measure    rank 0 -> each rank of a group       offer     each of them -> rank 0
 ///     resume     rank 0 -> each of them               measured  each of them -> rank 0
+///     fetch_report  rank 0 -> a node's first rank     report    that rank -> rank 0
 ///     end        rank 0 -> all                        beat, roll_call and goodbye show who is alive
-GPUVET_ENUM(Topic, vetted, join, measure, offer, resume, measured, end, beat, roll_call, goodbye)
+GPUVET_ENUM(Topic, vetted, join, measure, offer, resume, measured, fetch_report, report, end, beat, roll_call, goodbye)
 
 struct Message {
   Topic topic = Topic::beat;
@@ -25,7 +26,9 @@ struct Message {
   std::optional<Incident> incident;
   /// For measure: the one port to use.
   std::optional<std::string> rail;
-  GPUVET_FIELDS(topic, from, node, gpus, rank, ranks, pair, offers, result, incident, rail)
+  /// For report: the node's own report, as JSON.
+  std::optional<std::string> report;
+  GPUVET_FIELDS(topic, from, node, gpus, rank, ranks, pair, offers, result, incident, rail, report)
 };
 
 /// One line of JSON, and back. The parser throws InputError.

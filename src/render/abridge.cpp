@@ -14,25 +14,50 @@ std::string sweep_name(const Metric& metric) {
   return name;
 }
 
+bool is_flagged(const Metric& metric) { return metric.status == Status::warn || metric.status == Status::fail; }
+
+bool is_worth_showing(const Report& report, const Result& result, const Metric& metric) {
+  const auto has_threshold = [&](const Floor& floor) { return floor.check == result.check && floor.covers(metric); };
+  // These have no threshold of their own: the host's parts are held to each other, and a user's file is shown whole.
+  if (result.gpus.empty() || result.rehearsal || result.sources || report.dumped_gpus) return true;
+  return metric.expected || metric.unit == "count" || metric.unit == "%" ||
+         (report.order && std::ranges::any_of(report.order->floors, has_threshold));
+}
+
 }  // namespace
 
-bool abridge_sweeps(Report& report) {
+Omissions abridge(Report& report) {
   std::set<std::pair<std::string, std::string>> kept;
   for (const auto& result : report.results) {
+    const bool has_judged = std::ranges::any_of(
+        result.metrics, [&](const Metric& metric) { return is_worth_showing(report, result, metric); });
+    // The links between GPUs matter even where their rate has no threshold.
+    const bool keeps_all = result.gpus.size() > 1 && !has_judged;
     std::map<std::string, const Metric*> last;
     for (const auto& metric : result.metrics) {
-      const bool first = last.insert_or_assign(sweep_name(metric), &metric).second;
-      if (first || metric.status == Status::warn || metric.status == Status::fail)
-        kept.emplace(result.check, metric.title());
+      if (is_flagged(metric)) kept.emplace(result.check, metric.title());
+      if (!keeps_all && !is_worth_showing(report, result, metric)) continue;
+      if (last.insert_or_assign(sweep_name(metric), &metric).second) kept.emplace(result.check, metric.title());
     }
     for (const auto& [name, metric] : last) kept.emplace(result.check, metric->title());
   }
-  std::size_t dropped = 0;
+
+  Omissions omitted;
+  std::set<std::string> emptied;
+  std::set<std::string> still_shown;
   for (auto& result : report.results) {
-    dropped += std::erase_if(result.metrics,
-                             [&](const Metric& metric) { return !kept.contains({result.check, metric.title()}); });
+    const auto dropped = std::erase_if(
+        result.metrics, [&](const Metric& metric) { return !kept.contains({result.check, metric.title()}); });
+    omitted.measurements += dropped;
+    if (dropped > 0 && result.metrics.empty()) emptied.insert(result.check);
+    if (!result.metrics.empty() || (result.status != Status::pass && result.status != Status::skipped))
+      still_shown.insert(result.check);
   }
-  return dropped > 0;
+  std::ranges::set_difference(emptied, still_shown, std::back_inserter(omitted.checks));
+  std::erase_if(report.results, [&](const Result& result) {
+    return emptied.contains(result.check) && !still_shown.contains(result.check);
+  });
+  return omitted;
 }
 
 }  // namespace gpuvet::render

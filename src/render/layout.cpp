@@ -4,15 +4,24 @@
 #include <array>
 #include <cstdlib>
 
+#include <utility>
 #include "base/text.hpp"
 
 namespace gpuvet::render {
 namespace {
 
-/// Counts UTF-8 characters.
-std::size_t columns_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
+// Longer lines are hard to read, however wide the terminal is.
+constexpr std::size_t widest_sentence = 100;
+
+thread_local std::optional<std::size_t> current_width_limit;
+
+bool starts_character(unsigned char byte) { return (byte & 0xc0U) != 0x80; }
+
+/// The bytes of the first `columns` characters.
+std::size_t bytes_of_columns(std::string_view text, std::size_t columns) {
+  std::size_t bytes = 0;
+  while (bytes < text.size() && (!starts_character(text[bytes]) || columns-- > 0)) ++bytes;
+  return bytes;
 }
 
 bool is_plain_number(const std::string& text) {
@@ -22,6 +31,16 @@ bool is_plain_number(const std::string& text) {
 }
 
 }  // namespace
+
+WidthLimit::WidthLimit(std::optional<std::size_t> columns) : outer_(std::exchange(current_width_limit, columns)) {}
+WidthLimit::~WidthLimit() { current_width_limit = outer_; }
+
+std::optional<std::size_t> width_limit() { return current_width_limit; }
+std::size_t screen_columns() { return std::min(widest_sentence, width_limit().value_or(widest_sentence)); }
+
+std::size_t columns_of(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
 
 std::string printable(std::string_view text) {
   const bool ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
@@ -46,41 +65,79 @@ std::string paint(std::string_view text, Tone tone, bool colour) {
   return std::string("\x1b[") + codes.at(static_cast<std::size_t>(tone)) + "m" + printable(text) + "\x1b[0m";
 }
 
-std::string wrap(std::string_view lead, std::string_view text) {
-  std::string lines = printable(lead);
-  const auto indent = columns_of(lines);
-  auto column = indent;
+std::vector<std::string> break_lines(std::string_view text, std::size_t columns) {
+  columns = std::max<std::size_t>(columns, 1);
+  std::vector<std::string> lines(1);
   for (const auto& word : split(printable(text), ' ')) {
-    if (column > indent) {
-      const bool fits = column + 1 + columns_of(word) <= screen_columns;
-      lines += fits ? " " : "\n" + std::string(indent, ' ');
-      column = fits ? column + 1 : indent;
+    if (!lines.back().empty() && columns_of(lines.back()) + 1 + columns_of(word) > columns) lines.emplace_back();
+    if (!lines.back().empty()) lines.back() += ' ';
+    std::string_view rest = word;
+    for (auto fits = bytes_of_columns(rest, columns); width_limit() && fits < rest.size();
+         fits = bytes_of_columns(rest, columns)) {
+      // A long word is usually a list or a path, which reads best if it breaks after a separator.
+      const auto separator = rest.substr(0, fits).find_last_of(",/|");
+      if (separator != std::string_view::npos && separator > fits / 2) fits = separator + 1;
+      lines.back() = rest.substr(0, fits);
+      lines.emplace_back();
+      rest.remove_prefix(fits);
     }
-    lines += word;
-    column += columns_of(word);
+    lines.back() += rest;
   }
-  return lines + "\n";
+  return lines;
 }
 
-std::string table(const std::vector<Row>& rows, std::size_t left_columns, bool colour, std::size_t gap) {
-  std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t at = 0; at < row.size(); ++at)
-      widths[at] = std::max(widths[at], columns_of(printable(row[at].text)));
+std::string wrap(std::string_view lead, std::string_view text) {
+  constexpr std::size_t narrowest_text = 20, small_indent = 4;
+  auto start = printable(lead);
+  auto indent = columns_of(start);
+  if (width_limit() && indent > small_indent && indent + narrowest_text > screen_columns()) {
+    indent = small_indent;
+    start = trim(start).empty() ? "" : wrap("", start);
+    start.append(indent, ' ');
   }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      const auto padding = widths[at] - columns_of(printable(row[at].text));
-      text.append((at > 0 ? gap : 0) + (at < left_columns ? 0 : padding), ' ');
-      text += paint(row[at].text, row[at].tone, colour);
-      text.append(at < left_columns ? padding : 0, ' ');
+  std::string lines;
+  for (const auto& line : break_lines(text, screen_columns() - std::min(indent, screen_columns()))) {
+    lines += start + line + "\n";
+    start.assign(indent, ' ');
+  }
+  return lines;
+}
+
+std::string heading_text(std::string_view text, bool colour) {
+  std::string lines;
+  for (const auto& line : break_lines(text, screen_columns())) lines += paint(line, Tone::bold, colour) + "\n";
+  return lines;
+}
+
+std::string wrap_command(std::string_view lead, std::string_view command) {
+  const auto text = printable(command);
+  if (!width_limit()) return printable(lead) + text + "\n";
+  // Inside quotes a backslash might be taken literally, so only the spaces outside them can end a line.
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (const char letter : text) {
+    if (letter == ' ' && quote == 0) {
+      words.emplace_back();
+      continue;
     }
-    while (text.ends_with(' ')) text.pop_back();
-    text += '\n';
+    if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    }
+    words.back() += letter;
   }
-  return text;
+  std::string lines;
+  auto line = printable(lead) + words.front();
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const std::size_t continuation = at + 1 < words.size() ? 2 : 0;
+    if (columns_of(line) + 1 + columns_of(words[at]) + continuation > *width_limit()) {
+      lines += line + " \\\n";
+      line.assign(columns_of(lead) + 1, ' ');
+    }
+    line += " " + words[at];
+  }
+  return lines + line + "\n";
 }
 
 std::string csv_line(const std::vector<std::string>& cells) {

@@ -51,7 +51,7 @@ std::string pair_tables(const Node& node, const Result& result, bool colour, boo
       text += wrap("", fmt::format("{}: {} to {} over {} pairs", title, figure(*least->value), figure(*most->value),
                                    cells.size()));
     } else {
-      text += paint(printable(title), Tone::bold, colour) + "\n" +
+      text += heading_text(title, colour) +
               pair_matrix(node, cells, result.rehearsal ? std::vector<std::string>{} : result.gpus, colour);
     }
   }

@@ -25,12 +25,6 @@ class Phrase {
 
 Text unless_none(const Text& text) { return text.value_or("none") == "none" ? Text() : text; }
 
-std::string host_list(const std::vector<std::string>& hosts) {
-  const auto shown = std::min<std::ptrdiff_t>(std::ssize(hosts), 12);
-  return fmt::format("{}{}", fmt::join(hosts.begin(), hosts.begin() + shown, ", "),
-                     shown < std::ssize(hosts) ? fmt::format(" and {} more", std::ssize(hosts) - shown) : "");
-}
-
 /// Texts in the order in which they came, each with the GPUs that it is about.
 class Groups {
  public:
@@ -152,6 +146,12 @@ std::vector<Line> skipped_lines(const Report& report) {
 
 }  // namespace
 
+std::string host_list(const std::vector<std::string>& hosts) {
+  const auto shown = std::min<std::ptrdiff_t>(std::ssize(hosts), 12);
+  return fmt::format("{}{}", fmt::join(hosts.begin(), hosts.begin() + shown, ", "),
+                     shown < std::ssize(hosts) ? fmt::format(" and {} more", std::ssize(hosts) - shown) : "");
+}
+
 std::string gpu_list(const Node& node, const std::vector<std::string>& ids) {
   std::vector<int> numbers;
   std::vector<std::string> names;
@@ -174,6 +174,7 @@ std::vector<Line> machine_lines(const Report& report) {
   std::vector<Line> lines{{"Host", Phrase()
                                        .add("{}", node.hostname)
                                        .add("{}", host.model)
+                                       .add("serial {}", host.serial)
                                        .add("{}", host.os)
                                        .add("{}", unless_none(host.virtualization))
                                        .add("{}", unless_none(host.container))

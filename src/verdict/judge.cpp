@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "verdict/rules/order/provider.hpp"
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -36,7 +37,6 @@ void judge_facts(const Report& report, Findings& findings) {
   for (const auto& result : report.results)
     wanted.insert(policy_of(result).facts.begin(), policy_of(result).facts.end());
   const auto asked = [&](Facts facts) { return wanted.contains(facts); };
-  judge_order(report, findings);
   if (asked(Facts::software)) judge_software(node, findings);
   if (asked(Facts::platform)) {
     judge_presence(node, findings);
@@ -131,6 +131,7 @@ Report judge(Report report) {
   if (report.past && report.past->trouble) findings.not_seen({}, history_subject, *report.past->trouble);
   judge_incidents(report, findings);
   judge_coverage(report, findings);
+  report.order_lines = judge_order(report, findings);
   judge_facts(report, findings);
   judge_replay(report, findings);
   judge_evidence(report, findings);
@@ -150,6 +151,7 @@ Report judge(Report report) {
   for (auto& result : report.results) colour_result(findings.all(), result);
   report.judgement = findings.judgement();
   for (auto& finding : report.judgement.findings) fit_action(report.node, finding);
+  advise_renter(report);
   return report;
 }
 

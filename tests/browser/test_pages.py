@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 sys.path.append(str(Path(__file__).parent.parent / "cli"))
+from delivery import write_delivery
 from fleet import faulty, scale, write_fleet
 from machine import Machine
 
@@ -51,10 +52,13 @@ def test_a_page_fits_its_screen_in_either_theme(gpuvet, tmp_path, browse, machin
     if machine == "faulty":
         report = json.dumps(faulty(Machine(tmp_path, gpuvet, 8)).report)
     page = gpuvet("report", "-", "--format", "html", input=report).stdout
-    script = """return [document.documentElement.scrollWidth, getComputedStyle(document.body).backgroundColor,
+    script = """const folded = document.documentElement.scrollHeight;
+        for (const fold of document.querySelectorAll('details')) fold.open = true;
+        return [folded, document.documentElement.scrollWidth, getComputedStyle(document.body).backgroundColor,
         performance.getEntriesByType('resource').length, document.querySelector('.track b').offsetWidth]"""
-    used, colour, fetched, bar = browse(f"{machine}-{width}", page, script, width, *[DARK] * dark)
+    height, used, colour, fetched, bar = browse(f"{machine}-{width}", page, script, width, *[DARK] * dark)
     assert used <= width and (colour != "rgb(255, 255, 255)") == dark and fetched == 0 and bar > 40
+    assert machine == "faulty" or height < 2500
 
 
 def test_the_fleets_table_sorts_both_ways(gpuvet, tmp_path, browse):
@@ -67,3 +71,16 @@ def test_the_fleets_table_sorts_both_ways(gpuvet, tmp_path, browse):
         return [first(), ...[0, 0, 6].map(column => (heads[column].click(), first()))]"""
     page = gpuvet("compare", folder, "--format", "html").stdout
     assert browse("fleet", page, script, 1100) == ["node0007", "node0000", "node0199", "node0007"]
+
+
+@pytest.mark.parametrize("width", [1100, 375])
+def test_the_acceptance_document_fits_and_leads_with_its_counts(gpuvet, tmp_path, browse, width):
+    reports, order = write_delivery(gpuvet, tmp_path, 12)
+    page = gpuvet("compare", reports, "--expect", order, "--format", "html").stdout
+    script = """const size = element => parseFloat(getComputedStyle(element).fontSize);
+        const largest = Math.max(...[...document.querySelectorAll('main *')].map(size));
+        const tile = document.querySelector('.nodes .fail');
+        return [document.documentElement.scrollWidth, size(document.querySelector('.counts b')) === largest,
+            tile.getBoundingClientRect().top, document.querySelector(tile.hash).textContent]"""
+    used, counts_are_largest, tile_top, details = browse(f"acceptance-{width}", page, script, width)
+    assert used <= width and counts_are_largest and tile_top < 500 and details.startswith("gpu01")

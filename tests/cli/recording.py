@@ -13,6 +13,8 @@ class Recording:
         node, results = self.report["node"], [r for r in self.report["results"] if r["status"] != "skipped"]
         self.report["request"]["checks"] = [result["check"] for result in results]
         node["host"]["virtualization"] = "none" if bare_metal else "KVM"
+        if bare_metal:
+            node["host"]["container"] = "none"
         node["pci"] = None
         self.gpus = node["gpus"] = [
             copy.deepcopy(node["gpus"][0]) | {"index": n, "uuid": gpu_uuid(n), "pci": gpu_address(n)}

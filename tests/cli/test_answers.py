@@ -90,7 +90,8 @@ def bundle(server, gpuvet, tmp_path):
     gpuvet.env["PATH"] = f"{tools}:/usr/bin:/bin"
 
     def write(*flags):
-        assert gpuvet("bundle", tmp_path / "claim.tar.gz", *server.flags(), *flags).returncode == 0
+        level = [] if "--report" in flags else ["--level", "passive"]
+        assert gpuvet("bundle", tmp_path / "claim.tar.gz", *server.flags(), *level, *flags).returncode == 0
         with tarfile.open(tmp_path / "claim.tar.gz") as archive:
             files = {each.name.split("/")[1]: archive.extractfile(each).read().decode("latin-1") for each in archive}
         return files, gpuvet.report("report", tmp_path / "claim.tar.gz")

@@ -76,3 +76,21 @@ def test_gpuvet_needs_no_mpi(gpuvet, tmp_path):
     shutil.copy(gpuvet.program, tmp_path)
     done = subprocess.run([tmp_path / "gpuvet", "cluster"], capture_output=True, text=True)
     assert done.returncode == 3 and "gpuvet-mpi is missing" in done.stderr
+
+
+def test_rank_0_gets_every_report_with_no_shared_folder(gpuvet, tmp_path):
+    (tmp_path / "file").touch()
+    programs = []
+    # Each host has a folder of its own, and the last cannot make one.
+    for name, out in ("first", "a"), ("second", "b"), ("third", "file/c"):
+        machine = Machine(tmp_path / name, gpuvet, 1)
+        machine.write("proc/sys/kernel/hostname", name)
+        programs += [":", "-np", 1, "-x", f"FAKE_NVML={gpuvet.env['FAKE_NVML']}", gpuvet.build / "bin/gpuvet"]
+        programs += ["cluster", "--level", "passive", "--out", tmp_path / out, *machine.flags()]
+    done = mpirun(gpuvet, *programs[1:])
+    assert done.returncode == 0, done.stderr
+    for name in ("first", "second", "third"):
+        assert gpuvet.report("report", tmp_path / "a/nodes" / name, status=0)["node"]["hostname"] == name
+    assert (tmp_path / "a/nodes/second/report.json").read_text() == (
+        tmp_path / "b/nodes/second/report.json"
+    ).read_text()

@@ -226,5 +226,5 @@ def test_a_roster_names_the_hosts_with_no_report(gpuvet, server, tmp_path):
     roster.write_text("node0000\nnode0002\n")
     assert faults(gpuvet.report("compare", folder, "--roster", roster, status=3)) == [("compare.missing", ["node0002"])]
     assert "node0002" not in gpuvet("compare", folder, "--roster", roster, "--redact").stdout
-    roster.write_text("node[01-20]\n")
+    roster.write_text("node[01-20\n")
     assert gpuvet("compare", folder, "--roster", roster).returncode == 2

@@ -85,14 +85,17 @@ RUN_AND_CLUSTER = [
     *[effect._replace(context=f"{effect.context} {PASSIVE}") for effect in (FORMAT, TO, SYSROOT, EXPECT)],
     GPUS._replace(context=f"{PASSIVE} --out kept"),
 ]
+RUN_AND_BUNDLE = [
+    *RUN_AND_CLUSTER,
+    Effect("--baseline {report}", '"baseline": ', f"{JSON} {PASSIVE}"),
+    Effect("--hostname elsewhere", "elsewhere", f"{JSON} {PASSIVE}"),
+    hides("--quiet", "reading the machine", PASSIVE),
+    Effect("--rehearse 2", '"rehearsal": 2', JSON),
+    hides("--all", "All 3 GPUs", f"{PASSIVE} --format text {{third_gpu}}"),
+]
+
 EFFECTS = {
-    "run": [
-        *RUN_AND_CLUSTER,
-        Effect("--baseline {report}", '"baseline": ', f"{JSON} {PASSIVE}"),
-        Effect("--hostname elsewhere", "elsewhere", f"{JSON} {PASSIVE}"),
-        hides("--quiet", "reading the machine", PASSIVE),
-        Effect("--rehearse 2", '"rehearsal": 2', JSON),
-    ],
+    "run": RUN_AND_BUNDLE,
     "cluster": [
         *RUN_AND_CLUSTER,
         Effect("--baseline {report}", "a cluster cannot take it", PASSIVE),
@@ -121,11 +124,12 @@ EFFECTS = {
     "report": [
         *(FORMAT, TO, EXPECT),
         Effect("--baseline {report}", '"baseline": ', JSON),
+        hides("--all", "All 3 GPUs", "{third_gpu}"),
         hides("--redact", "node-7", JSON),
         Effect("--strict", "exit status 1"),
     ],
     "compare": [
-        *(FORMAT, TO),
+        *(FORMAT, TO, EXPECT),
         hides("--redact", "node-7", JSON),
         Effect("--strict", "exit status 1"),
         Effect("--roster {roster}", "node-8"),
@@ -140,9 +144,10 @@ EFFECTS = {
     ],
     "explain": [FORMAT],
     "bundle": [
+        *[effect for effect in RUN_AND_BUNDLE if effect.flag != "--strict"],
+        Effect("--strict", "<failure", f"{PASSIVE} --format junit"),
         Effect("--report {other_report}", "node-9"),
-        hides("--redact", "node-7"),
-        SYSROOT._replace(context=""),
+        Effect("--roster {roster}", "node-8", "--report {report}"),
     ],
     "transpose": [
         FORMAT._replace(context="--device cpu"),
@@ -193,6 +198,13 @@ class Inputs(dict):
 
     def other_report(self, path):
         return self.report(path, "--hostname", "node-9")
+
+    def third_gpu(self, path):
+        """Adds a GPU to the machine, and stands for no argument."""
+        self.machine.add_gpu()
+        self.machine.add_slot(2)
+        self.machine.flags()
+        return ""
 
     def history(self, path):
         self.gpuvet("history", path, "--add", self["report"])

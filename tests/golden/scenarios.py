@@ -3,6 +3,7 @@
 import copy
 import json
 
+from delivery import make_passive, name_node
 from fleet import scale, unlisted, write_fleet
 from job_logs import FAULT, SlurmLog
 from machine import gpu_address, gpu_uuid
@@ -133,6 +134,30 @@ def fleet(gpuvet, folder):
     roster = folder / "hosts.txt"
     roster.write_text("node0000\nnode0009\n")
     return ["compare", write_fleet(folder / "fleet", report, 6, noise=0, change=change), "--roster", roster]
+
+
+@scenario(formats=("text", "json", "html", "markdown", "csv"))
+def acceptance(gpuvet, folder):
+    def change(number, report):
+        name_node(number, report)
+        if number == 1:
+            report["node"]["gpus"][0]["power"]["limit_w"] = 500
+        if number == 2:
+            make_passive(report)
+
+    order = folder / "order.toml"
+    order.write_text('level = "quick"\n[gpu]\nmodel = "H100 SXM"\npower_limit_w = 700\n')
+    reports = write_fleet(folder / "fleet", Recording(gpuvet, 1).report, 4, noise=0, change=change)
+    return ["compare", reports, "--expect", order, "--roster", "gpu[00-04]"]
+
+
+@scenario(formats=("text", "html", "markdown"))
+def rented_with_a_lowered_power_limit(gpuvet, folder):
+    recording = short(gpuvet, 2, "compute.tensor")
+    recording.report["node"]["host"]["container"] = "Docker"
+    recording.gpus[1]["power"]["limit_w"] = 400
+    scale(recording.report, "compute.tensor", 0.7, gpu=1)
+    return ["report", saved(folder / "report.json", recording.report), "--expect", "2x H100 SXM"]
 
 
 @scenario()

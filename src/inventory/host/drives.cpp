@@ -33,6 +33,19 @@ void read_temperature(const Path& controller, Drive& drive) {
   drive.temperature_alarm = read_counter(sensors / "temp1_alarm").map([](auto alarm) { return alarm == 1; });
 }
 
+/// Each namespace is a block device in the controller's folder. Its size is in units of 512 bytes, whatever its
+/// sectors.
+Count read_capacity(const Path& controller) {
+  constexpr std::int64_t unit_bytes = 512, most_units = std::int64_t{1} << 44U;
+  Count bytes;
+  for (const auto& name : os::list_folder(controller)) {
+    if (!name.starts_with("nvme")) continue;
+    const auto units = read_counter(controller / name / "size");
+    if (units.known() && *units < most_units) bytes = bytes.value_or(0) + unit_bytes * *units;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 DriveReader::DriveReader(const Path& root) {
@@ -41,6 +54,7 @@ DriveReader::DriveReader(const Path& root) {
     const auto identify = [folder](Drive& drive) {
       drive.model = read_name(folder / "model");
       drive.firmware = read_name(folder / "firmware_rev");
+      drive.capacity_bytes = read_capacity(folder);
       drive.state = read_word(folder / "state",
                               {"live", "new", "resetting", "connecting", "deleting", "deleting (no io)", "dead"});
     };

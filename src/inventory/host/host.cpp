@@ -78,6 +78,30 @@ Flag is_fabric_manager_running(const Path& root, const Node& node) {
   });
 }
 
+/// Vendors ask for the system's serial number. Some set only that of the enclosure, and leave a placeholder in the
+/// other.
+Text read_chassis_serial(const Path& dmi) {
+  const std::vector<std::string> placeholders{"",
+                                              "0",
+                                              "0123456789",
+                                              "1234567890",
+                                              "123456789",
+                                              "default string",
+                                              "n/a",
+                                              "none",
+                                              "not specified",
+                                              "system serial number",
+                                              "chassis serial number",
+                                              "to be filled by o.e.m."};
+  Text serial = Unknown{Absence::not_supported, "the firmware has none"};
+  for (const char* file : {"product_serial", "chassis_serial"}) {
+    auto text = read_text(dmi / file);
+    if (text.known() && !contains(placeholders, lower(*text))) return text;
+    if (!text.known() && text.why().kind == Absence::no_permission) serial = text;
+  }
+  return serial;
+}
+
 }  // namespace
 
 /// "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06  Sun Jul 27 ...", with other words for the open module.
@@ -116,6 +140,7 @@ Node read_host(const Path& root, double patience_seconds) {
   host.vendor = read_text(dmi / "sys_vendor");
   host.model = read_text(dmi / "product_name");
   host.firmware = read_text(dmi / "bios_version");
+  host.serial = read_chassis_serial(dmi);
   host.virtualization = read_virtualization(root, host);
   host.container = read_container(root);
   host.confined = is_confined(root, host);

@@ -4,51 +4,33 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/plural.hpp"
 #include "base/text.hpp"
+#include "render/acceptance.hpp"
 #include "render/export/report_formats.hpp"
 #include "render/export/table_formats.hpp"
-#include "render/html/line_chart.hpp"
-#include "render/html/node_grid.hpp"
-#include "render/html/report_page.hpp"
 #include "render/layout.hpp"
+#include "render/order_table.hpp"
 #include "render/summary.hpp"
 #include "render/text/report_text.hpp"
 
 namespace gpuvet::render {
 namespace {
 
-constexpr std::string_view sorting_script = R"js(<script>
-for (const head of document.querySelectorAll('.sortable th')) {
-  const button = document.createElement('button');
-  button.append(...head.childNodes);
-  head.append(button);
-  head.onclick = () => {
-    const sign = head.ariaSort === 'ascending' ? -1 : 1, body = head.closest('table').tBodies[0];
-    for (const other of head.parentNode.children) other.ariaSort = null;
-    head.ariaSort = sign > 0 ? 'ascending' : 'descending';
-    const words = new Intl.Collator(undefined, {numeric: true});
-    const rows = [...body.rows].map(row => [row, row.cells[head.cellIndex]]);
-    rows.sort(([, a], [, b]) => sign * (a.dataset.n && b.dataset.n ? a.dataset.n - b.dataset.n : words.compare(a.textContent, b.textContent)));
-    body.replaceChildren();
-    for (const [row] of rows) body.append(row);
-  };
-}
-</script>)js";
-
 TableCell figure_cell(const Real& value) { return value.known() ? TableCell(figure(*value), *value) : TableCell(); }
 
-std::string title_of(const Comparison& comparison) {
-  const auto bad =
-      std::ranges::count_if(comparison.hosts, [](const ComparedHost& host) { return host.verdict != Verdict::pass; });
-  return comparison.hosts.size() == 1
-             ? fmt::format("{}, {} run(s)", comparison.hosts[0].host, std::max<std::size_t>(1, comparison.runs.size()))
-             : fmt::format("{} of {} machines to look at", bad, comparison.hosts.size());
+std::string gpu_serials(const ComparedHost& host) {
+  std::vector<std::string> serials;
+  for (const auto& gpu : host.devices) {
+    if (!gpu.serial.empty() && !contains(serials, gpu.serial)) serials.push_back(gpu.serial);
+  }
+  return fmt::format("{}", fmt::join(serials, " "));
 }
 
 Table hosts_table(const Comparison& comparison) {
-  Table table{
-      "Machines",
-      {"host", "verdict", "own verdict", "GPUs", "model", "driver", "slowest check, % of median", "cause", "not seen"}};
+  Table table{"Machines",
+              {"host", "verdict", "own verdict", "GPUs", "model", "driver", "slowest check, % of median", "cause",
+               "not seen", "level", "tested", "acceptance", "chassis serial", "GPU serials"}};
   for (const auto& host : comparison.hosts) {
     table.rows.push_back({host.host,
                           std::string(name_of(host.verdict)),
@@ -58,7 +40,12 @@ Table hosts_table(const Comparison& comparison) {
                           host.driver,
                           host.least_share ? figure_cell(100 * *host.least_share) : TableCell(),
                           host.cause,
-                          fmt::format("{}", fmt::join(host.not_seen, ", "))});
+                          fmt::format("{}", fmt::join(host.not_seen, ", ")),
+                          std::string(host.level ? name_of(*host.level) : ""),
+                          host.tested,
+                          std::string(name_of(host.acceptance)),
+                          host.serial,
+                          gpu_serials(host)});
   }
   return table;
 }
@@ -67,7 +54,7 @@ Table hosts_table(const Comparison& comparison) {
 std::vector<Table> track_tables(const Comparison& comparison, std::size_t most_runs) {
   Table runs{"Runs", {"run", "host", "started", "verdict"}};
   Table facts{"Facts that differ", {"fact", "GPU"}, {}, 2};
-  Table figures{"Figures", {"check", "figure", "GPU"}, {}, 3};
+  Table figures{"Measurements", {"check", "metric", "GPU"}, {}, 3};
   std::vector<std::size_t> shown;
   for (std::size_t at = 0; at < comparison.runs.size(); ++at) {
     if (at > 0 && at + most_runs <= comparison.runs.size()) continue;
@@ -93,12 +80,34 @@ std::vector<Table> track_tables(const Comparison& comparison, std::size_t most_r
   return {runs, facts, figures};
 }
 
+Table nodes_table(const Comparison& comparison) {
+  Table table{"Nodes", {"node", "result", "level", "tested", "chassis serial", "GPU serials"}};
+  for (const auto& host : comparison.hosts)
+    table.rows.push_back(
+        {host.host, outcome_word(comparison, host), level_words(host), host.tested, host.serial, gpu_serials(host)});
+  return table;
+}
+
+/// Two runs of one machine need no counts of nodes.
+bool is_a_delivery(const Comparison& comparison) { return comparison.hosts.size() > 1 || comparison.order_lines; }
+
+}  // namespace
+
+std::string comparison_title(const Comparison& comparison) {
+  if (comparison.hosts.size() == 1)
+    return comparison.hosts[0].host + ", " + with_count(std::max<std::size_t>(1, comparison.runs.size()), "run");
+  const auto bad =
+      std::ranges::count_if(comparison.hosts, [](const ComparedHost& host) { return host.verdict != Verdict::pass; });
+  return fmt::format("{} of {} machines to look at", bad, comparison.hosts.size());
+}
+
 std::vector<Table> comparison_tables(const Comparison& comparison, std::size_t most_runs) {
   std::vector<Table> tables = track_tables(comparison, most_runs);
   std::map<std::string, std::size_t> places;
   for (const auto& one : comparison.runs.empty() ? comparison.distributions : std::vector<Distribution>{}) {
     const auto [place, is_new] = places.try_emplace(one.group, tables.size());
-    if (is_new) tables.push_back({one.group, {"check", "figure", "count", "least", "median", "most", "MAD"}, {}, 2});
+    if (is_new)
+      tables.push_back({one.group, {"check", "metric", "count", "lowest", "median", "highest", "MAD"}, {}, 2});
     tables[place->second].rows.push_back({one.check,
                                           one.metric + ", " + one.unit,
                                           {std::to_string(one.count), one.count},
@@ -111,77 +120,27 @@ std::vector<Table> comparison_tables(const Comparison& comparison, std::size_t m
   return tables;
 }
 
-/// Heights go by the square root, so that one machine among thousands shows.
-Markup histogram(const Distribution& one) {
-  const double step = 340 / static_cast<double>(one.bins.size());
-  Markup bars;
-  for (double left = 8; const auto count : one.bins) {
-    const double height =
-        std::max(3.0, 70 * std::sqrt(static_cast<double>(count) / static_cast<double>(std::ranges::max(one.bins))));
-    if (count > 0)
-      bars += html(
-          R"x(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="var(--c0)"><title>{}</title></rect>)x",
-          left, 74 - height, step - 1, height, count);
-    left += step;
-  }
-  return html(
-      R"(<figure><figcaption>{0} {1}, {2}</figcaption><small>{3}</small><svg viewBox="0 0 356 92" role="img" aria-label="{0} {1}">{4}<path class="axis" d="M8 74.5H348"/><text x="8" y="88">{5}</text><text x="178" y="88" text-anchor="middle">median {6} of {7}</text><text x="348" y="88" text-anchor="end">{8}</text></svg></figure>)",
-      one.check, one.metric, one.unit, one.group, bars, figure(one.least), figure(one.median), one.count,
-      figure(one.most));
-}
-
-Markup drift_charts(const Comparison& comparison) {
-  std::map<std::string, LineChart> charts;
-  for (const auto& track : comparison.figures) {
-    // Sweeps and pairs are too many to draw, and stand in the table.
-    if (contains(track.metric, ",") || contains(track.gpu, " to ") || track.unit == "count") continue;
-    const auto title = fmt::format("{} {}, {}", track.check, track.metric, track.unit);
-    auto& chart = charts.try_emplace(title, LineChart{title, "run"}).first->second;
-    auto& curve = chart.curves.emplace_back(Curve{track.gpu, {}});
-    for (std::size_t at = 0; at < track.values.size(); ++at) {
-      chart.x_labels[static_cast<double>(at)] = comparison.runs[at].started.substr(0, 10);
-      if (track.values[at].known()) curve.points.emplace_back(at, *track.values[at]);
-    }
-  }
-  Markup drawn;
-  for (const auto& [title, chart] : charts) drawn += line_chart(chart);
-  return drawn;
-}
-
-}  // namespace
-
 std::string comparison_text(const Comparison& comparison, bool colour) {
   std::string text;
   for (const auto& table : comparison_tables(comparison, 5)) text += table_text(table, colour);
+  if (comparison.order_lines) text += order_text(*comparison.order_lines, colour);
+  if (is_a_delivery(comparison)) text += lines_text(delivery_lines(comparison));
   const auto& judgement = comparison.judgement;
-  return with_answer(
-      judgement, {},
-      text + findings_text(judgement.findings, {}, colour) + verdict_line(judgement, title_of(comparison), colour));
+  return with_answer(judgement, {},
+                     text + findings_text(judgement.findings, {}, colour) +
+                         verdict_line(judgement, comparison_title(comparison), colour));
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
-  auto text = findings_markdown(comparison.judgement, {}, title_of(comparison));
+  auto text = findings_markdown(comparison.judgement, {}, comparison_title(comparison));
+  if (is_a_delivery(comparison)) {
+    for (const auto& line : delivery_lines(comparison))
+      text += fmt::format("- **{}** {}\n", line.lead, markdown_text(line.text));
+    text += "\n";
+  }
+  if (comparison.order_lines) text += order_markdown(*comparison.order_lines) + table_markdown(nodes_table(comparison));
   for (const auto& table : comparison_tables(comparison, 8)) text += table_markdown(table);
   return text;
-}
-
-std::string comparison_html(const Comparison& comparison) {
-  auto body = verdict_html(comparison.judgement, {}, title_of(comparison), "Compared by gpuvet " GPUVET_VERSION);
-  std::vector<GridNode> nodes;
-  nodes.reserve(comparison.hosts.size());
-  for (const auto& host : comparison.hosts) nodes.push_back({host.host, host.verdict, host.cause});
-  if (nodes.size() > 1) body += node_grid(std::move(nodes));
-  Markup charts = comparison.mode == ComparisonMode::drift ? drift_charts(comparison) : Markup{};
-  for (const auto& distribution : comparison.distributions)
-    charts += comparison.runs.empty() ? histogram(distribution) : Markup{};
-  if (!charts.empty())
-    body +=
-        html(R"(<h2>{}</h2><div class="grid">{}</div>)", comparison.runs.empty() ? "Distributions" : "Drift", charts);
-  for (const auto& table :
-       comparison.runs.empty() ? std::vector{hosts_table(comparison)} : comparison_tables(comparison, 12))
-    body += html(R"(<h2>{}</h2><div class="sortable">{}</div>)", table.title, table_html(table));
-  body += Markup::verbatim<sorting_script>();
-  return html_page(title_of(comparison), body);
 }
 
 std::string comparison_csv(const Comparison& comparison) {

@@ -7,6 +7,7 @@
 #include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
 #include "render/layout.hpp"
+#include "render/order_table.hpp"
 #include "render/summary.hpp"
 #include "render/text/job_text.hpp"
 #include "render/text/report_text.hpp"
@@ -91,6 +92,12 @@ std::string report_markdown(const Report& report) {
       text += fmt::format("- **{}** {}\n", markdown_text(line.lead), markdown_text(line.text));
   }
   text += "\n";
+  if (report.order_lines) text += order_markdown(*report.order_lines);
+  if (report.provider_message) {
+    text += "## For your provider\n\n";
+    for (const auto& line : *report.provider_message) text += "> " + markdown_text(line) + "\n>\n";
+    text += "\n";
+  }
   for (const auto& table : {judged_figures(report), gpu_identities(report.node)}) {
     if (!table.rows.empty()) text += table_markdown(table);
   }

@@ -28,7 +28,7 @@ std::string table_text(const Table& source, bool colour) {
   for (std::size_t column = source.key_columns, used = 0; column < source.headings.size(); ++column) {
     const auto width = column_width(source, column);
     if (width == 0) continue;
-    if (used > 0 && used + width + std::min(key_width, screen_columns / 2) > screen_columns &&
+    if (used > 0 && used + width + std::min(key_width, screen_columns() / 2) > screen_columns() &&
         source.headings.size() > 6) {
       parts.push_back(keys);
       used = 0;
@@ -36,7 +36,7 @@ std::string table_text(const Table& source, bool colour) {
     parts.back().push_back(column);
     used += width;
   }
-  auto text = paint(source.title, Tone::bold, colour) + "\n";
+  auto text = heading_text(source.title, colour);
   for (const auto& part : parts) {
     std::vector<Row> rows(source.rows.size() + 1);
     for (const auto column : part) {

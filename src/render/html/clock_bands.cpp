@@ -1,7 +1,7 @@
 #include "render/html/clock_bands.hpp"
 #include <algorithm>
-#include "base/text.hpp"
 #include "model/gpu.hpp"
+#include "render/html/axis.hpp"
 
 namespace gpuvet::render {
 
@@ -17,22 +17,19 @@ constexpr Reason band_reasons[] = {{ClockEvent::sw_power_cap, "power limit (norm
                                    {ClockEvent::application_clocks, "clock setting", ""},
                                    {ClockEvent::sync_boost, "sync boost", ""},
                                    {ClockEvent::display_clock, "display clock", ""},
-                                   {ClockEvent::sw_thermal, "heat, by the driver", "warn"},
-                                   {ClockEvent::hw_thermal, "heat, by hardware", "fail"},
+                                   {ClockEvent::sw_thermal, "thermal, by the driver", "warn"},
+                                   {ClockEvent::hw_thermal, "thermal, by the hardware", "fail"},
                                    {ClockEvent::hw_slowdown, "hardware slowdown", "fail"},
                                    {ClockEvent::hw_power_brake, "power brake", "fail"}};
 
 }  // namespace
 
-Markup clock_bands(const Series& events, const std::string& subject) {
-  constexpr double left = 120, width = 230;
-  constexpr int row_height = 16;
+Markup clock_bands(const Series& events, const std::string& subject, double seconds) {
+  constexpr int row_height = 28;
   const auto count = std::min(events.x.size(), events.y.size());
   if (count == 0) return {};
-  const double seconds = std::max(events.x[count - 1], 0.01);
-  const auto place = [&](std::size_t at) {
-    return left + width * std::clamp(events.x[std::min(at, count - 1)] / seconds, 0.0, 1.0);
-  };
+  const auto axis = Axis::time(seconds);
+  const auto place = [&](std::size_t at) { return axis.x(events.x[std::min(at, count - 1)]); };
   Markup rows;
   int top = 0;
   for (const auto& reason : band_reasons) {
@@ -47,17 +44,17 @@ Markup clock_bands(const Series& events, const std::string& subject) {
       while (is_on(at)) ++at;
       if (at > start)
         bands += html(R"(<rect class="{}" x="{:.1f}" y="{}" width="{:.1f}" height="11"/>)", reason.tone, place(start),
-                      top + 2, std::max(2.0, place(at) - place(start)));
+                      top + 15, std::max(2.0, place(at) - place(start)));
     }
     if (bands.empty()) continue;
-    rows += html(R"(<text x="0" y="{}">{}</text>{})", top + 11, reason.label, bands);
+    rows += html(R"(<text x="{}" y="{}">{}</text>{})", plot_left, top + 11, reason.label, bands);
     top += row_height;
   }
-  const auto caption = (subject.empty() ? "" : subject + ", ") + "what held the clock down";
-  if (rows.empty()) return html("<figure><figcaption>{}</figcaption><small>Nothing did.</small></figure>", caption);
+  const auto caption = (subject.empty() ? "" : subject + ", ") + "throttling";
+  if (rows.empty()) return html("<figure><figcaption>{}</figcaption><small>There was none.</small></figure>", caption);
   return html(
-      R"(<figure><figcaption>{0}</figcaption><svg class="bands" viewBox="0 0 356 {1}" role="img" aria-label="{0}">{2}<path class="axis" d="M120 {3}H350"/><text x="120" y="{4}">0</text><text x="350" y="{4}" text-anchor="end">{5} s</text></svg></figure>)",
-      caption, top + 18, rows, top + 1, top + 14, figure(seconds));
+      R"(<figure><figcaption>{0}</figcaption><svg class="bands" viewBox="0 0 356 {1}" role="img" aria-label="{0}">{2}<path class="axis" d="M{3} {4}H{5}"/>{6}</svg></figure>)",
+      caption, top + 20, rows, plot_left, top + 1, plot_right, axis.draw_below(top + 1));
 }
 
 }  // namespace gpuvet::render

@@ -5,7 +5,7 @@
 
 namespace gpuvet::render {
 
-/// A labelled row for each reason that held the clock down, with a band wherever it did.
-Markup clock_bands(const Series& events, const std::string& subject);
+/// A labelled row for each reason of throttling, with a band wherever it was active. The time axis ends at `seconds`.
+Markup clock_bands(const Series& events, const std::string& subject, double seconds);
 
 }  // namespace gpuvet::render

@@ -17,6 +17,9 @@ struct LineChart {
   std::vector<Curve> curves;
   /// Words for places on the x axis, where its numbers would not do.
   std::map<double, std::string> x_labels;
+  /// If it is above 0, the x axis is the time from 0 to this many seconds, and a curve is broken where it has no
+  /// samples.
+  double seconds = 0;
 };
 
 /// Inline SVG. An axis whose values span more than a hundredfold is logarithmic. Curves differ in their dashes too.

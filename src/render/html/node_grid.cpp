@@ -19,7 +19,8 @@ Markup node_grid(std::vector<GridNode> nodes) {
   Markup tiles;
   for (const auto& node : nodes) {
     const bool named = nodes.size() <= most_named || node.verdict != Verdict::pass;
-    tiles += html(R"(<span class="{0}" title="{1}: {2}">{3}{4}</span>)", name_of(node.verdict), node.host,
+    const auto link = node.anchor.empty() ? Markup{} : html(R"( href="#{}")", node.anchor);
+    tiles += html(R"(<a class="{}"{} title="{}: {}">{}{}</a>)", name_of(node.verdict), link, node.host,
                   node.cause.empty() ? name_of(node.verdict) : node.cause, verdict_sign(node.verdict),
                   named ? " " + node.host : "");
   }

@@ -9,6 +9,8 @@ struct GridNode {
   std::string host;
   Verdict verdict = Verdict::pass;
   std::string cause;
+  /// The id of the element that the tile links to, if there is one.
+  std::string anchor;
 };
 
 /// A tile for each, in the order of their names, so that a bad rack shows as one.

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+#include <cmath>
 #include "base/text.hpp"
 #include "render/answer.hpp"
 #include "render/export/table_formats.hpp"
+#include "render/html/blocks.hpp"
 #include "render/html/node_grid.hpp"
 #include "render/html/result_charts.hpp"
 #include "render/html/timeline_drawing.hpp"
 #include "render/html/topology_drawing.hpp"
+#include "render/order_table.hpp"
 #include "render/summary.hpp"
 #include "render/text/inventory_text.hpp"
 #include "render/text/job_text.hpp"
@@ -17,10 +21,53 @@
 namespace gpuvet::render {
 namespace {
 
-Markup lines_html(const std::vector<Line>& lines) {
-  Markup rows;
-  for (const auto& line : lines) rows += html("<dt>{}</dt><dd>{}</dd>", line.lead, line.text);
-  return rows;
+/// What a folded check shows of its results: "89% to 99% of the peak". Empty if none has a threshold.
+std::string share_of_peak(const std::vector<const Result*>& results) {
+  std::vector<long> percents;
+  for (const Result* result : results) {
+    for (const auto& metric : result->metrics) {
+      if (metric.expected && metric.expected->peak > 0 && metric.value.known())
+        percents.push_back(std::lround(100 * *metric.value / metric.expected->peak));
+    }
+  }
+  if (percents.empty()) return "";
+  const auto [least, most] = std::ranges::minmax(percents);
+  return least == most ? fmt::format("{}% of the peak", least) : fmt::format("{}% to {}% of the peak", least, most);
+}
+
+Markup provider_html(const Report& report) {
+  if (!report.provider_message) return {};
+  Markup lines;
+  for (const auto& line : *report.provider_message) lines += html("<p>{}</p>", line);
+  return html("<h2>For your provider</h2><blockquote>{}</blockquote>", lines);
+}
+
+Markup topology_html(const Report& report) {
+  const auto drawing = topology_drawing(report);
+  if (drawing.empty()) return {};
+  const auto blames_a_part = [](const Finding& finding) {
+    return finding.needs_action() && !(finding.gpus.empty() && finding.parts.empty());
+  };
+  return html("<h2>Topology</h2>{}", fold(html("The PCI tree and the NVLinks"), drawing,
+                                          std::ranges::any_of(report.judgement.findings, blames_a_part)));
+}
+
+Markup inventory_html(const Node& node) {
+  auto markup = html("<h2>Inventory</h2>");
+  if (!node.gpus.empty()) {
+    auto identities = gpu_identities(node);
+    for (auto& row : identities.rows)
+      std::ranges::replace_if(row, [](const TableCell& cell) { return cell.text == "unknown"; }, TableCell());
+    markup += card_table(identities);
+  }
+  for (const auto& [table, unknown] : inventory_tables(node)) {
+    auto content = table.rows.empty() ? Markup{} : html(R"(<div class="facts">{}</div>)", table_html(table));
+    if (!unknown.empty())
+      content +=
+          html(R"(<p class="dim">Not available on this machine: {}.</p>)", fmt::format("{}", fmt::join(unknown, ", ")));
+    markup += fold(html("{}", table.title), content, false);
+  }
+  return markup;
 }
 
 Markup check_html(const Report& report, const std::string& check) {
@@ -33,15 +80,20 @@ Markup check_html(const Report& report, const std::string& check) {
     std::ranges::copy(result.gpus, std::back_inserter(gpus[result.status]));
     const auto subject = gpu_list(report.node, result.gpus);
     if (result.status == Status::error) notes += html("<p>{}: {}</p>", subject, result.reason.value_or(""));
-    if (result.rehearsal) notes += html("<p>A rehearsal on one GPU: these figures are of no link.</p>");
+    if (result.rehearsal) notes += html("<p>This is a single-GPU simulation, so these results describe no link.</p>");
     for (const auto& [name, value] : result.conditions) notes += html("<small>{}: {}.</small> ", name, value);
   }
   Markup statuses;
   for (const auto& [status, ids] : gpus)
     statuses += html(R"( <small class="{0}">{1}{0}{2}</small>)", name_of(status), status_sign(status),
                      gpus.size() > 1 ? " on " + gpu_list(report.node, ids) : "");
-  return html("<h3>{}{}</h3>{}<div class=\"grid\">{}</div>\n", check, statuses, notes,
-              result_charts(report.node, results));
+  const auto summary = html("<b>{}</b>{} <small>{}</small>", check, statuses, share_of_peak(results));
+  const auto charts = result_charts(report.node, results);
+  if (charts.empty() && notes.empty()) return html("<p class=\"check\">{}</p>\n", summary);
+  const bool is_flagged = gpus.contains(Status::warn) || gpus.contains(Status::fail) || gpus.contains(Status::error);
+  // A printout cannot be unfolded, so it shows every check that has thresholds.
+  const auto* kind = share_of_peak(results).empty() ? "check" : "check judged";
+  return fold(summary, html(R"({}<div class="grid">{}</div>)", notes, charts), is_flagged, kind);
 }
 
 std::string why_html(const Report& report) {
@@ -61,6 +113,11 @@ Markup verdict_html(const Judgement& judgement, const Node& node, const std::str
                    worst == nullptr ? title : headline(node, *worst),
                    worst == nullptr ? "Nothing needs to be done." : worst->advice(),
                    (worst == nullptr ? "" : title + ". ") + subtitle + not_seen_words(judgement.unchecked));
+  return body += findings_html(judgement, node);
+}
+
+Markup findings_html(const Judgement& judgement, const Node& node) {
+  Markup body;
   for (const auto& finding : judgement.findings) {
     Markup items;
     for (const auto& item : evidence_lines(finding)) items += html("<li>{}</li>", item);
@@ -81,12 +138,15 @@ std::string report_html(const Report& report, const Markup& more) {
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report.judgement, node, host, run_line(report));
+  body += provider_html(report);
   body += more.empty() ? html("<dl>{}{}</dl>", lines_html(machine_lines(report)), lines_html(condition_lines(report)))
                        : more;
-  if (const auto drawing = topology_drawing(report); !drawing.empty()) body += html("<h2>Topology</h2>{}", drawing);
+  if (report.order_lines) body += order_html(*report.order_lines);
+  body += topology_html(report);
   if (report.past) body += timeline_drawing(report.past->parts);
   body += html(
-      "<h2>Checks</h2><small>A frame behind a bar is the expected range, from the least that passes to the hardware's "
+      "<h2>Checks</h2><small>Open a check to see its results. A frame behind a bar is the expected range, from the "
+      "least that passes to the hardware's "
       "peak. ▲ warns and ✖ fails.</small>");
   std::vector<std::string> checks;
   for (const auto& result : report.results) {
@@ -94,12 +154,7 @@ std::string report_html(const Report& report, const Markup& more) {
     checks.push_back(result.check);
     body += check_html(report, result.check);
   }
-  if (more.empty()) {
-    Markup facts;
-    for (const auto& table : inventory_tables(node)) facts += html("<h3>{}</h3>{}", table.title, table_html(table));
-    body += html(R"(<h2>Inventory</h2>{}<div class="facts">{}</div>)",
-                 node.gpus.empty() ? Markup{} : table_html(gpu_identities(node)), facts);
-  }
+  if (more.empty()) body += inventory_html(node);
   return html_page(fmt::format("{}: {}", verdict_word(report.judgement.verdict, false), host), body);
 }
 

@@ -10,6 +10,8 @@ namespace gpuvet::render {
 Markup verdict_html(const Judgement& judgement, const Node& node, const std::string& title,
                     const std::string& subtitle);
 
+Markup findings_html(const Judgement& judgement, const Node& node);
+
 /// A cluster has no inventory, and gives `more` to stand in place of the machine.
 std::string report_html(const Report& report, const Markup& more = {});
 

@@ -42,6 +42,31 @@ std::string caption_of(const Metric& metric) {
   return phrase_of({spaced(metric.name), metric.unit == "count" ? "" : metric.unit});
 }
 
+/// For a chart of several measurements that share a unit.
+std::string caption_of_unit(const std::string& unit) {
+  static const std::map<std::string, std::string> quantities{{"GB/s", "Bandwidth"},
+                                                             {"TFLOP/s", "Floating-point throughput"},
+                                                             {"TOP/s", "Integer throughput"},
+                                                             {"ns", "Latency"},
+                                                             {"us", "Time"},
+                                                             {"ms", "Time"},
+                                                             {"s", "Time"},
+                                                             {"%", "Share"}};
+  if (unit == "count") return "Counts";
+  return phrase_of({quantities.contains(unit) ? quantities.at(unit) : "Results", unit});
+}
+
+/// All charts of a check share one time axis.
+double duration_of(const std::vector<const Result*>& results) {
+  double seconds = 1;
+  for (const Result* result : results) {
+    for (const auto& series : result->series) {
+      if (series.x_name == "seconds" && !series.x.empty()) seconds = std::max(seconds, std::ranges::max(series.x));
+    }
+  }
+  return seconds;
+}
+
 double largest_of(const Points& points) {
   double largest = 0;
   for (const auto& point : points) largest = std::max(largest, *point.metric->value);
@@ -89,7 +114,7 @@ Markup bar_row(const std::string& label, const Metric& metric, double scale) {
 
 Markup bar_charts(const Node& node, const Points& points, bool apart) {
   const auto title_of = [&](const Point& point) {
-    return apart || point.metric->unit == "count" ? (apart ? caption_of(*point.metric) : "counts") : point.metric->unit;
+    return apart ? caption_of(*point.metric) : caption_of_unit(point.metric->unit);
   };
   Markup charts;
   for (const auto& [title, group] : grouped(points, title_of)) {
@@ -187,6 +212,7 @@ std::string status_sign(Status status) {
 
 Markup result_charts(const Node& node, const std::vector<const Result*>& results) {
   const bool apart = results.size() > 1;
+  const double seconds = duration_of(results);
   Points points;
   std::map<std::string, LineChart> timelines;
   Markup maps;
@@ -197,16 +223,17 @@ Markup result_charts(const Node& node, const std::vector<const Result*>& results
     }
     for (const auto& series : result->series) {
       if (series.name == clock_events_series) {
-        maps += clock_bands(series, subject);
+        maps += clock_bands(series, subject, seconds);
         continue;
       }
       if (series.x_name != "seconds") {
         maps += cell_map(*result, series, subject);
         continue;
       }
-      auto& chart =
-          timelines.try_emplace(series.name, LineChart{phrase_of({spaced(series.name), series.unit}), series.x_name})
-              .first->second;
+      auto& chart = timelines
+                        .try_emplace(series.name,
+                                     LineChart{phrase_of({spaced(series.name), series.unit}), "time", {}, {}, seconds})
+                        .first->second;
       for (std::size_t at = 0; at < std::min(series.x.size(), series.y.size()); ++at)
         add_to_curve(chart, subject, series.x[at], series.y[at]);
     }

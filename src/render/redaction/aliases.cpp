@@ -68,6 +68,7 @@ void Aliases::learn(const Node& node) {
     if (gpu.uuid.known() && !whole_uuid.found_in(*gpu.uuid))
       remember(*gpu.uuid, fmt::format("GPU-{:012x}", stable_hash(*gpu.uuid)));
   }
+  learn_serial(node.host.serial.value_or(""), salt);
   for (const auto& unit : node.units.value_or({})) learn_serial(unit.serial, salt);
 }
 

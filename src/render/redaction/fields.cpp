@@ -21,7 +21,8 @@ const std::map<std::string, Treatment>& treatments() {
     declare(Treatment::secret, "replay.command");
     declare(Treatment::identifier,
             "*.check *.checks *.required *.metric *.unit *.operation findings.code waivers.code episodes.code "
-            "metrics.name series.name series.x_name parts.days nics.state nics.counters nics.counters_after_load "
+            "order_lines.item metrics.name series.name series.x_name parts.days nics.state nics.counters "
+            "nics.counters_after_load "
             "host.virtualization host.container");
     declare(Treatment::harmless,
             "*.version host.os host.kernel host.architecture host.vendor host.model host.firmware host.cpu "
@@ -30,6 +31,7 @@ const std::map<std::string, Treatment>& treatments() {
             "board.inforom_ecc board.gsp_firmware units.name units.firmware "
             "pci.id pci.class_code pci.description pci.driver nics.board_id nics.firmware "
             "drives.model drives.firmware file_systems.type host_health.governor memory_controllers.modules "
+            "order.vbios order.drive_model devices.model devices.part_number order_lines.ordered order_lines.delivered "
             "order.model order.driver hosts.model hosts.driver distributions.group facts.values baseline.model");
     return all;
   }();

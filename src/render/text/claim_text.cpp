@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include "base/plural.hpp"
 #include "base/text.hpp"
 #include "render/answer.hpp"
 #include "render/layout.hpp"
+#include "render/order_table.hpp"
 #include "render/text/report_text.hpp"
 
 namespace gpuvet::render {
@@ -46,12 +48,30 @@ std::string blamed_gpus(const Report& report) {
   return text;
 }
 
+/// A claim must never deny a fault that the run did not look for.
+std::string without_a_fault(const Report& report) {
+  if (report.dumped_gpus)
+    return "These files show no fault, but they are only other tools' output, and not a full test";
+  const auto has_load = [](const Result& result) { return !result.gpus.empty() && !result.metrics.empty(); };
+  if (std::ranges::none_of(report.results, has_load))
+    return "No load was run, so this run did not look for wrong results or low speed. To test for them, run gpuvet "
+           "bundle at the quick level or deeper";
+  std::vector<std::string> checks;
+  for (const auto& result : report.results) {
+    if (result.ran() && !contains(checks, result.check)) checks.push_back(result.check);
+  }
+  return fmt::format(
+      "These checks found no fault: {}. A fault that only a longer or deeper test shows is not ruled out",
+      fmt::join(checks, ", "));
+}
+
 }  // namespace
 
 std::string claim_text(const Report& report, const std::vector<std::string>& files) {
   constexpr std::size_t most_faults = 5;
+  const WidthLimit file_has_no_terminal(std::nullopt);
   const Finding* worst = report.judgement.worst();
-  auto text = wrap("Claim    ", worst == nullptr ? "gpuvet found no fault" : headline(report.node, *worst)) +
+  auto text = wrap("Claim    ", worst == nullptr ? without_a_fault(report) : headline(report.node, *worst)) +
               wrap("Verdict  ",
                    fmt::format("{}{}; remedy: {}", verdict_word(report.judgement.verdict, false),
                                not_seen_words(report.judgement.unchecked), spaced(name_of(report.judgement.remedy)))) +
@@ -59,13 +79,25 @@ std::string claim_text(const Report& report, const std::vector<std::string>& fil
   auto machine = machine_lines(report);
   std::erase_if(machine, [](const Line& line) { return line.lead != "Host" && line.lead != "Driver"; });
   text += lines_text(machine) + blamed_gpus(report) + "\n";
+  if (report.order_lines) text += order_text(*report.order_lines, false);
   auto faults = report.judgement.findings;
   std::erase_if(faults, std::not_fn(&Finding::needs_action));
-  faults.resize(std::min(faults.size(), most_faults));
+  const auto left_out = faults.size() - std::min(faults.size(), most_faults);
+  faults.resize(faults.size() - left_out);
+  // A claim goes to the provider, so the advice to write to the provider has no place in it.
+  for (auto& fault : faults) {
+    if (fault.for_provider.value_or(false)) fault.action = "Please fix this on the host, or provide another machine.";
+  }
   if (worst != nullptr)
-    text += findings_text(faults, report.node, false) + "\nTo show it again, run this on that machine:\n\n    " +
-            command_to_repeat(report, *worst) + "\n\n";
-  for (const auto& file : files) text += wrap(&file == files.data() ? "Files    " : "         ", file);
+    text += findings_text(faults, report.node, false) +
+            (left_out > 0 ? wrap("", "report.html has " + with_count(left_out, "more finding") + ".") : "") +
+            "\nTo show it again, run this on that machine:\n\n    " + command_to_repeat(report, *worst) + "\n\n";
+  return text + files_text(files);
+}
+
+std::string files_text(const std::vector<std::string>& files) {
+  std::string text;
+  for (const auto& file : files) text += wrap(text.empty() ? "Files    " : "         ", file);
   return text;
 }
 

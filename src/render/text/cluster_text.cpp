@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/plural.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "render/answer.hpp"
@@ -36,7 +37,7 @@ std::string rails_line(const ClusterReport& report) {
   std::ranges::transform(report.rail_pairs, rates.begin(), &NodePair::score);
   if (rates.empty()) return "";
   return wrap("Rails    ",
-              fmt::format("{} pairs of cards; {} to {} GB/s, median {}", rates.size(), figure(std::ranges::min(rates)),
+              fmt::format("{} pairs of NICs; {} to {} GB/s, median {}", rates.size(), figure(std::ranges::min(rates)),
                           figure(std::ranges::max(rates)), figure(median(rates))));
 }
 
@@ -46,8 +47,8 @@ std::string pairs_line(const ClusterReport& report) {
     for (const auto& pair : round) rates.push_back(pair.score());
   }
   if (rates.empty()) return "";
-  return wrap("Pairs    ", fmt::format("{} in {} round(s); all-gather bus bandwidth {} to {} GB/s, median {}",
-                                       rates.size(), report.rounds.size(), figure(std::ranges::min(rates)),
+  return wrap("Pairs    ", fmt::format("{} in {}; all-gather bus bandwidth {} to {} GB/s, median {}", rates.size(),
+                                       with_count(report.rounds.size(), "round"), figure(std::ranges::min(rates)),
                                        figure(std::ranges::max(rates)), figure(median(rates))));
 }
 
@@ -66,7 +67,7 @@ std::string nodes_to_pull(const ClusterReport& report) {
   return text + "\n";
 }
 
-Table node_table(const ClusterReport& report) {
+Table cluster_node_table(const ClusterReport& report) {
   std::map<int, double> best;
   for (const auto& round : report.rounds) {
     for (const auto& pair : round) {
@@ -123,11 +124,11 @@ std::string cluster_html(const ClusterReport& report) {
     }
   }
   return report_html(collective_run(report),
-                     html("<h2>Nodes</h2>{}{}", node_grid(tiles), table_html(node_table(report))));
+                     html("<h2>Nodes</h2>{}{}", node_grid(tiles), table_html(cluster_node_table(report))));
 }
 
 std::string cluster_markdown(const ClusterReport& report) {
-  return report_markdown(collective_run(report)) + table_markdown(node_table(report));
+  return report_markdown(collective_run(report)) + table_markdown(cluster_node_table(report));
 }
 
 }  // namespace gpuvet::render

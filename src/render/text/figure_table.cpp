@@ -20,12 +20,39 @@ Cell status_cell(const Result* result) {
   return {std::string(name_of(result->status)) + " ", tone_of(result->status)};
 }
 
+Row range_cells(const std::vector<const Metric*>& metrics) {
+  const auto [lowest, highest] =
+      std::ranges::minmax(metrics, {}, [](const Metric* metric) { return metric->value.value_or(0); });
+  return {value_cell(*lowest), value_cell(*highest)};
+}
+
+/// Whether every GPU passed it, so that a column for each would only repeat one number.
+bool passed_everywhere(const Report& report, const std::string& check, const Columns& gpus) {
+  std::size_t passed = 0;
+  for (const auto& result : report.results) {
+    if (result.check != check) continue;
+    const auto is_flagged_metric = [](const Metric& metric) {
+      return metric.status != Status::pass && metric.status != Status::skipped;
+    };
+    if (result.status != Status::pass || std::ranges::any_of(result.metrics, is_flagged_metric)) return false;
+    passed += result.gpus.empty() ? gpus.size() : result.gpus.size();
+  }
+  return passed >= gpus.size();
+}
+
 class FigureTable {
  public:
-  FigureTable(const Report& report, Columns gpus) : report_(report), gpus_(std::move(gpus)), roomy_(gpus_.size() <= 4) {
+  /// With `as_range`, two columns give the lowest and the highest result in place of one for each GPU.
+  FigureTable(const Report& report, Columns gpus, bool as_range = false)
+      : report_(report), gpus_(std::move(gpus)), as_range_(as_range), roomy_(as_range || gpus_.size() <= 4) {
     Row heading{"", "", "", "expect"};
     if (roomy_) heading.emplace_back("peak");
-    for (const Gpu* gpu : gpus_) heading.emplace_back(report.node.label(gpu->id()).substr(gpu->mig ? 4 : 0) + " ");
+    if (as_range_) {
+      heading[0] = fmt::format("All {} GPUs", gpus_.size());
+      heading.insert(heading.end(), {"lowest ", "highest "});
+    } else {
+      for (const Gpu* gpu : gpus_) heading.emplace_back(report.node.label(gpu->id()).substr(gpu->mig ? 4 : 0) + " ");
+    }
     if (gpus_.size() == 1) heading.emplace_back("of peak");
     for (auto& cell : heading) cell.tone = Tone::bold;
     rows_.push_back(heading);
@@ -49,6 +76,7 @@ class FigureTable {
     if (!figures.empty()) return;
     Row row{check};
     row.resize(roomy_ ? 5 : 4);
+    if (as_range_) results.resize(1);
     for (const Result* result : results) row.push_back(status_cell(result));
     rows_.push_back(row);
   }
@@ -91,10 +119,15 @@ class FigureTable {
     if (lenient.empty()) lenient.push_back(nullptr);
     for (std::size_t at = lenient.size(); at-- > 0;) {
       auto& row = rows_.emplace_back(row_start(at + 1 == lenient.size() ? check : "", wanted, lenient[at]));
-      for (std::size_t gpu = 0; gpu < results.size(); ++gpu)
-        row.push_back(row_of[metrics[gpu]] != at ? Cell()
-                      : metrics[gpu] != nullptr  ? value_cell(*metrics[gpu])
-                                                 : status_cell(results[gpu]));
+      Row cells(results.size());
+      std::vector<const Metric*> in_row;
+      for (std::size_t gpu = 0; gpu < results.size(); ++gpu) {
+        if (row_of[metrics[gpu]] != at) continue;
+        cells[gpu] = metrics[gpu] != nullptr ? value_cell(*metrics[gpu]) : status_cell(results[gpu]);
+        if (metrics[gpu] != nullptr) in_row.push_back(metrics[gpu]);
+      }
+      if (as_range_) cells = range_cells(in_row);
+      row.insert(row.end(), cells.begin(), cells.end());
       if (gpus_.size() == 1 && lenient[at] != nullptr)
         row.emplace_back(fmt::format("{:.0f}%", 100 * lenient[at]->value.value_or(0) / lenient[at]->expected->peak));
     }
@@ -109,7 +142,7 @@ class FigureTable {
 
   const Report& report_;
   Columns gpus_;
-  bool roomy_;
+  bool as_range_, roomy_;
   std::vector<Row> rows_;
 };
 
@@ -121,18 +154,33 @@ std::string figure_tables(const Report& report, bool colour, bool brief) {
     if (!is_shared(result) && result.status != Status::skipped && !contains(checks, result.check))
       checks.push_back(result.check);
   }
+  Columns selected;
+  for (const auto& gpu : report.node.gpus) {
+    if (gpu.selected) selected.push_back(&gpu);
+  }
+  std::string text;
+  const auto is_like_the_first = [&](const Gpu* gpu) {
+    return gpu->name.value_or("") == selected.front()->name.value_or("");
+  };
+  if (brief && std::ssize(selected) > most_gpus_with_words && std::ranges::all_of(selected, is_like_the_first)) {
+    const auto others = std::ranges::stable_partition(
+        checks, [&](const std::string& check) { return passed_everywhere(report, check, selected); });
+    FigureTable ranges(report, selected, true);
+    for (auto check = checks.begin(); check != others.begin(); ++check) ranges.add_check(*check);
+    if (others.begin() != checks.begin()) text = ranges.text(colour) + "\n";
+    checks.erase(checks.begin(), others.begin());
+  }
+
   // A sweep's long titles leave room for half as many GPUs.
   const bool sweeps = std::ranges::any_of(report.results, [](const Result& result) {
     return !is_shared(result) && std::ranges::any_of(result.metrics, &Metric::is_point);
   });
   const std::size_t per_table = sweeps ? 4 : 8;
   std::vector<Columns> groups;
-  for (const auto& gpu : report.node.gpus) {
-    if (!gpu.selected || checks.empty()) continue;
+  for (const Gpu* gpu : checks.empty() ? Columns{} : selected) {
     if (groups.empty() || groups.back().size() == per_table) groups.emplace_back();
-    groups.back().push_back(&gpu);
+    groups.back().push_back(gpu);
   }
-  std::string text;
   for (const auto& group : groups) {
     FigureTable figures(report, group);
     for (const auto& check : checks) figures.add_check(check);

@@ -1,6 +1,7 @@
 #include "render/text/history_text.hpp"
 #include <fmt/format.h>
 #include <span>
+#include "base/plural.hpp"
 #include "render/layout.hpp"
 #include "render/text/report_text.hpp"
 
@@ -28,8 +29,9 @@ std::string host_text(const HostPast& host, bool colour) {
     rows.push_back({"  " + part.label, part.days, {part.is_gpu ? part.id.substr(0, 22) : part.pci, Tone::dim}});
     events += events_text(part);
   }
-  return fmt::format("{}: {}; {} run(s), the latest {}\n", paint(host.host, Tone::bold, colour),
-                     verdict_word(host.verdict, colour), host.runs, printable(host.latest)) +
+  return heading_text(fmt::format("{}: {}; {}, the latest {}", host.host, verdict_word(host.verdict, false),
+                                  with_count(host.runs, "run"), host.latest),
+                      colour) +
          table(rows, 3, colour) + events + "\n";
 }
 
@@ -40,10 +42,10 @@ std::string history_text(const HistoryView& history, bool colour) {
   for (const auto& host : history.hosts) text += host_text(host, colour);
   return with_answer(history.judgement, {},
                      text +
-                         fmt::format("Days     {} well, {} warned, {} failed, {} not seen\n", day_mark::well,
-                                     day_mark::warned, day_mark::failed, day_mark::unseen) +
+                         wrap("Days     ", fmt::format("{} well, {} warned, {} failed, {} not seen", day_mark::well,
+                                                       day_mark::warned, day_mark::failed, day_mark::unseen)) +
                          findings_text(history.judgement.findings, {}, colour) +
-                         verdict_line(history.judgement, fmt::format("{} host(s)", history.hosts.size()), colour));
+                         verdict_line(history.judgement, with_count(history.hosts.size(), "host"), colour));
 }
 
 }  // namespace gpuvet::render

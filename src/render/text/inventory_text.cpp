@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include "model/json.hpp"
 #include "render/layout.hpp"
 #include "render/text/topology_text.hpp"
@@ -144,11 +145,87 @@ Table shared_facts(const std::string& title, const Things& things, bool only_dif
   return table;
 }
 
+/// "board vbios" becomes "Board VBIOS". The items of a list are numbered from 1.
+std::string readable_label(const std::string& field) {
+  static const std::map<std::string, std::string> spellings{{"acs", "ACS"},
+                                                            {"aer", "AER"},
+                                                            {"bar", "BAR"},
+                                                            {"bar1", "BAR1"},
+                                                            {"c2c", "C2C"},
+                                                            {"cpu", "CPU"},
+                                                            {"cpus", "CPUs"},
+                                                            {"cuda", "CUDA"},
+                                                            {"crc", "CRC"},
+                                                            {"dram", "DRAM"},
+                                                            {"ecc", "ECC"},
+                                                            {"gbit", "Gbit"},
+                                                            {"gpu", "GPU"},
+                                                            {"gpus", "GPUs"},
+                                                            {"gpudirect", "GPUDirect"},
+                                                            {"gsp", "GSP"},
+                                                            {"id", "ID"},
+                                                            {"inforom", "InfoROM"},
+                                                            {"iommu", "IOMMU"},
+                                                            {"l2", "L2"},
+                                                            {"lid", "LID"},
+                                                            {"max", "maximum"},
+                                                            {"mig", "MIG"},
+                                                            {"mtu", "MTU"},
+                                                            {"multiprocessor", "SM"},
+                                                            {"multiprocessors", "SMs"},
+                                                            {"numa", "NUMA"},
+                                                            {"nvlink", "NVLink"},
+                                                            {"nvlinks", "NVLinks"},
+                                                            {"nvml", "NVML"},
+                                                            {"oem", "OEM"},
+                                                            {"optin", "opt-in"},
+                                                            {"os", "OS"},
+                                                            {"pci", "PCI"},
+                                                            {"pcie", "PCIe"},
+                                                            {"rdma", "RDMA"},
+                                                            {"sm", "SM"},
+                                                            {"smt", "SMT"},
+                                                            {"sram", "SRAM"},
+                                                            {"tcc", "TCC"},
+                                                            {"uuid", "UUID"},
+                                                            {"vbios", "VBIOS"}};
+  auto words = split(field, ' ');
+  for (auto& word : words) {
+    if (spellings.contains(word)) {
+      word = spellings.at(word);
+    } else if (word.size() < 6 && word.find_first_not_of("0123456789") == std::string::npos) {
+      word = fmt::format("#{}:", std::stoi(word) + 1);
+    }
+  }
+  auto label = fmt::format("{}", fmt::join(words, " "));
+  if (!label.empty()) label[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(label[0])));
+  return label;
+}
+
+/// The facts that no thing has a value for are taken out of the table.
+InventorySection readable_section(const std::string& title, const Things& things) {
+  std::set<std::string> known;
+  for (const auto& [name, json] : things) {
+    for (const auto& fact : facts_of(json)) {
+      if (!fact.value.IsNull()) known.emplace(trim(fact_row(fact)[0].text));
+    }
+  }
+  InventorySection section{{title, {"fact", "value"}}};
+  for (const auto& row : shared_facts(title, things).rows) {
+    if (known.contains(row[0].text)) {
+      section.facts.rows.push_back({readable_label(row[0].text), row[1]});
+    } else {
+      section.unknown.push_back(readable_label(row[0].text));
+    }
+  }
+  return section;
+}
+
 /// Of something that a machine has only one of.
-Table own_facts(const std::string& title, Json facts) {
+InventorySection own_facts(const std::string& title, Json facts) {
   Things one;
   one.emplace_back("", std::move(facts));
-  return shared_facts(title, one);
+  return readable_section(title, one);
 }
 
 }  // namespace
@@ -211,8 +288,8 @@ std::vector<Line> gpu_differences(const Node& node) {
   return lines;
 }
 
-std::vector<Table> inventory_tables(const Node& node) {
-  std::vector<Table> tables{
+std::vector<InventorySection> inventory_tables(const Node& node) {
+  std::vector<InventorySection> tables{
       own_facts("Host", host_facts(node)), own_facts("Limits of this process", encode(node.limits)),
       own_facts("Host health", encode(node.host_health)), own_facts("Software", encode(node.software))};
   Things gpus;
@@ -227,7 +304,7 @@ std::vector<Table> inventory_tables(const Node& node) {
   for (const auto& nic : node.nics) nics.emplace_back(nic.name, encode(nic));
   for (const auto& [title, things] :
        {std::pair{"GPUs", &gpus}, {"PCI functions", &functions}, {"NICs", &nics}, {"Drives", &drives}}) {
-    if (!things->empty()) tables.push_back(shared_facts(title, *things));
+    if (!things->empty()) tables.push_back(readable_section(title, *things));
   }
   tables.push_back(own_facts("Kernel log", log_facts(node)));
   return tables;

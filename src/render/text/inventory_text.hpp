@@ -9,7 +9,13 @@ namespace gpuvet::render {
 
 std::string inventory_text(const Node& node, bool colour);
 
-std::vector<Table> inventory_tables(const Node& node);
+/// For the page, with names that a person would write.
+struct InventorySection {
+  Table facts;
+  /// The names of the facts that could not be read.
+  std::vector<std::string> unknown;
+};
+std::vector<InventorySection> inventory_tables(const Node& node);
 
 /// The facts that like GPUs should share and do not, each with its values.
 std::vector<Line> gpu_differences(const Node& node);

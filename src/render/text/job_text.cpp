@@ -42,8 +42,11 @@ std::string timeline_text(const Job& job, bool colour) {
     auto lines = wrap(lead, row.what);
     if (!place.empty()) {
       const bool fits = wrap(lead, row.what + " ." + place).find('\n') + 1 >= lines.size() + place.size();
-      if (fits) lines.pop_back();
-      lines += std::string(fits ? 2 : lead.size(), ' ') + paint(place, Tone::dim, colour) + "\n";
+      if (fits) {
+        lines.insert(lines.size() - 1, "  " + paint(place, Tone::dim, colour));
+      } else {
+        lines += wrap(std::string(lead.size(), ' '), place);
+      }
     }
     text += lines;
   }
@@ -73,8 +76,7 @@ std::string why_text(const Report& report, bool colour) {
   for (const auto& finding : report.judgement.findings) {
     if (finding.needs_action()) {
       text += wrap("Do: ", finding.advice());
-      // A command stays on one line, so that it can be copied.
-      if (finding.command) text += "    " + paint(printable(*finding.command), Tone::bold, colour) + "\n";
+      if (finding.command) text += wrap_command("    ", *finding.command);
     } else {
       const auto place =
           finding.sources && !finding.sources->empty() ? " (" + finding.sources->front().text() + ")" : "";

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "render/layout.hpp"
+#include "render/order_table.hpp"
 #include "render/text/figure_table.hpp"
 #include "render/text/inventory_text.hpp"
 #include "render/text/report_text.hpp"
@@ -11,6 +12,7 @@
 namespace gpuvet::render {
 
 std::string log_text(const Report& report) {
+  const WidthLimit file_has_no_terminal(std::nullopt);
   // The order of the acceptance script. Checks that it lacks follow.
   std::vector<std::string> checks{"health",
                                   "software",
@@ -37,6 +39,7 @@ std::string log_text(const Report& report) {
     }
     if (!part.results.empty()) text += "### " + printable(check) + "\n" + figure_tables(part, false);
   }
+  if (report.order_lines) text += "### Order\n" + order_text(*report.order_lines, false);
   return text + "### Verdict\n" + conclusion_text(report, false);
 }
 

@@ -72,7 +72,7 @@ std::string overview_text(const Report& inventory, bool colour) {
   if (!node.gpus.empty()) text += shared_gpu_facts(node) + differences_text(node) + "\n" + gpu_rows(node, colour);
   if (node.gpus.size() == 1) text += wrap("UUID     ", node.gpus.front().uuid.value_or("unknown"));
   if (node.cards() > 1) text += "\n" + gpu_connections_text(node, colour);
-  return text + "\ngpuvet info --all gives every fact, the PCI tree, and the paths to the network cards.\n";
+  return text + "\n" + wrap("", "gpuvet info --all gives every fact, the PCI tree, and the paths to the NICs.");
 }
 
 }  // namespace gpuvet::render

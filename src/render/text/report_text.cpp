@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
+#include "base/plural.hpp"
 #include "render/abridge.hpp"
 #include "render/answer.hpp"
 #include "render/layout.hpp"
+#include "render/order_table.hpp"
 #include "render/summary.hpp"
 #include "render/text/figure_table.hpp"
 #include "render/text/job_text.hpp"
@@ -52,8 +55,12 @@ std::string lines_text(const std::vector<Line>& lines) {
 }
 
 std::string verdict_line(const Judgement& judgement, const std::string& note, bool colour) {
-  return fmt::format("Verdict  {}{}{}\n", verdict_word(judgement.verdict, colour),
-                     printable(not_seen_words(judgement.unchecked)), note.empty() ? "" : " (" + printable(note) + ")");
+  constexpr std::string_view lead = "Verdict  ";
+  const auto word = verdict_word(judgement.verdict, false);
+  const auto line = word + not_seen_words(judgement.unchecked) + (note.empty() ? "" : " (" + note + ")");
+  // In a pipe it stays one line, because scripts read it with tail.
+  auto text = width_limit() ? wrap(lead, line) : std::string(lead) + printable(line) + "\n";
+  return text.replace(text.find(word), word.size(), verdict_word(judgement.verdict, colour));
 }
 
 std::string with_answer(const Judgement& judgement, const Node& node, const std::string& text) {
@@ -81,32 +88,41 @@ std::string findings_text(const std::vector<Finding>& findings, const Node& node
     if (!finding.needs_action()) continue;
     for (const auto& item : evidence_lines(finding)) text += wrap("         - ", item);
     text += wrap("         -> ", finding.advice());
-    // A command stays on one line, so that it can be copied.
-    if (finding.command) text += "            " + printable(*finding.command) + "\n";
+    if (finding.command) text += wrap_command("            ", *finding.command);
   }
+  return text;
+}
+
+std::string provider_text(const Report& report) {
+  if (!report.provider_message) return "";
+  auto text = wrap("Send     ",
+                   "You can send these lines to your provider. gpuvet bundle claim.tar.gz writes the full report.");
+  for (const auto& line : *report.provider_message) text += wrap("           ", line);
   return text;
 }
 
 std::string conclusion_text(const Report& report, bool colour) {
   return lines_text(condition_lines(report)) + findings_text(report.judgement.findings, report.node, colour) +
-         verdict_line(report.judgement, run_note(report), colour);
+         provider_text(report) + verdict_line(report.judgement, run_note(report), colour);
 }
 
-std::string report_text(const Report& report, bool colour) {
+std::string report_text(const Report& report, bool colour, bool all) {
   if (is_from_why(report)) return why_text(report, colour);
   auto shown = report;
-  const bool brief = report.request.required != report.request.checks;
-  const bool abridged = brief && abridge_sweeps(shown);
-  return with_answer(
-      report.judgement, report.node,
-      lines_text(machine_lines(report)) + "\n" + figure_tables(shown, colour, brief) +
-          (has_letters(shown)
-               ? wrap("Floors   ", "m: measured on this model; p: published figures of its class; a: its architecture")
-               : "") +
-          (abridged
-               ? wrap("Sweeps   ", "Only their ends are shown. --only CHECK, gpu.log and the JSON give every point.")
-               : "") +
-          conclusion_text(report, colour));
+  // Whoever names checks with --only wants to see all their results.
+  const bool brief = !all && report.request.required != report.request.checks;
+  const auto omitted = brief ? abridge(shown) : Omissions{};
+  auto text = lines_text(machine_lines(report)) + "\n" + figure_tables(shown, colour, brief);
+  if (report.order_lines) text += order_text(*report.order_lines, colour);
+  if (has_letters(shown))
+    text += wrap("Minimum  ", "m: measured on this GPU model; p: published for its class; a: from its architecture");
+  if (!omitted.checks.empty())
+    text += wrap("Also ran ",
+                 fmt::format("{}. They passed. Their speed has no threshold.", fmt::join(omitted.checks, ", ")));
+  if (omitted.measurements > 0)
+    text += wrap("More     ",
+                 fmt::format("--all and gpu.log show {}.", with_count(omitted.measurements, "more measurement")));
+  return with_answer(report.judgement, report.node, text + conclusion_text(report, colour));
 }
 
 }  // namespace gpuvet::render

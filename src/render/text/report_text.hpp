@@ -7,7 +7,11 @@
 namespace gpuvet::render {
 
 /// One screen of a judged report: the machine, the figures, the findings and the verdict.
-std::string report_text(const Report& report, bool colour);
+/// With `all`, it shows every measurement of every GPU.
+std::string report_text(const Report& report, bool colour, bool all = false);
+
+/// The lines that a renter can send to the provider. Empty where there are none.
+std::string provider_text(const Report& report);
 
 /// What was skipped, the findings and the verdict.
 std::string conclusion_text(const Report& report, bool colour);

@@ -59,7 +59,7 @@ void judge_sag(const Gpu& gpu, const Result& result, Findings& findings);
 void judge_figures(const Report& report, Result& result, Findings& findings);
 
 /// Against the report's order and baseline, where it has them.
-void judge_order(const Report& report, Findings& findings);
+std::optional<std::vector<OrderLine>> judge_order(const Report& report, Findings& findings);
 void judge_floors(const Report& report, Result& result, Findings& findings);
 void judge_baseline_facts(const Report& report, Findings& findings);
 void judge_baseline_rates(const Report& report, Result& result, Findings& findings);

@@ -31,27 +31,30 @@ struct ComparisonCodes {
 
   // Comparisons
   FindingKind compare_slow{
-      "compare.slow", false, Remedy::retest, "A machine is slower than like machines",
+      "compare.slow", false, Remedy::retest, "A machine is slower than identical machines",
       "Run the standard level on it while it is idle, and compare its cooling, slots and settings with the others'."};
   FindingKind compare_drift{
       "compare.drift", false, Remedy::retest, "A machine is slower or smaller than it was",
       "Look at what changed between the runs, and at its cooling. Run the standard level on it while it is idle."};
   FindingKind compare_driver{"compare.driver", false, Remedy::fix_software,
-                             "A machine has a driver that few like machines have",
+                             "A machine has a driver that few identical machines have",
                              "Install the version that the others have."};
-  FindingKind compare_firmware{"compare.firmware", false, Remedy::fix_software,
-                               "A machine has a VBIOS, or firmware of the host or a card, that few like machines have",
-                               "Ask the vendor for the version that the others have."};
-  FindingKind compare_setting{"compare.setting", false, Remedy::fix_software,
-                              "A machine has an ECC mode, power limit or PCIe generation that few like machines have",
-                              "Set it as on the others, with nvidia-smi -e or -pl, or in the firmware's settings."};
+  FindingKind compare_firmware{
+      "compare.firmware", false, Remedy::fix_software,
+      "A machine has a VBIOS, or firmware of the host or a card, that few identical machines have",
+      "Ask the vendor for the version that the others have."};
+  FindingKind compare_setting{
+      "compare.setting", false, Remedy::fix_software,
+      "A machine has an ECC mode, power limit or PCIe generation that few identical machines have",
+      "Set it as on the others, with nvidia-smi -e or -pl, or in the firmware's settings."};
   FindingKind compare_host{"compare.host", false, Remedy::service,
-                           "A machine has less memory, fewer CPUs or slower ports than like machines",
+                           "A machine has less memory, fewer CPUs or slower ports than identical machines",
                            "Look for the missing part, or the slow cable, in its own report."};
   FindingKind compare_kernel{"compare.kernel", false, Remedy::fix_software,
-                             "A machine has a kernel that few like machines have",
+                             "A machine has a kernel that few identical machines have",
                              "Boot the version that the others have."};
-  FindingKind compare_hot{"compare.hot", false, Remedy::service, "A machine runs hotter under load than like machines",
+  FindingKind compare_hot{"compare.hot", false, Remedy::service,
+                          "A machine runs hotter under load than identical machines",
                           "Check its fans, its heat sinks and the air that comes in."};
   FindingKind compare_missing{"compare.missing", true, Remedy::retest, "A host of the roster has no report",
                               "Check that it is up, and run gpuvet on it."};

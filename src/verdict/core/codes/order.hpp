@@ -24,6 +24,12 @@ struct OrderCodes {
                         "Take it up with the seller, or correct the expectation file."};
   FindingKind order_driver{"order.driver", false, Remedy::fix_software, "The driver is older than stated",
                            "Take it up with the seller, or correct the expectation file."};
+  FindingKind order_vbios{"order.vbios", false, Remedy::fix_software, "A GPU does not have the VBIOS that was ordered",
+                          "Ask the seller to install that version, or correct the order."};
+  FindingKind order_drives{"order.drives", false, Remedy::service, "The drives are not those that were ordered",
+                           "Take it up with the seller, or correct the order."};
+  FindingKind order_level{"order.level", true, Remedy::retest, "The testing that the order demands is not complete",
+                          "Run gpuvet at the level of the order on all of the node's GPUs, with no --only or --skip."};
   FindingKind order_floor{"order.floor", false, Remedy::retest, "A figure is worse than its stated floor",
                           "Take it up with the seller, or correct the expectation file."};
   FindingKind order_unchecked{"order.unchecked", false, Remedy::none, "Something that was stated could not be seen",

@@ -19,7 +19,18 @@ Real in_gigabytes(const Count& bytes) {
   return bytes.map([](auto count) { return static_cast<double>(count) / 1e9; });
 }
 
-void hold_ports_to_order(const Report& report, Findings& findings, std::set<std::string>& unread) {
+/// The rate of the slowest port that is needed, or of the slowest that is up if there are too few.
+double delivered_rate(const std::vector<Port>& ports, double needed) {
+  std::vector<double> rates;
+  for (const auto& port : ports) {
+    if (port->active()) rates.push_back(port->gbit_per_s.value_or(0));
+  }
+  if (rates.empty()) return 0;
+  std::ranges::sort(rates, std::greater());
+  return rates[static_cast<std::size_t>(std::clamp(needed, 1.0, static_cast<double>(rates.size()))) - 1];
+}
+
+void hold_ports_to_order(const Report& report, OrderLines& lines) {
   const auto& order = *report.order;
   if (!order.ports && !order.rate_gbps) return;
   const auto ports = ports_of(report.node);
@@ -32,12 +43,9 @@ void hold_ports_to_order(const Report& report, Findings& findings, std::set<std:
   };
   // A rate alone is asked of every rail that is up.
   const double wanted = order.ports.value_or(std::max<double>(1, std::ranges::count_if(rails, &Port::has_link)));
-  const auto found = std::ranges::count_if(ports, will_do);
-  if (found >= wanted) return;
-  if (std::ranges::count_if(ports, may_do) >= wanted || (ports.empty() && !report.node.pci.known())) {
-    unread.insert("the network ports");
-    return;
-  }
+  const auto found = static_cast<double>(std::ranges::count_if(ports, will_do));
+  const bool is_unread = found < wanted && (static_cast<double>(std::ranges::count_if(ports, may_do)) >= wanted ||
+                                            (ports.empty() && !report.node.pci.known()));
   std::vector<std::string> parts;
   for (const auto& port : rails.empty() ? ports : rails) {
     // A spare port beside one that serves is not what is missing.
@@ -46,36 +54,41 @@ void hold_ports_to_order(const Report& report, Findings& findings, std::set<std:
     };
     if (!may_do(port) && (port->active() || std::ranges::none_of(ports, is_its_twin))) parts.push_back(port->label());
   }
-  findings.add(code.order_network, Severity::fail, {network_check, {}, parts},
-               fmt::format("{} RDMA port(s) are up{}, and {:g} were stated", found,
-                           rate > 0 ? fmt::format(" at {:g} Gb/s", rate) : "", wanted));
+  const auto evidence = fmt::format("the number of RDMA ports that are up{} is {:g}, and the order says {:g}",
+                                    rate > 0 ? fmt::format(" at {:g} Gb/s", rate) : "", found, wanted);
+  const auto add = [&](const char* item, double ordered, double delivered) {
+    lines.add(number_line(item, ordered, is_unread ? Real() : Real(delivered)), code.order_network,
+              {network_check, {}, parts}, evidence);
+  };
+  if (order.ports) add("network.ports", wanted, found);
+  if (order.rate_gbps) add("network.rate_gbps", rate, delivered_rate(ports, wanted));
 }
 
 }  // namespace
 
-void hold_machine_to_order(const Report& report, Findings& findings, std::set<std::string>& unread) {
+void hold_machine_to_order(const Report& report, OrderLines& lines) {
   const auto& node = report.node;
-  const auto at_least = [&](const char* what, const std::optional<double>& stated, const Real& usable,
+  const auto at_least = [&](const char* item, const char* what, const std::optional<double>& stated, const Real& usable,
                             const Real& of_host) {
-    if (stated && !usable.known()) unread.insert(what);
-    if (!stated || usable.value_or(*stated) >= *stated) return;
+    if (!stated) return;
+    const auto line = number_line(item, *stated, usable);
     const bool by_limit = of_host.value_or(*stated) >= *stated;
-    findings.add(
-        code.order_host, Severity::fail, {host_check},
-        fmt::format("{} is {:.4g}{}, and {:g} was stated", what, *usable,
-                    of_host.value_or(0) > *usable ? fmt::format(" of the host's {:.4g}", *of_host) : "", *stated),
-        {.remedy = by_limit || !node.host.bare_metal() ? Remedy::fix_software : Remedy::service});
+    const auto limited = of_host.value_or(0) > usable.value_or(0) ? fmt::format(" of the host's {:.4g}", *of_host) : "";
+    lines.add(line, code.order_host, {host_check},
+              fmt::format("{} is {}{}, and the order says {}", what, line.delivered, limited, line.ordered),
+              {.remedy = by_limit || !node.host.bare_metal() ? Remedy::fix_software : Remedy::service});
   };
   const auto& health = node.host_health;
   const bool smt_off = health.smt.value_or("") == "off" || health.smt.value_or("") == "forceoff";
   const auto threads = node.host.threads.map([&](auto count) {
     return static_cast<double>((smt_off ? 2 : 1) * count + std::ssize(health.offline_cpus.value_or({})));
   });
-  at_least("the number of CPUs", report.order->cpus, node.limits.cpus, threads);
-  at_least("the memory in GB", report.order->host_memory_gb, in_gigabytes(node.limits.memory_bytes),
+  at_least("host.cpus", "the number of CPUs", report.order->cpus, node.limits.cpus, threads);
+  at_least("host.memory_gb", "the memory in GB", report.order->host_memory_gb, in_gigabytes(node.limits.memory_bytes),
            in_gigabytes(node.host.memory_bytes));
-  at_least("/dev/shm in GB", report.order->shared_memory_gb, in_gigabytes(node.limits.shared_memory_bytes), {});
-  hold_ports_to_order(report, findings, unread);
+  at_least("host.shared_memory_gb", "/dev/shm in GB", report.order->shared_memory_gb,
+           in_gigabytes(node.limits.shared_memory_bytes), {});
+  hold_ports_to_order(report, lines);
 }
 
 void propose_machine(const Node& node, Order& order) {

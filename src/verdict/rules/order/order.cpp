@@ -1,15 +1,12 @@
 // A machine against what was bought.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cstring>
 #include <set>
-
 #include "base/text.hpp"
 #include "hardware/compatibility.hpp"
 #include "hardware/model_names.hpp"
 #include "verdict/rules/links/pcie.hpp"
+#include "verdict/rules/order/drives.hpp"
+#include "verdict/rules/order/levels.hpp"
 #include "verdict/rules/order/machine.hpp"
 #include "verdict/rules/rules.hpp"
 
@@ -21,126 +18,158 @@ constexpr double least_memory_share = 0.92;
 // An order has whole watts, and a limit need not.
 constexpr double least_power_share = 0.995;
 
+double sign_of_better(const Metric& metric) { return metric.better == Better::lower ? -1 : 1; }
+
+bool meets_threshold(const Floor& floor, const Metric& metric) {
+  return sign_of_better(metric) * *metric.value >= sign_of_better(metric) * floor.value;
+}
+
+/// Every pair and every part must reach a threshold, so the worst counts. Of a sweep, the best point counts.
+/// Null if the result has no such measurement.
+const Metric* metric_held_to(const Floor& floor, const Result& result) {
+  if (floor.check != result.check || result.rehearsal || (result.gpus.empty() && !policy_of(result).is_of_parts()))
+    return nullptr;
+  std::vector<const Metric*> points;
+  for (const auto& metric : result.metrics) {
+    if (floor.covers(metric)) points.push_back(&metric);
+  }
+  if (points.empty()) return nullptr;
+  const auto [worst, best] =
+      std::ranges::minmax(points, {}, [](const Metric* metric) { return sign_of_better(*metric) * *metric->value; });
+  return worst->word("from").empty() && worst->word("part").empty() ? best : worst;
+}
+
 class OrderJudge {
  public:
-  OrderJudge(const Report& report, Findings& findings) : report_(report), order_(*report.order), findings_(findings) {}
+  OrderJudge(const Report& report, Findings& findings)
+      : report_(report), order_(*report.order), findings_(findings), lines_(order_, findings) {}
 
-  void run() {
+  std::vector<OrderLine> run() {
     const auto& node = report_.node;
-    std::set<int> cards;
+    hold_level_to_order(report_, lines_, findings_);
+    judge_count();
     for (const auto& gpu : node.gpus) {
-      if (gpu.uuid.known() || gpu.uuid.why().kind != Absence::no_permission) cards.insert(gpu.index);
       if (gpu.selected) judge_gpu(gpu);
     }
-    // With no driver, the count says nothing of the hardware.
-    if (!node.gpus.empty())
-      at_least(code.order_count, {health_check}, "the number of GPUs", order_.count, Count(std::ssize(cards)));
-    if (order_.driver && !node.software.driver.known()) unread_.insert("the driver");
-    if (order_.driver && node.software.driver.known() &&
-        version_numbers(*node.software.driver) < version_numbers(*order_.driver)) {
-      findings_.add(code.order_driver, Severity::fail, {software_check},
-                    fmt::format("the driver is {}, and {} or later was stated", *node.software.driver, *order_.driver));
+    // A GPU of which nothing is known gives each key its unchecked line.
+    if (std::ranges::none_of(node.gpus, &Gpu::selected)) judge_gpu({});
+    if (order_.driver) {
+      const auto& driver = node.software.driver;
+      lines_.add(text_line("driver.least", *order_.driver, driver,
+                           version_numbers(driver.value_or("")) >= version_numbers(*order_.driver)),
+                 code.order_driver, {software_check},
+                 fmt::format("the driver is {}, and the order says {} or later", driver.value_or(""), *order_.driver));
     }
-    hold_machine_to_order(report_, findings_, unread_);
-    for (const auto& floor : order_.floors) note_if_unmeasured(floor);
-    for (const auto& subject : unread_) findings_.not_seen({}, "the order", subject + " was stated");
-    if (!unread_.empty())
-      findings_.add(code.order_unchecked, Severity::info, {},
-                    fmt::format("stated, but not seen here: {}", fmt::join(unread_, ", ")));
+    hold_machine_to_order(report_, lines_);
+    hold_drives_to_order(report_, lines_);
+    for (const auto& floor : order_.floors) add_threshold_lines(floor);
+    return lines_.finish();
   }
 
  private:
-  template <class T>
-  void at_least(const FindingKind& kind, const Subject& subject, const char* what, const std::optional<double>& stated,
-                const Reading<T>& found, double share = 1) {
-    if (!stated) return;
-    if (!found.known()) unread_.insert(what);
-    if (found.known() && *found < share * *stated) {
-      findings_.add(kind, Severity::fail, subject,
-                    fmt::format("{} is {}, and {:g} was stated", what, figure(static_cast<double>(*found)), *stated));
+  void add(const OrderLine& line, const FindingKind& kind, const Subject& subject, std::string_view what) {
+    lines_.add(line, kind, subject, fmt::format("{} is {}, and the order says {}", what, line.delivered, line.ordered));
+  }
+
+  void judge_count() {
+    if (!order_.count) return;
+    std::set<int> cards;
+    for (const auto& gpu : report_.node.gpus) {
+      if (gpu.uuid.known() || gpu.uuid.why().kind != Absence::no_permission) cards.insert(gpu.index);
     }
+    // With no driver, the count says nothing of the hardware.
+    const auto count = report_.node.gpus.empty() ? Real() : Real(static_cast<double>(cards.size()));
+    add(number_line("gpu.count", *order_.count, count), code.order_count, {health_check}, "the number of GPUs");
   }
 
   void judge_gpu(const Gpu& gpu) {
     const auto subject = health_of(gpu);
-    if (order_.model && !gpu.name.known()) unread_.insert("the model");
-    if (order_.model && gpu.name.known() && !is_model(*order_.model, looks_of(gpu))) {
-      findings_.add(code.order_model, Severity::fail, subject,
-                    fmt::format("it is {}, and {} was stated", *gpu.name, *order_.model));
-    }
-    at_least(code.order_memory, subject, "its memory in GiB", order_.memory_gb,
+    const auto at_least = [&](const char* item, const std::optional<double>& ordered, const auto& found,
+                              const FindingKind& kind, const char* what, double share = 1) {
+      const auto number = found.map([](auto value) { return static_cast<double>(value); });
+      if (ordered) add(number_line(item, *ordered, number, share), kind, subject, what);
+    };
+    if (order_.model)
+      add(text_line("gpu.model", *order_.model, gpu.name, is_model(*order_.model, looks_of(gpu))), code.order_model,
+          subject, "it");
+    at_least("gpu.memory_gb", order_.memory_gb,
              gpu.card_memory_bytes().map([](auto bytes) { return 0x1p-30 * static_cast<double>(bytes); }),
-             least_memory_share);
+             code.order_memory, "its memory in GiB", least_memory_share);
     const auto link = trained_link(report_, gpu);
-    at_least(code.order_pcie, subject, "its PCIe generation", order_.pcie_generation, link.generation);
-    at_least(code.order_pcie, subject, "its PCIe width", order_.pcie_width, link.width);
-    at_least(code.order_nvlinks, subject, "its number of active NVLinks", order_.nvlinks, nvlinks_in_use(gpu));
-    at_least(code.order_power_limit, subject, "its power limit in W", order_.power_limit_w, gpu.power.limit_w,
-             least_power_share);
-    const bool has_no_ecc = !gpu.ecc.enabled.known() && gpu.ecc.enabled.why().kind == Absence::not_supported;
-    if (order_.ecc && !gpu.ecc.enabled.known() && !has_no_ecc) {
-      unread_.insert("ECC");
-    } else if (order_.ecc && gpu.ecc.enabled.value_or(false) != *order_.ecc) {
-      findings_.add(code.order_ecc, Severity::fail, subject,
-                    *order_.ecc ? "ECC is off, and on was stated" : "ECC is on, and off was stated");
+    at_least("gpu.pcie_generation", order_.pcie_generation, link.generation, code.order_pcie, "its PCIe generation");
+    at_least("gpu.pcie_width", order_.pcie_width, link.width, code.order_pcie, "its PCIe width");
+    at_least("gpu.nvlinks", order_.nvlinks, nvlinks_in_use(gpu), code.order_nvlinks, "its number of active NVLinks");
+    at_least("gpu.power_limit_w", order_.power_limit_w, gpu.power.limit_w, code.order_power_limit,
+             "its power limit in W", least_power_share);
+    if (order_.ecc) judge_ecc(gpu);
+    if (order_.vbios) {
+      const auto& vbios = gpu.board.vbios;
+      add(text_line("gpu.vbios", *order_.vbios, vbios, lower(vbios.value_or("")) == lower(*order_.vbios)),
+          code.order_vbios, subject, "its VBIOS");
     }
   }
 
-  void note_if_unmeasured(const Floor& floor) {
-    const auto measured = [&](const Result& result) {
-      return result.check == floor.check && !result.rehearsal &&
-             std::ranges::any_of(result.metrics, [&](const Metric& metric) { return floor.covers(metric); });
-    };
-    if (std::ranges::any_of(report_.results, measured)) return;
+  void judge_ecc(const Gpu& gpu) {
+    const auto& enabled = gpu.ecc.enabled;
+    const bool has_no_ecc = !enabled.known() && enabled.why().kind == Absence::not_supported;
+    const auto mode = has_no_ecc ? Text("off") : ecc_mode_text(gpu);
+    const std::string ordered = *order_.ecc ? "on" : "off";
+    add(text_line("gpu.ecc", ordered, mode, mode.value_or("") == ordered), code.order_ecc, health_of(gpu), "ECC");
+  }
+
+  /// judge_floors() adds the findings, beside the others on each result.
+  void add_threshold_lines(const Floor& floor) {
+    const auto unmeasured = number_line("floors." + floor.key(), floor.value, {});
+    bool is_measured = false;
+    for (const auto& result : report_.results) {
+      const Metric* metric = metric_held_to(floor, result);
+      if (metric == nullptr) continue;
+      is_measured = true;
+      OrderLine line{unmeasured.item, unmeasured.ordered, figure(*metric->value) + " " + metric->unit};
+      if (floor.value > 0 && *metric->value > 0)
+        line.ratio = std::pow(*metric->value / floor.value, sign_of_better(*metric));
+      if (!meets_threshold(floor, *metric)) line.status = OrderStatus::fail;
+      lines_.add(line, code.order_floor);
+    }
+    if (is_measured) return;
+    lines_.add(unmeasured);
     const auto untested = std::ranges::find_if(report_.results, [&](const Result& result) {
       const Metric* metric = result.find(floor.metric);
       return result.check == floor.check &&
              (result.status == Status::skipped || (metric != nullptr && metric->is_built_in()));
     });
-    if (untested != report_.results.end() && !report_.node.gpus.empty()) {
-      findings_.add(code.run_not_tested, Severity::warn, {},
-                    fmt::format("{} has a floor, and {}", floor.check,
-                                untested->status == Status::skipped ? "was skipped" : "ran without cuBLASLt"));
-    } else {
-      unread_.insert(floor.check + "." + floor.metric);
-    }
+    if (untested == report_.results.end() || report_.node.gpus.empty()) return;
+    findings_.add(code.run_not_tested, Severity::warn, {},
+                  fmt::format("the order has a threshold for {}, which {}", floor.check,
+                              untested->status == Status::skipped ? "was skipped" : "ran without cuBLASLt"));
   }
 
   const Report& report_;
   const Order& order_;
   Findings& findings_;
-  std::set<std::string> unread_;
+  OrderLines lines_;
 };
 
 }  // namespace
 
-void judge_order(const Report& report, Findings& findings) {
-  if (report.order) OrderJudge(report, findings).run();
+std::optional<std::vector<OrderLine>> judge_order(const Report& report, Findings& findings) {
+  if (!report.order) return std::nullopt;
+  return OrderJudge(report, findings).run();
 }
 
 void judge_floors(const Report& report, Result& result, Findings& findings) {
-  for (const auto& floor : report.order.value_or(Order{}).floors) {
-    std::vector<Metric*> points;
-    for (auto& metric : result.metrics) {
-      if (floor.check == result.check && floor.covers(metric) && !result.rehearsal &&
-          (!result.gpus.empty() || policy_of(result).is_of_parts()))
-        points.push_back(&metric);
-    }
-    if (points.empty()) continue;
-    const double sign = points[0]->better == Better::lower ? -1 : 1;
-    const auto [worst, best] =
-        std::ranges::minmax(points, {}, [&](const Metric* metric) { return sign * *metric->value; });
-    // Every pair and every part must reach it. Of a sweep, the best point must.
-    const bool pairs = !worst->word("from").empty();
-    const auto part = worst->word("part");
-    Metric& judged = pairs || !part.empty() ? *worst : *best;
-    if (sign * *judged.value >= sign * floor.value) continue;
-    judged.status = Status::fail;
-    findings.add(code.order_floor, Severity::fail,
-                 {result.check, pairs ? std::vector{judged.word("from"), judged.word("to")} : result.gpus,
-                  part.empty() ? std::vector<std::string>{} : std::vector{part}},
-                 fmt::format("{} {} is {} {}, and {:g} was stated", result.check, pairs ? judged.name : judged.title(),
-                             figure(*judged.value), judged.unit, floor.value));
+  if (!report.order) return;
+  for (const auto& floor : report.order->floors) {
+    const Metric* held = metric_held_to(floor, result);
+    if (held == nullptr || meets_threshold(floor, *held)) continue;
+    auto& metric = result.metrics[held - result.metrics.data()];
+    metric.status = Status::fail;
+    const bool of_pair = !metric.word("from").empty();
+    auto subject = part_of(result.check, metric.word("part"));
+    subject.gpus = of_pair ? std::vector{metric.word("from"), metric.word("to")} : result.gpus;
+    findings.add(code.order_floor, Severity::fail, subject,
+                 fmt::format("{} {} is {} {}, and the order says {:g}", result.check,
+                             of_pair ? metric.name : metric.title(), figure(*metric.value), metric.unit, floor.value));
   }
 }
 
