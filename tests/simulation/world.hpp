@@ -4,8 +4,11 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <map>
 #include <mutex>
 #include <set>
+#include <string>
+#include <vector>
 #include "simulation/memory.hpp"
 #include "support/scenario.hpp"
 
