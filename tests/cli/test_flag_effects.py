@@ -104,7 +104,7 @@ EFFECTS = {
     "replay": [
         *(FORMAT, TO, SYSROOT, GPUS),
         Effect("--repeats 7", '"repeats": 7', JSON),
-        Effect("--output result.bin", '"output": "result.bin"', JSON),
+        Effect("--output result.bin", '"output": "result.bin"|--output cannot give each run a private view', JSON),
         Effect("--force", '"force": true', JSON),
         Effect("--timeout 17s", '"timeout_seconds": 17', JSON),
         hides("--redact", "node-7", JSON),

@@ -18,6 +18,8 @@ def replay(server, gpuvet, tmp_path, monkeypatch):
 
     def run(script, *flags):
         done = gpuvet("replay", "--format", "json", *server.flags(), *flags, "--", "sh", "-c", script, "job", tmp_path)
+        if "this system does not allow" in done.stderr:
+            pytest.skip("--output needs mounts, which a chroot or a container may forbid")
         report = json.loads(done.stdout)
         assert gpuvet("report", "-", input=done.stdout).returncode == done.returncode
         return done.returncode, [(f["code"], f["gpus"]) for f in report["findings"]]

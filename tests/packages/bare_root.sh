@@ -17,6 +17,7 @@ chown -R "$user" "$root/home"
 
 # shellcheck disable=SC2016 # for the inner shell
 exec unshare --mount --propagation private bash -ec '
+  mount --bind "$0" "$0" # as in a container, the root is a mount, which replay --output needs
   for folder in proc sys dev; do mount --rbind "/$folder" "$0/$folder"; done
   exec chroot --userspec "$1" "$0" env -i -C /home/gpuvet HOME=/home PATH=/usr/sbin:/usr/bin:/sbin:/bin \
     SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt make "${@:2}"' "$root" "$user" "${@:4}"
