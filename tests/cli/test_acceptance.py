@@ -165,6 +165,16 @@ def test_a_delivery_from_the_order_to_the_document_and_the_claim(gpuvet, tmp_pat
     assert not re.search(r"gpu0\d|16540\d{8}|S9X7", json.dumps(files_of(tmp_path / "public.tar.gz")))
 
 
+def test_a_node_is_accepted_once_its_faulty_gpu_is_replaced_and_tested(gpuvet, tmp_path):
+    reports, order = write_delivery(gpuvet, tmp_path, 2)
+    assert outcomes(gpuvet.report("compare", reports, "--expect", order))["gpu01"] == "rejected"
+    repaired = json.loads((reports / "0001.json").read_text()) | {"started": "2026-12-29T09:00:00Z"}
+    gpu = repaired["node"]["gpus"][5]
+    gpu["ecc"]["remap_failed"] = False
+    (reports / "again.json").write_text(json.dumps(repaired).replace(gpu["uuid"], gpu["uuid"][:-4] + "beef"))
+    assert outcomes(gpuvet.report("compare", reports, "--expect", order))["gpu01"] == "accepted"
+
+
 def slow_network():
     network = {"gb_per_s": 50, "cards": "1 x 400 Gb/s RDMA", "rdma": True}
     rounds = [[(0, 1), (2, 3)], [(1, 2), (3, 0)], [(3, 1)]]

@@ -21,7 +21,11 @@ std::string successor(const std::string& id, const Extent& earlier, const Extent
 bool sees_less(const Extent& earlier, const Extent& later, const std::string& gpu) {
   const auto hides = [&](const Unchecked& unseen) { return unseen.gpus.empty() || contains(unseen.gpus, gpu); };
   return std::ranges::any_of(later.unchecked, [&](const Unchecked& unseen) {
-    const auto was_hidden = [&](const Unchecked& before) { return before.subject == unseen.subject && hides(before); };
+    // A new GPU inherits the gaps of the one that it replaced.
+    const auto was_in_its_place = [&](const std::string& id) { return successor(id, earlier, later) == gpu; };
+    const auto was_hidden = [&](const Unchecked& before) {
+      return before.subject == unseen.subject && (hides(before) || std::ranges::any_of(before.gpus, was_in_its_place));
+    };
     return hides(unseen) && !policy_of(unseen.subject).known() && unseen.subject != history_subject &&
            std::ranges::none_of(earlier.unchecked, was_hidden);
   });
