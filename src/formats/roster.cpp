@@ -54,7 +54,9 @@ void expand_host_list(std::string_view list, std::vector<std::string>& hosts) {
 
 std::vector<std::string> parse_roster(std::string_view text) {
   std::vector<std::string> hosts;
-  for (const auto& line : split(text, '\n'))
+  std::string lines(text);
+  std::ranges::replace(lines, '\r', '\n');
+  for (const auto& line : split(lines, '\n'))
     expand_host_list(trim(std::string_view(line).substr(0, line.find('#'))), hosts);
   if (hosts.empty()) throw InputError("it names no host");
   return hosts;

@@ -28,6 +28,12 @@ bool is_worth_showing(const Report& report, const Result& result, const Metric& 
 
 Omissions abridge(Report& report) {
   std::set<std::pair<std::string, std::string>> kept;
+  std::set<std::pair<std::string, std::string>> flagged_sweeps;
+  for (const auto& result : report.results) {
+    for (const auto& metric : result.metrics) {
+      if (is_flagged(metric)) flagged_sweeps.emplace(result.check, sweep_name(metric));
+    }
+  }
   for (const auto& result : report.results) {
     const bool has_judged = std::ranges::any_of(
         result.metrics, [&](const Metric& metric) { return is_worth_showing(report, result, metric); });
@@ -36,7 +42,8 @@ Omissions abridge(Report& report) {
     std::map<std::string, const Metric*> last;
     for (const auto& metric : result.metrics) {
       if (is_flagged(metric)) kept.emplace(result.check, metric.title());
-      if (!keeps_all && !is_worth_showing(report, result, metric)) continue;
+      const bool is_context = flagged_sweeps.contains({result.check, sweep_name(metric)});
+      if (!keeps_all && !is_context && !is_worth_showing(report, result, metric)) continue;
       if (last.insert_or_assign(sweep_name(metric), &metric).second) kept.emplace(result.check, metric.title());
     }
     for (const auto& [name, metric] : last) kept.emplace(result.check, metric->title());

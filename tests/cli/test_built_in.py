@@ -56,8 +56,8 @@ def test_a_floor_or_a_baseline_of_cublaslt_does_not_condemn_it(gpuvet, report, t
         "results": [*report["results"], {"check": "link.peer", "status": "skipped", "reason": "one GPU"}]
     }
     assert {f["message"] for f in judge(gpuvet, skipped, "--expect", tmp_path / "both.toml", status=3)["findings"]} >= {
-        "compute.tensor has a floor, and ran without cuBLASLt",
-        "link.peer has a floor, and was skipped",
+        "the order has a threshold for compute.tensor, which ran without cuBLASLt",
+        "the order has a threshold for link.peer, which was skipped",
     }
     assert "compute.tensor" not in gpuvet("expect", "-", input=json.dumps(report)).stdout
 

@@ -22,7 +22,7 @@ TEST(Render, EightGpusWithFaultsFitInOneHundredColumns) {
 }
 
 TEST(Render, SixteenGpusGetASecondTable) {
-  EXPECT_THAT(render::report_text(verdict::judge(server(16)), false), testing::HasSubstr("GPU 15\n"));
+  EXPECT_THAT(render::report_text(verdict::judge(server(16)), false, true), testing::HasSubstr("GPU 15\n"));
 }
 
 TEST(Render, ASweepShowsItsEndsAndWhatIsFlaggedUnlessOnlyNamedIt) {

@@ -92,7 +92,9 @@ std::string renter_action(const Report& report, const Finding& finding, std::str
   const bool in_container = report.node.host.in_container();
   const bool was_loaded = std::ranges::any_of(
       report.results, [](const Result& result) { return !result.gpus.empty() && !result.metrics.empty(); });
-  if (cost.empty() && finding.severity == Severity::warn && !finding.gpus.empty())
+  // The evidence of a finding about a measurement gives the loss already.
+  const bool is_of_facts = finding.check && !policy_of(*finding.check).measures;
+  if (cost.empty() && is_of_facts && finding.severity == Severity::warn && !finding.gpus.empty())
     cost = was_loaded ? "This run measured no loss of speed." : "This run did not measure what it costs in speed.";
   const bool restart_may_help =
       !in_container && (finding.remedy == Remedy::reset_gpu || finding.remedy == Remedy::reboot);
@@ -128,7 +130,8 @@ void advise_renter(Report& report) {
     if (!needs_the_provider(report.node.host, finding)) continue;
     const auto cost = measured_loss(report, finding);
     finding.action = renter_action(report, finding, cost);
-    finding.command.reset();
+    // Only gpuvet's own commands work from inside.
+    if (!finding.command.value_or("").starts_with("gpuvet ")) finding.command.reset();
     finding.for_provider = true;
     if (lines.size() == most_problems) continue;
     const auto observed = finding.evidence.empty() ? "" : " (" + finding.evidence.front() + ")";
