@@ -10,13 +10,18 @@ spec:
   initContainers:
     - name: gpuvet
       image: gpuvet:local
-      # Only exit 1 stops the pod. The link checks are left out, as they share the host with other pods.
+      # A failure stops the pod, and so does finding no GPU or driver, as nothing would then be checked.
+      # The link checks are left out, as they share the host with other pods.
       command:
         - sh
         - -c
         - |
-          gpuvet run --skip link.host,link.peer,collective --format brief >/dev/termination-log
-          test $? -ne 1
+          line=$(gpuvet run --skip link.host,link.peer,collective --format brief)
+          status=$?
+          printf '%s\n' "$line" >/dev/termination-log
+          printf '%s\n' "$line"
+          case $line in *'[driver.missing]' | *'[gpu.none]') exit 1 ;; esac
+          test $status -ne 1
       resources:
         limits: {nvidia.com/gpu: 1}
       securityContext:

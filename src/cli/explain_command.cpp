@@ -34,6 +34,8 @@ struct Explanation {
 const char* weight_of(const XidMeaning& xid, bool of_switch) {
   if (xid.kind == XidKind::notice && (of_switch || xid.nvlink) && xid.remedy != Remedy::none)
     return "It is a fault where its line says Fatal, and otherwise needs nothing.";
+  if (!of_switch && (xid.first == xid_kernel_exception || xid.first == xid_illegal_address))
+    return "A program causes it. Test the GPU only if different programs meet it in the same place again and again.";
   switch (xid.kind) {
     case XidKind::program: return "A program causes it. It says nothing against the GPU, however often it comes.";
     case XidKind::software: return "The driver or its firmware causes it. It says nothing against the GPU.";

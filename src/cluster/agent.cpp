@@ -45,6 +45,7 @@ class RankWorker {
     if (request_.rehearsal > 0) request_.rehearsal = static_cast<int>(group.size());
     // The ranks of a rehearsal share their GPU, and would lock each other out.
     if (request_.rehearsal == 0) worker_.command.gpus_to_lock = {group.at(place)};
+    worker_.command.waits_for_locks = true;  // The workers of the node's own run have only just ended.
     supervisor_.on_meeting = [this](std::vector<std::string>& offers) {
       mesh_.send(0, {.topic = Topic::offer, .offers = offers});
       offers = mesh_.receive({Topic::resume}).value_or(Message{}).offers;

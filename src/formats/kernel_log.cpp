@@ -10,7 +10,7 @@
 namespace gpuvet::formats {
 namespace {
 
-constexpr std::size_t max_programs = 8;
+constexpr std::size_t max_programs = 8, max_tpcs = 128;
 // Far more than the devices of any machine, times their kinds of error.
 constexpr std::size_t max_kernel_events = 4096;
 
@@ -18,9 +18,14 @@ bool is_of_the_gpu_driver(const KernelEvent& event) { return event.kind <= Kerne
 
 }  // namespace
 
-void add_programs(KernelEvent& kept, const std::vector<std::string>& names) {
-  for (const auto& name : names) {
+void add_victims(KernelEvent& kept, const KernelEvent& more) {
+  for (const auto& name : more.programs) {
     if (kept.programs.size() < max_programs && !contains(kept.programs, name)) kept.programs.push_back(name);
+  }
+  if (!more.tpcs) return;
+  if (!kept.tpcs) kept.tpcs.emplace();
+  for (const auto& [tpc, count] : *more.tpcs) {
+    if (kept.tpcs->size() < max_tpcs || kept.tpcs->contains(tpc)) (*kept.tpcs)[tpc] += count;
   }
 }
 
@@ -68,8 +73,9 @@ void KernelLog::add_event(KernelEvent event, const When& when, bool is_echo, boo
   }
   if (at_probe) of_this_load_.insert(known - events_.begin());
   const auto errors = is_echo ? 1 : event.count;
-  add_programs(*known, event.programs);
+  add_victims(*known, event);
   event.programs = std::move(known->programs);
+  event.tpcs = std::move(known->tpcs);
   event.age_seconds = when.age_seconds;
   event.time = when.text;
   event.count = known->count + errors;

@@ -12,8 +12,8 @@ namespace gpuvet::formats {
 /// The lines of one fault follow each other within this time.
 constexpr double same_fault_seconds = 60;
 
-/// Adds the names that `kept` lacks, up to a limit.
-void add_programs(KernelEvent& kept, const std::vector<std::string>& names);
+/// Adds the programs and the TPCs that `more` has struck, up to a limit.
+void add_victims(KernelEvent& kept, const KernelEvent& more);
 
 class KernelLog {
  public:

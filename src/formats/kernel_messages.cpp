@@ -23,6 +23,7 @@ int code_in(const Match& match, std::string_view group) { return static_cast<int
 bool read_xid(const Match& match, KernelMessage& message) {
   static const Pattern process{R"(^pid=(?:(?P<pid>\d+)|[^,]*), (?:name=(?P<name>[^,<]+))?)"};
   static const Pattern cause{R"(caused by previous Xid (?P<code>\d{1,6}))"};
+  static const Pattern warp{R"(Warp Exception on \((?P<tpc>GPC \d{1,3}, TPC \d{1,3}))"};
   auto& event = message.event;
   event.kind = EventKind::xid;
   event.code = code_in(match, "code");
@@ -31,6 +32,7 @@ bool read_xid(const Match& match, KernelMessage& message) {
   const auto owner = process.search(event.text);
   message.pid = owner.integer("pid");
   if (owner.has("name")) event.programs = {owner.text("name")};
+  if (const auto struck = warp.search(event.text)) event.tpcs.emplace().emplace(struck.text("tpc"), 1);
   if (const auto earlier = cause.search(event.text)) message.earlier_xid = code_in(earlier, "code");
   return !event.pci.empty();
 }
@@ -183,7 +185,17 @@ std::vector<KernelMessageRule> kernel_message_rules() {
                      "readonly)",
        "EXT4-fs (nvme0n1): Remounting filesystem read-only", read_file_system_error},
       {file_system + R"(\): (?:mounted filesystem|Ending clean mount|Ending recovery))",
-       "XFS (nvme0n1): Ending clean mount", read_milestone<MessageKind::mounted>}};
+       "XFS (nvme0n1): Ending clean mount", read_milestone<MessageKind::mounted>},
+      {R"((?:Memory cgroup out|Out) of memory[^:]*: Kill(?:ed)? process \d)",
+       "Memory cgroup out of memory: Killed process 81220 (python) total-vm:912340000kB",
+       read_host_fault<EventKind::oom_kill>},
+      {R"((?:watchdog: )?BUG: soft lockup - CPU#\d)",
+       "watchdog: BUG: soft lockup - CPU#12 stuck for 22s! [python:4242]", read_host_fault<EventKind::soft_lockup>},
+      {R"(INFO: task .{1,40}:\d+ blocked for more than \d)",
+       "INFO: task python:4242 blocked for more than 120 seconds.", read_host_fault<EventKind::hung_task>},
+      {R"(nfs: server (?P<part>\S{1,255}) not responding)", "nfs: server store1 not responding, still trying",
+       read_host_fault<EventKind::nfs_timeout>},
+      {R"(nfs: server (?P<part>\S{1,255}) OK)", "nfs: server store1 OK", read_milestone<MessageKind::mounted>}};
 }
 
 }  // namespace

@@ -20,6 +20,13 @@ __global__ void spin_kernel(Word duration_ns) {
   }
 }
 
+__global__ void gate_kernel(const volatile unsigned* opened, unsigned ticket) {
+  constexpr Word longest_ns = 20'000'000;
+  const auto start = nanoseconds();
+  while (*opened != ticket && nanoseconds() - start < longest_ns) {
+  }
+}
+
 }  // namespace
 
 ClockMeter::ClockMeter(const Stream& stream)
@@ -50,6 +57,11 @@ std::optional<double> ClockMeter::megahertz() const {
   if (clocks.empty()) return std::nullopt;
   std::sort(clocks.begin(), clocks.end());
   return clocks[clocks.size() / 2];
+}
+
+void StreamGate::hold(cudaStream_t stream) {
+  gate_kernel<<<1, 1, 0, stream>>>(opened_.as<unsigned>(), ++ticket_);
+  check_launch();
 }
 
 void spin(double seconds, cudaStream_t stream) {

@@ -21,6 +21,19 @@ class ClockMeter {
   Buffer stamps_;
 };
 
+/// Holds a stream until the host has queued all that is to be timed, so that no delay on the host is measured.
+class StreamGate {
+ public:
+  StreamGate() { release(); }
+  /// It gives up after 20 ms, because a driver may wait for the stream before it queues more.
+  void hold(cudaStream_t stream);
+  void release() const { *opened_.as<volatile unsigned>() = ticket_; }
+
+ private:
+  Buffer opened_ = Buffer::pinned(sizeof(unsigned));
+  unsigned ticket_ = 0;
+};
+
 /// Keeps a stream busy, for one second at most.
 void spin(double seconds, cudaStream_t stream);
 

@@ -6,6 +6,12 @@ namespace {
 constexpr unsigned pattern_threads = 256;
 // Enough loads in flight to saturate HBM. Stores need no such help.
 constexpr unsigned verify_loads = 4;
+// The blocks that must fit on an SM. Four leave each thread 64 registers, with which the code for sm_120 spills.
+#if __CUDA_ARCH__ >= 1200
+constexpr unsigned verify_blocks = 3;
+#else
+constexpr unsigned verify_blocks = 4;
+#endif
 
 template <unsigned Depth>
 __global__ void fill_kernel(ulonglong2* data, std::size_t count, Pattern pattern) {
@@ -16,7 +22,7 @@ __global__ void fill_kernel(ulonglong2* data, std::size_t count, Pattern pattern
   }
 }
 
-__global__ void __launch_bounds__(pattern_threads, 4)
+__global__ void __launch_bounds__(pattern_threads, verify_blocks)
     verify_kernel(const ulonglong2* __restrict__ data, std::size_t count, Pattern pattern, Tally* tally) {
   constexpr std::size_t per_block = std::size_t{pattern_threads} * verify_loads;
   const std::size_t first = blockIdx.x * per_block + threadIdx.x;

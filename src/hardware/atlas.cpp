@@ -35,10 +35,6 @@ constexpr TensorTypes<ClockRate> b300{{4096}, {8192}, {16384}, {512, false}, {4,
 constexpr TensorTypes<ClockRate> rtx50{{256}, {512}, {2048, false}, {2048}};
 constexpr TensorTypes<ClockRate> gb10{{512, false}, {1024}, {2048, false}, {2048, false}};
 
-// The shares of examples/h100.json and examples/h200.json.
-constexpr MeasuredShares h100_measured{{0.957, 0.985, 0.905, 0.917}, {0.99, 0.99, 0.985, 0.99}};
-constexpr MeasuredShares h200_measured{{0.959, 0.978, 0.89, 0.913}, {0.99, 0.99, 0.985, 0.99}};
-
 using enum Form;
 
 // clang-format off
@@ -153,9 +149,9 @@ constexpr GpuModel models[] = {
     {"NVIDIA H800", "2324", 90, sxm, 132, 80, 5120, 3361, 0, 0, 0, 700, 5, 16, 8, h800, "driver; specs"},
     {"NVIDIA H20", "2329", 90, sxm, 78, 96, 0, 4000, 0, 0, 0, 0, 0, 0, 18, h20, "driver; public PyTorch log; press"},
     {"NVIDIA H20-3e", "232c", 90, sxm, 0, 0, 0, 4800, 0, 0, 0, 0, 0, 0, 0, h20, "driver; NVIDIA/nvbandwidth#48"},
-    {"NVIDIA H100 80GB HBM3", "2330", 90, sxm, 132, 80, 5120, 3352, 50, 1590, 1980, 700, 5, 16, 18, hopper, "driver; specs; examples/h100.json", h100_measured},
+    {"NVIDIA H100 80GB HBM3", "2330", 90, sxm, 132, 80, 5120, 3352, 50, 1590, 1980, 700, 5, 16, 18, hopper, "driver; specs; examples/h100.json"},
     {"NVIDIA H100 PCIe", "2331", 90, server, 114, 80, 5120, 2039, 0, 1095, 1755, 350, 5, 16, 12, hopper, "driver; specs"},
-    {"NVIDIA H200", "2335", 90, sxm, 132, 141, 6016, 4814, 60, 1500, 1980, 700, 5, 16, 18, hopper, "driver; specs; examples/h200.json", h200_measured},
+    {"NVIDIA H200", "2335", 90, sxm, 132, 141, 6016, 4814, 60, 1500, 1980, 700, 5, 16, 18, hopper, "driver; specs; examples/h200.json"},
     {"NVIDIA H100", "2339", 90, unknown, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, hopper, "driver"},
     {"NVIDIA H800 NVL", "233a", 90, server, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, h800, "driver"},
     {"NVIDIA H200 NVL", "233b", 90, server, 132, 141, 0, 4800, 0, 1365, 1785, 600, 5, 16, 0, hopper, "driver; specs; FluidX3D"},

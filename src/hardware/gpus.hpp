@@ -49,12 +49,6 @@ struct MemoryShares {
   }
 };
 
-/// The shares of its peaks that a healthy card reached in gpuvet's own checks.
-struct MeasuredShares {
-  MemoryShares memory;
-  VectorTypes<double> vector;
-};
-
 struct Architecture {
   /// 90 for compute capability 9.0.
   int capability = 0;
@@ -88,7 +82,6 @@ struct GpuModel {
   int nvlinks = 0;
   TensorTypes<ClockRate> tensor;
   std::string_view sources;
-  std::optional<MeasuredShares> measured;
 
   bool known() const { return !name.empty(); }
   bool is_module() const { return form == Form::sxm || form == Form::grace; }

@@ -10,7 +10,7 @@
 namespace gpuvet {
 
 enum class XidKind {
-  /// A program causes it, however often it comes.
+  /// A program causes it.
   program,
   /// The driver or its firmware causes it.
   software,
@@ -37,7 +37,7 @@ struct XidMeaning {
   bool nvlink = false;
 };
 
-constexpr int xid_fell_off_the_bus = 79, xid_contained_ecc = 94;
+constexpr int xid_kernel_exception = 13, xid_illegal_address = 31, xid_fell_off_the_bus = 79, xid_contained_ecc = 94;
 
 std::optional<XidMeaning> find_xid(int code);
 std::optional<XidMeaning> find_sxid(int code);

@@ -13,7 +13,9 @@ struct Network {
   bool rdma = false;
   /// It has InfiniBand ports, and none is active.
   bool infiniband_down = false;
-  GPUVET_FIELDS(gb_per_s, cards, rdma, infiniband_down)
+  /// Its active RDMA ports are the host's own Ethernet ports, which have RoCE whether or not anyone uses it.
+  std::optional<bool> management_only;
+  GPUVET_FIELDS(gb_per_s, cards, rdma, infiniband_down, management_only)
 };
 
 struct ClusterNode {
@@ -47,6 +49,8 @@ struct NodePair {
 
   /// 0 where the pair did not work.
   double score() const { return wrong > 0 || incident ? 0 : bus_gb_per_s.value_or(0); }
+  /// NCCL used no network between the two, as within an NVL72 rack.
+  bool over_nvlink() const { return !transport.empty() && transport.find("NET") == std::string::npos; }
   GPUVET_FIELDS(one, other, bus_gb_per_s, wrong, transport, incident, rail)
 };
 

@@ -14,8 +14,10 @@ struct Board {
   Text serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware;
   /// `several_gpus`: the card has more than one, as a K80 does.
   Flag inforom_corrupt, several_gpus;
+  /// The PCI subsystem id, which names the board's maker and design: "1458:403b".
+  std::optional<std::string> subsystem_id;
   GPUVET_FIELDS(serial, part_number, vbios, inforom_image, inforom_oem, inforom_ecc, gsp_firmware, inforom_corrupt,
-                several_gpus)
+                several_gpus, subsystem_id)
 };
 
 struct GpuMemory {
@@ -33,8 +35,10 @@ struct Clocks {
   Count sm_mhz, sm_max_mhz, memory_mhz, memory_max_mhz, performance_state;
   Reading<std::vector<ClockEvent>> events;
   Count application_mhz, default_application_mhz;
+  /// The driver's cumulative counters of hardware throttling, where it has them.
+  std::optional<double> hw_thermal_seconds, hw_power_brake_seconds;
   GPUVET_FIELDS(sm_mhz, sm_max_mhz, memory_mhz, memory_max_mhz, performance_state, events, application_mhz,
-                default_application_mhz)
+                default_application_mhz, hw_thermal_seconds, hw_power_brake_seconds)
 };
 
 struct Power {
@@ -84,7 +88,9 @@ struct Usage {
   Flag persistence, display_active;
   Count utilization_percent;
   Reading<std::vector<GpuProcess>> processes;
-  GPUVET_FIELDS(compute_mode, persistence, display_active, utilization_percent, processes)
+  /// Under WSL, Windows uses the GPU too, and its processes cannot be seen.
+  std::optional<bool> shared_with_windows;
+  GPUVET_FIELDS(compute_mode, persistence, display_active, utilization_percent, processes, shared_with_windows)
 };
 
 /// Present where the GPU is a MIG instance. Its other facts, apart from memory and processes, are the card's.

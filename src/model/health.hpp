@@ -1,6 +1,7 @@
 // A GPU's counters and fault flags. Member names are the report's field names.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/reading.hpp"
@@ -81,7 +82,8 @@ Counters worse_of(const Counters& earlier, Counters later);
 /// pcie_error: from the kernel's own error reporting, with the code 0 where it was corrected, and otherwise 1.
 /// The others are of the host. Of those, `fatal` marks an error that was not corrected, or a device that has stopped.
 GPUVET_ENUM(KernelEventKind, xid, sxid, init_failed, pcie_error, memory_error, poisoned_page, machine_check,
-            machine_check_notice, firmware_error, cpu_throttled, card_error, drive_error, file_system_error)
+            machine_check_notice, firmware_error, cpu_throttled, card_error, drive_error, file_system_error, oom_kill,
+            soft_lockup, hung_task, nfs_timeout)
 
 /// A reset leaves no line in the kernel log, so only a fault of the last day is taken to be still there.
 constexpr double recent_seconds = 24 * 3600;
@@ -94,14 +96,16 @@ struct KernelEvent {
   std::int64_t count = 0, count_under_load = 0;
   /// For the codes whose line says whether it is.
   bool fatal = false;
-  /// The driver has been loaded again since, or the file system mounted again.
+  /// The driver has been loaded again since, or the file system mounted again, or its server has answered.
   bool before_reload = false;
   double age_seconds = 0;
   std::string time, text;
   std::int64_t recent_count = 0;
   /// The first few different names of the programs that met it.
   std::vector<std::string> programs;
-  /// Where the line names no PCI address: "mc1", "cpu17", "nvme3".
+  /// Of Xid 13: how many of its warp exceptions struck each pair of multiprocessors, such as "GPC 1, TPC 3".
+  std::optional<std::map<std::string, std::int64_t>> tpcs;
+  /// Where the line names no PCI address: "mc1", "cpu17", "nvme3", or an NFS server.
   std::optional<std::string> part;
 
   /// Where the log was read from a file.
@@ -110,7 +114,7 @@ struct KernelEvent {
     return kind == other.kind && pci == other.pci && part == other.part && code == other.code && fatal == other.fatal;
   }
   GPUVET_FIELDS(kind, pci, code, count, count_under_load, fatal, before_reload, age_seconds, time, text, recent_count,
-                programs, part, source)
+                programs, tpcs, part, source)
 };
 
 }  // namespace gpuvet

@@ -49,7 +49,10 @@ struct Limits {
   Count shared_memory_bytes, locked_memory_bytes, open_files;
   /// Whether /dev/infiniband has a device for programs.
   Flag rdma_devices;
-  GPUVET_FIELDS(cpus, memory_bytes, shared_memory_bytes, locked_memory_bytes, open_files, rdma_devices)
+  /// The CPUs and the NUMA nodes of its cpuset, as lists such as "0-7,16-23".
+  std::optional<std::string> allowed_cpus, allowed_memory_nodes;
+  GPUVET_FIELDS(cpus, memory_bytes, shared_memory_bytes, locked_memory_bytes, open_files, rdma_devices, allowed_cpus,
+                allowed_memory_nodes)
 };
 
 /// Its counts start at boot.

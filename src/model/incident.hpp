@@ -15,7 +15,7 @@ namespace gpuvet {
 GPUVET_ENUM(Trouble, no_driver, driver_mismatch, driver_too_old, no_access, no_nvml, none_selected, fabric_not_ready,
             unsupported_gpu, cuda_unavailable, in_use, locked, prohibited, mig_empty, out_of_memory, gpu_lost,
             gpu_error, library_error, crash, killed, hang, peer_hang, peer_error, collective_hang, collective_error,
-            collective_unavailable, collective_fault)
+            collective_unavailable, collective_fault, slow_load)
 
 /// The stages of incidents that gpuvet decides on itself, before any worker has tried the GPU.
 constexpr const char* admission_stage = "admission";

@@ -22,8 +22,14 @@ struct Software {
   /// Those of /dev/nvidiactl and /dev/nvidia-uvm that exist, and that this user may not open.
   std::vector<std::string> blocked_device_files;
   Reading<GpuDirect> gpudirect_rdma;
+  /// Fabric Manager's FABRIC_MODE. With 1 or 2, a GPU joins the fabric only when its partition is activated.
+  std::optional<std::int64_t> fabric_mode;
+  /// The time since the kernel module was loaded. It is read on machines that may have a fabric.
+  std::optional<double> driver_age_seconds;
+
+  bool has_fabric_partitions() const { return fabric_mode.value_or(0) > 0; }
   GPUVET_FIELDS(driver, kernel_module, nvml, cuda_driver, cuda_runtime, confidential_computing, fabric_manager,
-                blocked_device_files, gpudirect_rdma)
+                blocked_device_files, gpudirect_rdma, fabric_mode, driver_age_seconds)
 };
 
 struct AerCounts {
@@ -66,6 +72,10 @@ struct PciFunction {
 
   bool is_nvidia() const { return id.starts_with("10de:"); }
   bool is_nvidia_gpu() const { return is_nvidia() && class_code.starts_with("03"); }
+  /// A Radeon is a display controller, and an Instinct is a processing accelerator.
+  bool is_amd_gpu() const {
+    return id.starts_with("1002:") && (class_code.starts_with("03") || class_code.starts_with("12"));
+  }
   bool is_network() const { return class_code.starts_with("02"); }
   bool is_nvswitch() const { return driver == "nvidia-nvswitch"; }
   GPUVET_FIELDS(address, parent, id, class_code, description, driver, numa_node, cpu_affinity, detail, virtual_function)

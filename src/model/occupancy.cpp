@@ -17,11 +17,15 @@ constexpr std::int64_t idle_instance_part = 160, most_idle_instance_bytes = 288L
 constexpr std::int64_t desktop_allowance_bytes = 4LL << 30;
 constexpr std::int64_t busy_desktop_percent = 60;
 
+bool has_unlisted_desktop(const Gpu& gpu) {
+  return gpu.usage.display_active.value_or(false) || gpu.usage.shared_with_windows.value_or(false);
+}
+
 }  // namespace
 
 bool drives_desktop(const Gpu& gpu) {
   const auto draws = [](const GpuProcess& process) { return process.kind == ProcessKind::graphics; };
-  return gpu.usage.display_active.value_or(false) || std::ranges::any_of(gpu.usage.processes.value_or({}), draws);
+  return has_unlisted_desktop(gpu) || std::ranges::any_of(gpu.usage.processes.value_or({}), draws);
 }
 
 std::optional<std::string> other_user(const Gpu& gpu) {
@@ -32,7 +36,7 @@ std::optional<std::string> other_user(const Gpu& gpu) {
                                          idle_allowance_bytes + gpu.memory.total_bytes.value_or(0) / idle_instance_part)
                               : idle_allowance_bytes;
   // Where a screen is lit or a graphics process's size is hidden, the desktop may hold what no process explains.
-  bool desktop_hides_memory = gpu.usage.display_active.value_or(false);
+  bool desktop_hides_memory = has_unlisted_desktop(gpu);
   for (const auto& process : gpu.usage.processes.value_or({})) {
     if (process.kind == ProcessKind::compute || process.memory_bytes.value_or(0) > desktop_allowance_bytes) {
       return fmt::format("process {} ({}) is computing on it", process.pid, process.name.value_or("name hidden"));

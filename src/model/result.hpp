@@ -103,6 +103,10 @@ struct Defect {
   GPUVET_FIELDS(metric, text, where)
 };
 
+/// The condition of a host link's result that says whether the worker got its buffers from the GPU's NUMA node. It is
+/// present only where the worker could not run on that node's CPUs.
+constexpr const char *numa_condition = "GPU's NUMA node", *numa_bound = "bound", *numa_out_of_reach = "out of reach";
+
 /// The series whose values are masks, with a bit for each ClockEvent.
 constexpr const char* clock_events_series = "clock_events";
 

@@ -20,16 +20,17 @@ std::optional<Descriptor> lock_file(const std::filesystem::path& path);
 /// containers.
 class DeviceLocks {
  public:
+  /// Takes both or neither.
   bool take(const std::string& name, const std::string& device_file) {
-    return hold(lock_name("gpuvet/" + name)) && (device_file.empty() || hold(lock_file(device_file)));
+    auto by_name = lock_name("gpuvet/" + name);
+    auto by_file = by_name && !device_file.empty() ? lock_file(device_file) : std::nullopt;
+    if (!by_name || (!by_file && !device_file.empty())) return false;
+    held_.push_back(std::move(*by_name));
+    if (by_file) held_.push_back(std::move(*by_file));
+    return true;
   }
 
  private:
-  bool hold(std::optional<Descriptor> taken) {
-    if (taken) held_.push_back(std::move(*taken));
-    return taken.has_value();
-  }
-
   std::vector<Descriptor> held_;
 };
 

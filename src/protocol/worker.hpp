@@ -58,11 +58,13 @@ struct Command {
   std::vector<LoopbackPort> ports;
   /// For open_gpu: the one RDMA port that NCCL is to use.
   std::optional<std::string> rail;
+  /// An earlier worker of this run had locks, and may still hold them while the driver frees its memory.
+  bool waits_for_locks = false;
 
   /// CUDA's number for a member of the group. In a rehearsal they are all one GPU.
   int device_of(std::size_t place) const { return request.rehearsal > 0 ? 0 : static_cast<int>(place); }
   GPUVET_FIELDS(task, root, gpu, gpus_to_lock, pci_path, request, check, attempt, offers, group, rank, ranks, rounds,
-                ports, rail)
+                ports, rail, waits_for_locks)
 };
 
 /// Any event is a sign of progress. Each part that it carries replaces the last, so a hang loses only what came after.
@@ -81,7 +83,10 @@ struct Event {
   std::optional<std::string> announcement;
   /// The worker now starts the driver, which may take `start_up_timeouts` times as long as any other step.
   bool starting = false;
-  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement, starting)
+  /// An event with this has nothing else, and may come at any time. It names the library that the worker is reading
+  /// from disk, and is empty when there is none.
+  std::optional<std::string> loading;
+  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement, starting, loading)
 };
 
 /// One line of JSON, and back. The parsers throw InputError.

@@ -66,9 +66,11 @@ void GpuWorkers::attempt(const CheckSpec& spec, int number, const std::vector<Wo
   };
   run_.run_check(spec, number, workers, results_so_far);
   for (auto& result : results_so_far()) add_attempt(run_.report.results, std::move(result));
-  for (const Worker* worker : workers) {
+  for (Worker* worker : workers) {
     if (!worker->reply.incident) continue;
     add_incident(*worker);
+    // The later checks would wait for the same file again.
+    if (worker->reply.incident->kind == Trouble::slow_load) worker->command.request.built_in = true;
     // A GPU that hung once would cost the timeout again in every later check.
     if (worker->reply.incident->kind == Trouble::hang) gpu_of(worker).stopped = "the GPU hung in " + spec.id;
     if (worker->reply.incident->kind == Trouble::in_use) gpu_of(worker).stopped = "a job started on it";

@@ -24,6 +24,12 @@ bool may_be_passing(const Worker& reader, Level level) {
          });
 }
 
+bool is_joining_fabric(const Worker& reader) {
+  return !reader.reply.incident &&
+         std::ranges::any_of(reader.reply.gpus.value_or(std::vector<Gpu>{}),
+                             [](const Gpu& gpu) { return gpu.fabric.state.value_or("") == fabric_state::in_progress; });
+}
+
 /// A crash or a hang is always a finding. CUDA's ordinary refusals matter only to a run that needs CUDA.
 void keep_if_fatal(const Event& reply, std::vector<std::string> gpus, Report& report) {
   if (!reply.incident || (reply.incident->kind != Trouble::crash && reply.incident->kind != Trouble::hang)) return;
@@ -46,12 +52,19 @@ void read_gpus(Supervisor& supervisor, const std::string& root, Report& report) 
   auto& node = report.node;
   std::vector<Worker> readers(node.gpus.size());
   for (std::size_t index = 0; index < readers.size(); ++index) {
+    if (node.host.virtualization.value_or("") == "WSL") node.gpus[index].usage.shared_with_windows = true;
     readers[index].command = {.task = Task::read_gpu, .root = root, .gpu = node.gpus[index], .request = report.request};
   }
   auto asked = addresses_of(readers);
   supervisor.ask(asked);
-  std::erase_if(asked, [&](const Worker* reader) { return !may_be_passing(*reader, report.request.level); });
-  if (!asked.empty() && !supervisor.interrupted()) {
+  // Fabric Manager answers a GPU within seconds, unless it waits for a partition to be activated.
+  constexpr int most_waits = 3;
+  for (int waits = 0; waits < most_waits && !supervisor.interrupted(); ++waits) {
+    std::erase_if(asked, [&](const Worker* reader) {
+      return !(waits == 0 && may_be_passing(*reader, report.request.level)) &&
+             !(is_joining_fabric(*reader) && !node.software.has_fabric_partitions());
+    });
+    if (asked.empty()) break;
     std::this_thread::sleep_for(std::chrono::seconds(1));
     supervisor.ask(asked);
   }

@@ -42,6 +42,14 @@ Incident describe_death(os::Child& process) {
           .detail = fmt::format("the worker got signal {} ({})", signal, strsignal(signal))};
 }
 
+/// The dynamic loader holds a lock while it reads a library, which can stop every other thread of the worker too.
+Incident describe_silence(const Worker& worker, double seconds) {
+  if (worker.loading.empty()) return {.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", seconds)};
+  return {.kind = Trouble::slow_load,
+          .stage = "loading a library",
+          .detail = fmt::format("reading {} made no progress for {:g} s", worker.loading, seconds)};
+}
+
 /// One worker's fault or skip stops the others. In a hang each has its say first, as that shows whose GPU is stuck.
 bool stops_all(const std::vector<Worker*>& workers) {
   const auto gave_up = [](const Worker* worker) {
@@ -57,7 +65,14 @@ void listen_to(Worker& worker) {
   auto& channel = worker.process->channel();
   if (!channel.receive()) return absorb(worker.reply, {.done = true, .incident = describe_death(*worker.process)});
   try {
-    while (const auto line = channel.next_line()) absorb(worker.reply, parse_event(*line));
+    while (const auto line = channel.next_line()) {
+      auto event = parse_event(*line);
+      if (event.loading) {
+        worker.loading = *event.loading;
+      } else {
+        absorb(worker.reply, std::move(event));
+      }
+    }
   } catch (const InputError& error) {
     const Incident garbled{.kind = Trouble::crash, .detail = std::string("a garbled message: ") + error.what()};
     absorb(worker.reply, {.done = true, .incident = garbled});
@@ -81,6 +96,7 @@ void Supervisor::ask(const std::vector<Worker*>& workers, Bond bond) {
     worker->reply = {};
     if (interrupted()) continue;
     if (!worker->process) worker->process = std::make_unique<os::Child>(program_, worker_descriptor);
+    for (const auto& gpu : worker->command.gpus_to_lock) worker->command.waits_for_locks |= locked_.contains(gpu.id());
     worker->process->channel().send(to_json(worker->command));
     pending.push_back({worker, {}, {}});
   }
@@ -91,6 +107,9 @@ void Supervisor::ask(const std::vector<Worker*>& workers, Bond bond) {
     for (const auto& [worker, asked, silence] : pending) {
       worker->seconds = asked.seconds();
       auto& incident = worker->reply.incident;
+      if (worker->reply.done && !incident) {
+        for (const auto& gpu : worker->command.gpus_to_lock) locked_.insert(gpu.id());
+      }
       if (!worker->reply.done || !incident) continue;
       if (incident->stage.empty()) incident->stage = worker->reply.stage.value_or("start-up");
       faulty.push_back(worker);
@@ -132,10 +151,10 @@ void Supervisor::wait_for_any(std::vector<Pending>& pending) {
   for (std::size_t index = 0; index < pending.size(); ++index) {
     // One that waits for the others is silent through no fault of its own.
     if (pending[index].worker->reply.offer) continue;
-    const double limit = timeout_seconds_ * (pending[index].worker->reply.starting ? start_up_timeouts : 1);
+    auto& worker = *pending[index].worker;
+    const double limit = timeout_seconds_ * (worker.reply.starting || !worker.loading.empty() ? start_up_timeouts : 1);
     if (sockets[index].revents != 0 || pending[index].silence.seconds() < limit) continue;
-    const Incident hang{.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", limit)};
-    absorb(pending[index].worker->reply, {.done = true, .incident = hang});
+    absorb(worker.reply, {.done = true, .incident = describe_silence(worker, limit)});
   }
   for (std::size_t index = 0; index < pending.size(); ++index) {
     if (sockets[index].revents == 0) continue;
@@ -152,7 +171,10 @@ void Supervisor::dismiss(const std::vector<Worker*>& workers) {
     if (worker->process) processes.push_back(worker->process.get());
   }
   os::Child::stop(processes, signal_patience);
-  for (Worker* worker : workers) worker->process.reset();
+  for (Worker* worker : workers) {
+    worker->process.reset();
+    worker->loading.clear();
+  }
 }
 
 }  // namespace gpuvet::run

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "os/child.hpp"
 #include "os/interrupt.hpp"
@@ -18,6 +19,8 @@ struct Worker {
   Event reply;
   double seconds = 0;
   std::unique_ptr<os::Child> process;
+  /// The library that its process is loading, if any. A load can go on from one command to the next.
+  std::string loading;
 
   bool has_gpu() const { return command.gpu.uuid.known() || command.gpu.pci.known(); }
   /// False where the run was interrupted before the worker had anything to show.
@@ -63,6 +66,8 @@ class Supervisor {
   std::vector<std::string> program_;
   double timeout_seconds_;
   os::Interrupt interrupt_;
+  /// The GPUs that its workers have locked.
+  std::set<std::string> locked_;
 };
 
 }  // namespace gpuvet::run

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "os/variable.hpp"
+
 namespace gpuvet::run {
 
 namespace {
@@ -19,9 +21,18 @@ constexpr auto disturbing = std::to_array<std::string_view>(
 constexpr auto limiting = std::to_array<std::string_view>(
     {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUDA_MPS_CLIENT_PRIORITY", "CUDA_DEVICE_SM_LIMIT", "CUDA_INJECTION64_PATH"});
 
+/// GKE's device plugin mounts the driver here, and leaves it to the image to put that on the loader's path.
+void add_mounted_driver() {
+  const std::string folder = "/usr/local/nvidia/lib64";
+  if (access((folder + "/libnvidia-ml.so.1").c_str(), F_OK) != 0) return;
+  const auto path = os::variable("LD_LIBRARY_PATH");
+  setenv("LD_LIBRARY_PATH", (path.empty() ? folder : path + ":" + folder).c_str(), 1);
+}
+
 }  // namespace
 
 void settle_variables(Request& request) {
+  add_mounted_driver();
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto name = text.substr(0, text.find('='));

@@ -54,9 +54,9 @@ void judge_facts(const Report& report, Findings& findings) {
     }
     if (asked(Facts::pcie)) judge_link(report, gpu, findings);
     if (asked(Facts::link_errors)) {
+      judge_fabric(report, gpu, findings);
       judge_nvlinks(report, gpu, findings);
       judge_pcie_errors(report, gpu, findings);
-      judge_fabric(report, gpu, findings);
     }
   }
   if (asked(Facts::siblings)) judge_siblings(node, findings);

@@ -15,9 +15,11 @@
 #include "inventory/pci/tree.hpp"
 #include "os/channel.hpp"
 #include "os/lock.hpp"
+#include "os/stopwatch.hpp"
 #include "protocol/worker.hpp"
 #include "worker/cuda_facts.hpp"
 #include "worker/cuda_trouble.hpp"
+#include "worker/load_monitor.hpp"
 #include "worker/lookout.hpp"
 #include "worker/sampler.hpp"
 
@@ -130,6 +132,7 @@ class Server {
     tell({.gpus = std::vector{identity}});
     Event reply{.gpus = reader.complete(identity, command.request.level >= Level::standard)};
     auto& read = reply.gpus->front();
+    read.usage.shared_with_windows = blank.usage.shared_with_windows;
     if (const auto node = reader.own_numa_node(); node.known() && !read.mig)
       read.memory.page_cache_bytes = inventory::page_cache_bytes(command.root, *node);
     if (nvml().loss()) {
@@ -168,7 +171,16 @@ class Server {
     return {.gpus = list_cuda_gpus()};
   }
 
-  bool lock(const Gpu& gpu, const std::string& root) { return locks_.take(gpu.id(), gpu.device_file(root)); }
+  bool lock(const Gpu& gpu, const Command& command) {
+    // A process can keep its GPU long after it is killed: over 30 s on a GB300 (sgl-project/sglang#36589).
+    constexpr double longest_exit_seconds = 60;
+    while (!locks_.take(gpu.id(), gpu.device_file(command.root))) {
+      if (!command.waits_for_locks || age_.seconds() > longest_exit_seconds) return false;
+      tell({.note = "waiting for an earlier worker to end"});
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    return true;
+  }
 
   Event open_gpu(const Command& command) {
     const auto& gpu = command.gpu;
@@ -176,13 +188,17 @@ class Server {
     tell({.stage = "CUDA start-up"});
     Incident locked{.kind = Trouble::locked, .detail = "another gpuvet run is loading it"};
     for (const auto& wanted : command.gpus_to_lock) {
-      if (!lock(wanted, command.root)) locked.gpus.push_back(wanted.id());
+      if (!lock(wanted, command)) locked.gpus.push_back(wanted.id());
     }
     if (!locked.gpus.empty()) return {.incident = locked};
-    if (load && gpu.numa_node.known()) inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
+    if (load && gpu.numa_node.known()) binding_ = inventory::bind_to_numa_node(static_cast<int>(*gpu.numa_node));
     setenv("CUDA_VISIBLE_DEVICES", visible_devices(command).c_str(), 1);
-    // A site's own choice of cards stands.
-    if (command.rail) setenv("NCCL_IB_HCA", ("=" + *command.rail).c_str(), 0);
+    if (command.rail) {
+      // A site's own choice of cards stands.
+      setenv("NCCL_IB_HCA", ("=" + *command.rail).c_str(), 0);
+      // Within an NVL72 rack NCCL would otherwise use NVLink, and leave the NIC untested.
+      setenv("NCCL_MNNVL_ENABLE", "0", 1);
+    }
     const auto listed = list_cuda();
     tell(listed);
     if (!load) return {};
@@ -213,7 +229,7 @@ class Server {
     std::vector<std::optional<int>> devices;
     std::vector<std::string> taken;
     for (const auto& gpu : command.gpus_to_lock) {
-      devices.push_back(lock(gpu, command.root) ? std::optional<int>(taken.size()) : std::nullopt);
+      devices.push_back(lock(gpu, command) ? std::optional<int>(taken.size()) : std::nullopt);
       if (devices.back()) taken.push_back(gpu.id());
     }
     for (auto& port : command.ports) port.gpu = port.gpu ? devices.at(*port.gpu) : std::nullopt;
@@ -250,6 +266,7 @@ class Server {
       if (!check->bears_a_busy_host) preparation.wait();
     }
     if (prepared_.contains(command.check)) context.ahead = prepared_.at(command.check);
+    context.binding = binding_;
     auto& result = context.result();
     try {
       context.give_way();
@@ -272,6 +289,9 @@ class Server {
   const std::vector<checks::Check>& catalog_;
   os::Channel channel_{os::Descriptor(worker_descriptor)};
   mutable std::mutex telling_;
+  LoadMonitor load_monitor_{[this](const std::string& library) { tell({.loading = library}); }};
+  os::Stopwatch age_;
+  std::optional<inventory::NumaBinding> binding_;
   std::optional<inventory::Nvml> nvml_;
   std::optional<inventory::NvmlGpu> sampled_;
   std::optional<Lookout> lookout_;

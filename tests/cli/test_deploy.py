@@ -62,6 +62,17 @@ def test_only_a_failure_stops_the_pod(node, status, expected):
     assert (node.folder / "message").read_text() == f"{FINDING}\n"
 
 
+def test_a_pod_that_finds_no_driver_does_not_start_in_silence(lone, gpuvet, tmp_path):
+    lone.nvml["Init"] = {"error": 9}
+    (init,) = load("kubernetes/init-container.yaml")["spec"]["initContainers"]
+    program = f"{gpuvet.program} run {' '.join(map(str, lone.flags()))}"
+    command = [
+        word.replace("/dev/termination-log", "message").replace("gpuvet run", program) for word in init["command"]
+    ]
+    done = run(*command, env=gpuvet.env, cwd=tmp_path)
+    assert done.returncode == 1 and "[driver.missing]" in done.stdout
+
+
 def test_the_log_of_a_node_job_is_a_report(server, gpuvet):
     pod = load("kubernetes/node-job.yaml", NODE="n1.example", HOST="n1", GPUS=8)["spec"]["template"]["spec"]
     assert (pod["hostname"], pod["nodeSelector"]) == ("n1", {"kubernetes.io/hostname": "n1.example"})

@@ -34,6 +34,7 @@ def test_a_healthy_dump_passes_and_says_what_it_cannot_show(gpuvet, dump):
         ({"row_remapper_histogram_none": "1 bank(s)"}, "memory.spares_low"),
         ({"gpu_recovery_action": "Reset"}, "gpu.recovery"),
         ({"clocks_event_reason_hw_power_brake_slowdown": "Active"}, "clock.power_brake"),
+        ({"clocks_event_reasons_counters_hw_therm_slowdown": "2000000000000 us"}, "clock.past_slowdown"),
         ({"current_power_limit": "350.00 W"}, "power.limit"),
         ({"gpu_temp_tlimit": "-1 C"}, "thermal.margin"),
         ({"current_link_width": "4x"}, "link.width"),
@@ -71,3 +72,8 @@ def test_a_cut_file_is_incomplete_and_a_foreign_one_is_refused(gpuvet, dump):
     for text in [dump[:length] for length in range(200, len(dump) - 5, 700)] + damaged:
         assert gpuvet.report("report", "-", input=text, status=3).codes() == ["dump.thin"], text[-60:]
     assert gpuvet("report", "-", input="<html></html>").returncode == 2
+
+
+def test_a_dump_names_the_boards_design(gpuvet, dump):
+    report = gpuvet.report("report", "-", input=changed(dump, pci_sub_system_id="403B1458"))
+    assert report["node"]["gpus"][0]["board"]["subsystem_id"] == "1458:403b"

@@ -23,8 +23,8 @@ WIRINGS = {
 
 
 class WiredServer(Machine):
-    def __init__(self, folder, gpuvet, wiring):
-        super().__init__(folder, gpuvet, GPUS)
+    def __init__(self, folder, gpuvet, wiring, count=GPUS):
+        super().__init__(folder, gpuvet, count)
         ends_of, bus_gb_per_s = WIRINGS[wiring]
         for index, gpu in enumerate(self.gpus):
             for key in [key for key in gpu if key.startswith("NvLink") or (wiring != "nvswitch" and "Fabric" in key)]:
@@ -37,10 +37,10 @@ class WiredServer(Machine):
             nvlinks = ends_of(sender).count(receiver) + ends_of(sender).count("switch")
             return {"gb_per_s": 22 * nvlinks or 30, "access": nvlinks > 0 or wiring != "cube mesh", "corrupts": "never"}
 
-        self.links = [[link(sender, receiver) for receiver in range(GPUS)] for sender in range(GPUS)]
+        self.links = [[link(sender, receiver) for receiver in range(count)] for sender in range(count)]
         gpus = [
             {"uuid": gpu_uuid(n), "uuid_bytes": list(uuid.UUID(gpu_uuid(n)[4:]).bytes), "bus": gpu_bus(n)}
-            for n in range(GPUS)
+            for n in range(count)
         ]
         self.scenario = {"gpus": gpus, "links": self.links, "bus_gb_per_s": bus_gb_per_s, "fault": None}
         self.file = folder / "simulation.json"
@@ -61,7 +61,9 @@ class WiredServer(Machine):
     def vet(self, *flags, only="health,software,link.host,link.peer,collective", status=None):
         """What needs action, as (severity, code, indices of GPUs). The run must end in time, and leave no process."""
         started = time.monotonic()
-        self.report = self.run("--only", only, "--timeout", f"{TIMEOUT_SECONDS}s", *flags, status=status)
+        self.report = self.run(
+            *(["--only", only] if only else []), "--timeout", f"{TIMEOUT_SECONDS}s", *flags, status=status
+        )
         assert time.monotonic() - started < 15 * TIMEOUT_SECONDS and not workers_of(self)
         index = {gpu_uuid(n): n for n in range(GPUS)}
         return [

@@ -60,6 +60,13 @@ def cluster(tmp_path):
         yield env
 
 
+def test_on_gke_the_driver_is_mounted_and_no_runtime_class_is_needed():
+    pod = rendered("--values", CHART / "gke-values.yaml")["DaemonSet"]["spec"]["template"]["spec"]
+    (watcher,) = [container for container in pod["containers"] if container["name"] == "gpuvet"]
+    assert "runtimeClassName" not in pod and pod["nodeSelector"] == {"cloud.google.com/gke-gpu": "true"}
+    assert "/usr/local/nvidia" in [mount["mountPath"] for mount in watcher["volumeMounts"]]
+
+
 def test_the_api_server_takes_the_chart_and_grants_no_more_than_is_needed(cluster):
     for flags in ([], [EVERYTHING], ["--set=kernelLog=false,runtimeClassName=,metrics.textfileFolder=/var/text"]):
         assert run("helm", "lint", "--strict", CHART, *flags).returncode == 0

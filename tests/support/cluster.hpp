@@ -21,6 +21,7 @@ inline ClusterReport searched(int nodes, const std::map<int, double>& shares, do
     report.nodes.push_back(entry);
     report.nodes.back().host = "node-" + std::to_string(node);
     report.nodes.back().ranks = 8;
+    report.nodes.back().rails.front() = "mlx5_0";
   }
   std::mt19937 random(nodes);
   std::normal_distribution noise(1.0, 0.02);

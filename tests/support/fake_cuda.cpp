@@ -27,6 +27,9 @@ __attribute__((constructor)) void misbehave() {
 
 }  // namespace
 
+/// The simulated GPUs need no description of a tensor.
+extern "C" int cuTensorMapEncodeTiled() { return 0; }
+
 /// The runtime asks this first, and gives up on an old driver.
 extern "C" int cuDriverGetVersion(int* version) {
   *version = static_cast<int>(std::strtol(std::string(variable("FAKE_CUDA_VERSION")).c_str(), nullptr, 10));

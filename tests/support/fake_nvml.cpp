@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "support/scenario.hpp"
 
@@ -69,14 +70,20 @@ nvmlReturn_t pci(nvmlDevice_t device, const std::string& name, nvmlPciInfo_t* ou
 }
 
 nvmlReturn_t processes(nvmlDevice_t device, const char* name, unsigned* count, nvmlProcessInfo_t* out) {
-  return answer(facts(device), name, [&](Scenario list) {
+  // The first drivers of branch 535 have 8 more bytes in each record.
+  const std::size_t record_bytes = sizeof *out + (scenario()["DriverVersion"] == "535.54.03" ? 8 : 0);
+  const unsigned room = *count;
+  const auto status = answer(facts(device), name, [&](Scenario list) {
     *count = 0;
     // A third item names a file: the process has started once that exists.
     for (const auto& process : list) {
-      if (process.size() < 3 || access(process[2].get<std::string>().c_str(), F_OK) == 0)
-        out[(*count)++] = {process[0].get<unsigned>(), process[1].get<unsigned long long>(), 0, 0};
+      if (process.size() >= 3 && access(process[2].get<std::string>().c_str(), F_OK) != 0) continue;
+      const nvmlProcessInfo_t info{process[0].get<unsigned>(), process[1].get<unsigned long long>(), 0, 0};
+      if (*count < room) std::memcpy(reinterpret_cast<char*>(out) + *count * record_bytes, &info, sizeof info);
+      ++*count;
     }
   });
+  return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : status;
 }
 
 }  // namespace
@@ -183,7 +190,13 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* out) {
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* out) {
   return answer(facts(device), key("Mig", index), [&](Scenario instance) { *out = handle(instance); });
 }
-nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* out) { return pci(device, "PciInfo", out); }
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* out) {
+  numbers(facts(device), "PciIds", &out->pciDeviceId, &out->pciSubSystemId);
+  return pci(device, "PciInfo", out);
+}
+nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t* out) {
+  return numbers(facts(device), "C2cModeInfoV", &out->isC2cEnabled);
+}
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* out) {
   return pci(device, key("NvLinkRemotePciInfo", link), out);
 }

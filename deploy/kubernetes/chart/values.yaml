@@ -2,7 +2,10 @@
 image: gpuvet:local
 imagePullSecrets: []
 # The runtime class that brings NVIDIA's driver into a container. Empty where that runtime is the default.
+# On GKE, gke-values.yaml sets this and the next two.
 runtimeClassName: nvidia
+# Where no runtime brings the driver: its folder on the host. The DaemonSet is then privileged, to open /dev/nvidia*.
+driverFolder: ""
 # NVIDIA's GPU operator sets this label.
 nodeSelector:
   nvidia.com/gpu.present: "true"

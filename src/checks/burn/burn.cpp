@@ -43,7 +43,7 @@ class Burn {
                                          filling_gemm_size(context))),
         vector_(context, engine_.prepare(GemmType::fp32, filling_gemm_size(context) / 2)),
         hunt_(context),
-        memory_(context, claim_memory(context)),
+        memory_(context, claim_remaining_memory()),
         timeline_(duration_) {}
 
   void run() {
@@ -69,6 +69,13 @@ class Burn {
   }
 
  private:
+  /// The first launch of a kernel can take memory, for its code and its stack. So each is launched before the rest
+  /// goes.
+  std::vector<gpu::Buffer> claim_remaining_memory() {
+    hunt_.run_round();
+    return claim_memory(context_);
+  }
+
   /// Whole rounds of the hunt, between products that keep the chip hot.
   void search_for_the_multiprocessor() {
     if (context_.plant() == Plant::wrong) hunt_.plant();

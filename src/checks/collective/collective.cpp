@@ -67,13 +67,18 @@ class CollectiveRank {
               std::min(largest, std::bit_floor(context.buffer_bytes(
                                     2 * largest + gpu::mib, 3 * std::max(1, context.command().request.rehearsal))))) {}
 
-  void sweep(Operation operation, const std::vector<std::int64_t>& sizes) {
+  void sweep(Operation operation, const std::vector<std::int64_t>& sizes) try {
     for (const bool in_place : {false, true}) {
       if (in_place && !context_.is_standard()) break;
       for (const auto bytes : sizes) measure(operation, bytes, in_place);
     }
     nccl_.note_transports();
     context_.keep_result();
+  } catch (const gpu::CudaError& error) {
+    // These two are about this rank's own GPU. Any other may come from NCCL, a link or another rank.
+    if (error.code == cudaErrorECCUncorrectable || error.code == cudaErrorMemoryAllocation) throw;
+    context_.keep_result();
+    nccl_.fail_with(error);
   }
 
   std::int64_t most_bytes() const { return static_cast<std::int64_t>(nccl_.most_bytes()); }

@@ -8,6 +8,7 @@
 #include <future>
 
 #include "base/text.hpp"
+#include "checks/collective/nccl_library.hpp"
 #include "checks/collective/nccl_log.hpp"
 #include "checks/harness/optional_library.hpp"
 #include "formats/nccl_log.hpp"
@@ -26,23 +27,19 @@ std::map<std::string, std::string> nccl_variables() {
   return variables;
 }
 
-std::string objection_to_nccl(const os::Library& library) {
-  int version = 0;
-  if (auto* get = library.find<decltype(ncclGetVersion)>("ncclGetVersion")) get(&version);
-  return version < NCCL_VERSION(2, 13, 0) ? "it is older than NCCL 2.13" : "";
-}
-
 }  // namespace
 
 /// NCCL reads its variables and opens its log once for the process.
 struct Communicator::Runtime {
+  explicit Runtime(int capability) : library(load_nccl(capability)) {}
+
   std::map<std::string, std::string> variables = nccl_variables();
   NcclLog log;
-  os::Library library = load_optional({"libnccl.so.2"}, objection_to_nccl);
+  os::Library library;
 };
 
-Communicator::Runtime& Communicator::runtime() {
-  static Runtime loaded;
+Communicator::Runtime& Communicator::runtime() const {
+  static Runtime loaded(context_.cuda().capability());
   return loaded;
 }
 
@@ -53,8 +50,8 @@ Communicator::Communicator(Context& context, std::size_t most_bytes)
       ranks_(context.command().ranks),
       most_bytes_(most_bytes),
       stream_(context.stream()) {
-  int version = 0;
-  NCCL(ncclGetVersion)(&version);
+  gpu::check(cudaGetDevice(&device_), "asking for the device");
+  const int version = nccl_version_of(library_);
   context.result().conditions = runtime().variables;
   context.result().conditions["nccl"] = version_ =
       fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
@@ -160,8 +157,14 @@ void Communicator::check(ncclResult_t status) {
   fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
 }
 
+void Communicator::fail_with(const gpu::CudaError& error) {
+  const std::scoped_lock lock(mutex_);
+  fail(Trouble::collective_error, error.what());
+}
+
 void Communicator::watch(const std::stop_token& stop) {
   os::Stopwatch since_note;
+  auto pages = reads_from_disk();
   while (!stop.stop_requested()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     const std::scoped_lock lock(mutex_);
@@ -169,6 +172,8 @@ void Communicator::watch(const std::stop_token& stop) {
     if (handle_ != nullptr) NCCL(ncclCommGetAsyncError)(handle_, &status);
     if (status != ncclSuccess && status != ncclInProgress)
       fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
+    // NCCL's device code is read from disk as it starts.
+    if (const auto before = std::exchange(pages, reads_from_disk()); starting_ && pages != before) quiet_ = {};
     const double limit = context_.patience().count() * (starting_ ? start_up_timeouts : 1);
     if (quiet_.seconds() > limit) fail(Trouble::collective_hang, fmt::format("no progress for {:.3g} s", limit));
     if (starting_ && since_note.seconds() > context_.patience().count() / 8) {
@@ -188,11 +193,16 @@ void Communicator::fail(Trouble kind, const std::string& what) {
   // The first report ends all ranks. Neighbours of a rank that knows the cause see only a closed socket, so they wait.
   if (kind == Trouble::collective_error) std::this_thread::sleep_for(context_.patience() / 32);
   // Aborting ends NCCL's kernels, and can hang too.
+  // A new thread starts on device 0, where it would open a context on another rank's GPU.
   const auto aborted = std::async(std::launch::async, [this] {
+    cudaSetDevice(device_);
     if (handle_ != nullptr) NCCL(ncclCommAbort)(handle_);
   });
   // Every rank waits in a hang. Once NCCL's kernels have been told to end, only a GPU that is itself stuck stays busy.
-  const auto idle = std::async(std::launch::async, cudaStreamSynchronize, stream_);
+  const auto idle = std::async(std::launch::async, [this] {
+    cudaSetDevice(device_);
+    cudaStreamSynchronize(stream_);
+  });
   const auto deadline =
       std::chrono::steady_clock::now() + context_.patience() / (kind == Trouble::collective_unavailable ? 128 : 8);
   aborted.wait_until(deadline);

@@ -35,9 +35,12 @@ class Communicator {
   /// Adds the transports that NCCL has used so far to the result.
   void note_transports();
 
+  /// For an error in NCCL's kernels, which CUDA reports to whoever waits for them.
+  [[noreturn]] void fail_with(const gpu::CudaError& error);
+
  private:
   struct Runtime;
-  static Runtime& runtime();
+  Runtime& runtime() const;
 
   ncclUniqueId agree();
   void call(Operation operation, gpu::View output, gpu::View input);
@@ -48,7 +51,7 @@ class Communicator {
 
   Context& context_;
   const os::Library& library_;
-  int rank_, ranks_;
+  int rank_, ranks_, device_ = 0;
   std::size_t most_bytes_;
   cudaStream_t stream_;
   std::atomic<ncclComm_t> handle_ = nullptr;

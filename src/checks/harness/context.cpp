@@ -33,13 +33,15 @@ void Context::in_turn(const std::function<void()>& work) const {
   }
 }
 
+std::size_t Context::free_memory() const {
+  // Where the GPU shares the host's memory, CUDA leaves out the page cache, which the kernel would give back.
+  const auto of_the_host = cuda().integrated ? inventory::available_host_memory(command_.root) : Count();
+  return of_the_host.known() ? static_cast<std::size_t>(*of_the_host) : gpu::free_memory();
+}
+
 std::size_t Context::usable_memory() const {
-  const auto free = gpu::free_memory();
-  if (cuda().integrated) {
-    const auto host = static_cast<std::size_t>(inventory::available_host_memory(command_.root).value_or(0));
-    return std::min(free, host) / 2;
-  }
-  if (other_user(gpu())) return free / 2;
+  const auto free = free_memory();
+  if (cuda().integrated || other_user(gpu())) return free / 2;
   // A job that starts now needs room for its context, which grows with the multiprocessors, before it can be seen.
   const auto for_a_context = (64 + 5 * cuda().multiprocessors) * gpu::mib;
   const bool desktop = drives_desktop(gpu()) || cuda().kernel_time_limit;

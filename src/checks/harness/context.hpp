@@ -10,6 +10,7 @@
 #include "gpu/depth.hpp"
 #include "gpu/timer.hpp"
 #include "inventory/gpu/nvml_gpu.hpp"
+#include "inventory/host/numa.hpp"
 #include "protocol/worker.hpp"
 
 namespace gpuvet::checks {
@@ -67,6 +68,8 @@ class Context {
     return std::static_pointer_cast<T>(ahead.valid() ? ahead.get() : prepare(command_));
   }
   std::shared_future<std::shared_ptr<void>> ahead;
+  /// Of the worker to its GPU's NUMA node, where the GPU has one.
+  std::optional<inventory::NumaBinding> binding;
 
   /// See Uplink::meet.
   std::vector<std::string> meet(const std::string& offer = "") const { return uplink_.meet({.offer = offer}); }
@@ -89,6 +92,8 @@ class Context {
   /// Null where NVML is missing.
   const inventory::NvmlGpu* sensors() const { return sensors_; }
 
+  /// What could be allocated now.
+  std::size_t free_memory() const;
   /// The free memory, less what a desktop, another user or the host itself must keep.
   std::size_t usable_memory() const;
   /// The size for each of `buffers` buffers: `wanted`, or as many whole MiB as fit.

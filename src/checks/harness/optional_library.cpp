@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,19 +66,45 @@ Folders usual_folders() {
   return folders;
 }
 
+/// Tells the listener of a search that it has begun, which file it has come to, and that it has ended.
+struct LoadNotice {
+  explicit LoadNotice(const std::string& soname) { name(soname); }
+  LoadNotice(const LoadNotice&) = delete;
+  LoadNotice& operator=(const LoadNotice&) = delete;
+  ~LoadNotice() { name(""); }
+
+  static void name(const std::string& file) {
+    if (load_listener()) load_listener()(file);
+  }
+};
+
 }  // namespace
 
+std::function<void(const std::string&)>& load_listener() {
+  static std::function<void(const std::string&)> listener;
+  return listener;
+}
+
+long reads_from_disk() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_majflt;
+}
+
 os::Library load_optional(const std::vector<std::string>& sonames, const Objection& objection) {
+  const LoadNotice notice(sonames.front());
   std::string why = fmt::format("{} was not found; give its folder with --libraries", fmt::join(sonames, " or "));
   const auto first_in = [&](const Folders& folders) -> std::optional<os::Library> {
     for (const auto& folder : folders) {
       for (const auto& soname : sonames) {
         const auto path = folder / soname;
+        if (!folder.empty() && access(path.c_str(), F_OK) != 0) continue;
+        LoadNotice::name(path);
         os::Library library(path);
-        if (!library.loaded() && (folder.empty() || access(path.c_str(), F_OK) != 0)) continue;
+        if (!library.loaded() && folder.empty()) continue;
         const auto fault = library.loaded() ? objection(library) : library.error();
         if (fault.empty()) return library;
-        why = fmt::format("{} cannot be used: {}", soname, fault);
+        why = fmt::format("{} cannot be used: {}", path.string(), fault);
       }
     }
     return std::nullopt;

@@ -18,4 +18,10 @@ using Objection = std::function<std::string(const os::Library&)>;
 /// wheels. Throws Skip where there is none.
 os::Library load_optional(const std::vector<std::string>& sonames, const Objection& objection);
 
+/// Where it is set, load_optional() calls it with each file before it loads that, and with an empty text at the end.
+std::function<void(const std::string&)>& load_listener();
+
+/// How often this process has waited for a page of a file. While that grows, a library is still being read.
+long reads_from_disk();
+
 }  // namespace gpuvet::checks

@@ -171,6 +171,14 @@ struct BarrierFamily : Family {
 #endif
 };
 
+// For sm_120, ptxas turns a bulk copy to .shared::cluster into a call to the driver, which reserves 3.4 GiB of stack on
+// an RTX 5090 (tile-ai/tilelang#2052). .shared::cta needs CUDA 12.8, and so does sm_120.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define GPUVET_OWN_SHARED "shared::cta"
+#else
+#define GPUVET_OWN_SHARED "shared::cluster"
+#endif
+
 /// A tile goes out, is added to itself, and comes back beside the table.
 struct BulkCopies : BarrierFamily {
   __device__ static void step([[maybe_unused]] Probe& probe, [[maybe_unused]] const Workplace& place) {
@@ -183,17 +191,17 @@ struct BulkCopies : BarrierFamily {
     __syncthreads();
     if (threadIdx.x < 32 && PTX_WORD("{ .reg .pred p; elect.sync _|p, %1; selp.u32 %0, 1, 0, p; }", "r"(~0U)) != 0) {
       expect_bytes(place, 2 * tile_bytes);
-      asm volatile(
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%4], [%5], %6, [%3];"
-          "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%7, %1}], [%2];"
-          "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async;"
-          "cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group [%0, {%7, %1}], [%2];"
-          "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async;"
-          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%2], [%0, {%7, %1}], [%3];" ::
-              "l"(&place.work.tile_map),
-          "r"(blockIdx.x * tile_rows), "r"(shared_address(shared)), "r"(barrier_of(place)),
-          "r"(shared_address(place.shared + tile_words)), "l"(place.work.table), "r"(tile_bytes), "r"(0)
-          : "memory");
+      asm volatile("cp.async.bulk." GPUVET_OWN_SHARED
+                   ".global.mbarrier::complete_tx::bytes [%4], [%5], %6, [%3];"
+                   "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%7, %1}], [%2];"
+                   "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async;"
+                   "cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group [%0, {%7, %1}], [%2];"
+                   "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async;"
+                   "cp.async.bulk.tensor.2d." GPUVET_OWN_SHARED
+                   ".global.mbarrier::complete_tx::bytes [%2], [%0, {%7, %1}], [%3];" ::"l"(&place.work.tile_map),
+                   "r"(blockIdx.x * tile_rows), "r"(shared_address(shared)), "r"(barrier_of(place)),
+                   "r"(shared_address(place.shared + tile_words)), "l"(place.work.table), "r"(tile_bytes), "r"(0)
+                   : "memory");
     }
     await_bytes(probe, place);
 #pragma unroll

@@ -151,6 +151,8 @@ std::shared_ptr<void> pin_host_memory(const Command&) {
 }
 
 void run_link_host(Context& context) {
+  if (const auto& binding = context.binding; binding && !binding->cpus)
+    context.result().conditions[numa_condition] = binding->memory ? numa_bound : numa_out_of_reach;
   const auto pinned = context.prepared<gpu::Buffer>(pin_host_memory);
   const auto host = pinned->first(2 * context.buffer_bytes(half_of_pinned, 4));
   const auto device = gpu::Buffer::device(host.bytes);

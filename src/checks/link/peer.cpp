@@ -28,22 +28,24 @@ bool can_access(const PeerEnd& from, const PeerEnd& to) {
 /// While it lives, `from` can reach the memory of `to`. A GPU on PCIe allows only eight peers at a time.
 class PeerAccess {
  public:
-  PeerAccess(const PeerEnd& from, const PeerEnd& to) : from_(from), to_(to), granted_(can_access(from, to)) {
+  PeerAccess(PeerEnd& from, const PeerEnd& to) : from_(from), to_(to) {
+    from.has_access = can_access(from, to);
     from.use();
-    if (granted_ && from.device != to.device)
+    if (granted() && from.device != to.device)
       gpu::check(cudaDeviceEnablePeerAccess(to.device, 0), "enabling peer access");
   }
   PeerAccess(const PeerAccess&) = delete;
   PeerAccess& operator=(const PeerAccess&) = delete;
   ~PeerAccess() {
-    if (granted_ && from_.device != to_.device && cudaSetDevice(from_.device) == cudaSuccess)
+    if (granted() && from_.device != to_.device && cudaSetDevice(from_.device) == cudaSuccess)
       cudaDeviceDisablePeerAccess(to_.device);
+    from_.has_access = false;
   }
-  bool granted() const { return granted_; }
+  bool granted() const { return from_.has_access; }
 
  private:
-  const PeerEnd &from_, &to_;
-  bool granted_;
+  PeerEnd& from_;
+  const PeerEnd& to_;
 };
 
 class PeerSurvey {

@@ -35,7 +35,14 @@ class PeerFlow {
 
   void start(double delay_seconds) const {
     const auto& stream = mover_.use();
-    gpu::spin(100e-6 + 15e-6 * transfer_.pieces, stream);  // until all below is queued
+    // The stream waits until all below is queued. Pairs with peer access run at once and share the driver, so that
+    // takes an unknown time. Other pairs run alone, and the driver may need their stream to move while it stages a
+    // copy.
+    if (mover_.has_access) {
+      mover_.gate.hold(stream);
+    } else {
+      gpu::spin(100e-6 + 15e-6 * transfer_.pieces, stream);
+    }
     markers_[0].record(stream);
     const auto bytes = transfer_.bytes / transfer_.pieces;
     for (std::size_t offset = 0; offset < transfer_.bytes; offset += bytes)
@@ -43,6 +50,8 @@ class PeerFlow {
     if (delay_seconds > 0) gpu::spin(delay_seconds, stream);
     markers_[1].record(stream);
   }
+
+  void release() const { mover_.gate.release(); }
 
   double finish() const {
     mover_.use().wait();
@@ -93,6 +102,7 @@ PeerTiming time_peer_transfer(PeerEnd& from, PeerEnd& to, const PeerTransfer& tr
   for (unsigned round = 0; round <= options.rounds; ++round) {
     for (auto& flow : flows) flow.prepare();
     for (auto& flow : flows) flow.start(options.delay_share * seconds[0]);
+    for (auto& flow : flows) flow.release();
     for (auto& flow : flows) seconds[round] = std::max(seconds[round], flow.finish());
     for (auto& flow : flows) flow.verify(options.flip_bit && round == options.rounds);
   }

@@ -2,6 +2,7 @@
 // copy itself crosses the link.
 #pragma once
 
+#include "gpu/clock.hpp"
 #include "gpu/timer.hpp"
 
 namespace gpuvet::checks {
@@ -22,6 +23,9 @@ class PeerEnd {
   int device;
   gpu::Buffer outbox, inbox;
   std::uint64_t seed = 0;
+  gpu::StreamGate gate;
+  /// Whether it has peer access to its present partner.
+  bool has_access = false;
 
  private:
   gpu::Stream stream_;

@@ -1,5 +1,7 @@
 #include "checks/memory/integrity.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <random>
 
@@ -74,7 +76,7 @@ std::vector<MarchPattern> walking_bits() {
 
 void run_memory_integrity(Context& context) {
   const gpu::DeviceTally tally(context.stream());
-  const auto free = gpu::free_memory();
+  const auto free = context.free_memory();
   context.prepare_later_checks();
   const auto pieces = claim_memory(context);
   std::size_t covered = 0;
@@ -92,7 +94,8 @@ void run_memory_integrity(Context& context) {
 
   const auto verified = tally.read();
   context.record_count("covered", 100 * static_cast<double>(covered) / static_cast<double>(free)).note =
-      byte_size(static_cast<std::int64_t>(covered));
+      fmt::format("{}, or {:.0f}% of all memory", byte_size(static_cast<std::int64_t>(covered)),
+                  100 * static_cast<double>(covered) / static_cast<double>(context.cuda().global_memory_bytes));
   context.record("errors", static_cast<double>(verified.wrong), verified).note = methods;
 }
 

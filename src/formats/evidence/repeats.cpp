@@ -165,6 +165,9 @@ void merge_gpu(Gpu& kept, const Gpu& more) {
   keep_higher(kept.thermal.memory_c, more.thermal.memory_c);
   keep_higher(kept.board.inforom_corrupt, more.board.inforom_corrupt);
   keep_union(kept.clocks.events, more.clocks.events);
+  kept.clocks.hw_thermal_seconds = std::max(kept.clocks.hw_thermal_seconds, more.clocks.hw_thermal_seconds);
+  kept.clocks.hw_power_brake_seconds = std::max(kept.clocks.hw_power_brake_seconds, more.clocks.hw_power_brake_seconds);
+  if (!kept.board.subsystem_id) kept.board.subsystem_id = more.board.subsystem_id;
   keep_union(kept.fabric.faults, more.fabric.faults);
   keep_other_than(fabric_state::completed, kept.fabric.state, more.fabric.state);
   keep_other_than(fabric_state::success, kept.fabric.status, more.fabric.status);

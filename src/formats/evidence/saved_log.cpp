@@ -65,7 +65,8 @@ void SavedLog::add(KernelMessage message, const Source& source) {
   auto& event = message.event;
   if (message.kind == Kind::gpu_uuid && uuids_.size() < max_log_uuids) uuids_[event.pci] = event.text;
   if (message.kind == Kind::gpu_serial && serials_.size() < max_log_uuids) serials_[event.pci] = event.text;
-  has_file_system_error_ |= message.kind == Kind::fault && event.kind == KernelEventKind::file_system_error;
+  has_file_system_error_ |= message.kind == Kind::fault && (event.kind == KernelEventKind::file_system_error ||
+                                                            event.kind == KernelEventKind::nfs_timeout);
   const bool is_crowded = entries_.size() >= many_log_entries;
   const double time = time_.value_or(0);
 
@@ -76,7 +77,7 @@ void SavedLog::add(KernelMessage message, const Source& source) {
       auto& entry = entries_[latest->second];
       if (is_crowded || (std::abs(time - entry.first_time) <= same_fault_seconds && entry.at_boot == at_boot_)) {
         entry.message.event.count += event.count;
-        add_programs(entry.message.event, event.programs);
+        add_victims(entry.message.event, event);
         entry.last_time = std::max(entry.last_time, time);
         return;
       }

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cstring>
 #include <span>
 
+#include "hardware/compatibility.hpp"
 #include "inventory/gpu/nvml_health.hpp"
 #include "inventory/pci/tree.hpp"
 
@@ -17,6 +19,17 @@ double watts(std::int64_t milliwatts) { return static_cast<double>(milliwatts) /
 
 std::string address_of(const nvmlPciInfo_t& pci) { return pci_address(pci.domain, pci.bus, pci.device); }
 
+/// The vendor is in the low half.
+std::string id_text(unsigned id) { return fmt::format("{:04x}:{:04x}", id & 0xffffU, id >> 16U); }
+
+/// The drivers that came with CUDA 12.2.0 add a member of 8 bytes to nvmlProcessInfo_t. Later ones dropped it again.
+constexpr std::size_t wide_process_record = sizeof(nvmlProcessInfo_t) + 8;
+
+std::size_t process_record_bytes(const Nvml& nvml) {
+  const auto driver = version_numbers(nvml.text(NVML(nvmlSystemGetDriverVersion)).value_or(""));
+  return driver >= std::vector{535} && driver < std::vector{535, 87} ? wide_process_record : sizeof(nvmlProcessInfo_t);
+}
+
 }  // namespace
 
 Gpu NvmlGpu::identity(int index) const {
@@ -25,9 +38,7 @@ Gpu NvmlGpu::identity(int index) const {
   gpu.uuid = nvml_.text(NVML(nvmlDeviceGetUUID), device_);
   const auto pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetPciInfo_v3), device_);
   gpu.pci = pci.map(address_of);
-  gpu.pci_id = pci.map([](const auto& info) {
-    return fmt::format("{:04x}:{:04x}", info.pciDeviceId & 0xffffU, info.pciDeviceId >> 16U);
-  });
+  gpu.pci_id = pci.map([](const auto& info) { return id_text(info.pciDeviceId); });
   gpu.name = nvml_.text(NVML(nvmlDeviceGetName), device_);
   return gpu;
 }
@@ -47,6 +58,9 @@ std::vector<Gpu> NvmlGpu::complete(Gpu card, bool thorough) const {
   const auto no_mig = nvml_.call(NVML(nvmlDeviceGetMigMode), device_, &mig, &pending_mig);
   card.mig_enabled = unless<bool>(no_mig, mig == NVML_DEVICE_MIG_ENABLE);
   card.board = board(thorough);
+  if (const auto pci = nvml_.get<nvmlPciInfo_t>(NVML(nvmlDeviceGetPciInfo_v3), device_).value_or({});
+      pci.pciSubSystemId != 0)
+    card.board.subsystem_id = id_text(pci.pciSubSystemId);
   card.memory = memory();
   card.clocks = clocks();
   card.power = power();
@@ -166,6 +180,11 @@ GpuMemory NvmlGpu::memory() const {
 }
 
 Clocks NvmlGpu::clocks() const {
+  const auto seconds_of = [&](unsigned counter) -> std::optional<double> {
+    const auto nanoseconds = nvml_.field(device_, counter);
+    if (!nanoseconds.known()) return std::nullopt;
+    return static_cast<double>(*nanoseconds) / 1e9;
+  };
   return {clock_mhz(NVML_CLOCK_SM),
           nvml_.count(NVML(nvmlDeviceGetMaxClockInfo), device_, NVML_CLOCK_SM),
           clock_mhz(NVML_CLOCK_MEM),
@@ -173,7 +192,9 @@ Clocks NvmlGpu::clocks() const {
           nvml_.count<nvmlPstates_t>(NVML(nvmlDeviceGetPerformanceState), device_),
           clock_events(),
           nvml_.count(NVML(nvmlDeviceGetClock), device_, NVML_CLOCK_GRAPHICS, NVML_CLOCK_ID_APP_CLOCK_TARGET),
-          nvml_.count(NVML(nvmlDeviceGetClock), device_, NVML_CLOCK_GRAPHICS, NVML_CLOCK_ID_APP_CLOCK_DEFAULT)};
+          nvml_.count(NVML(nvmlDeviceGetClock), device_, NVML_CLOCK_GRAPHICS, NVML_CLOCK_ID_APP_CLOCK_DEFAULT),
+          seconds_of(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN),
+          seconds_of(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN)};
 }
 
 Power NvmlGpu::power() const {
@@ -194,10 +215,20 @@ Count NvmlGpu::memory_temperature_c() const {
 Thermal NvmlGpu::thermal() const {
   nvmlMarginTemperature_v1_t margin{.version = nvmlMarginTemperature_v1};
   const auto no_margin = nvml_.call(NVML(nvmlDeviceGetMarginTemperature), device_, &margin);
-  return {temperature_c(),
+  const auto now = temperature_c();
+  // nvml.h says that from Ada on, the thresholds will be given only as T.Limit values: the margin that is left at that
+  // temperature, such as -8 for a shutdown.
+  const auto threshold = [&](nvmlTemperatureThresholds_t kind, unsigned field) -> Count {
+    auto celsius = nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, kind);
+    if (celsius.known() || no_margin || !now.known()) return celsius;
+    const auto margin_there = nvml_.field(device_, field);
+    if (!margin_there.known()) return celsius;
+    return *now + margin.marginTemperature - static_cast<std::int32_t>(*margin_there);
+  };
+  return {now,
           memory_temperature_c(),
-          nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN),
-          nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_SHUTDOWN),
+          threshold(NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, NVML_FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT),
+          threshold(NVML_TEMPERATURE_THRESHOLD_SHUTDOWN, NVML_FI_DEV_TEMPERATURE_SHUTDOWN_TLIMIT),
           nvml_.count(NVML(nvmlDeviceGetFanSpeed), device_),
           unless<std::int64_t>(no_margin, margin.marginTemperature),
           nvml_.count(NVML(nvmlDeviceGetTemperatureThreshold), device_, NVML_TEMPERATURE_THRESHOLD_MEM_MAX)};
@@ -234,20 +265,24 @@ Reading<std::vector<NvLink>> NvmlGpu::nvlinks() const {
 }
 
 Count NvmlGpu::process_count() const {
-  std::array<nvmlProcessInfo_t, 64> listed{};
-  auto count = static_cast<unsigned>(listed.size());
-  const auto failure = nvml_.call(NVML(nvmlDeviceGetComputeRunningProcesses_v3), device_, &count, listed.data());
-  return unless<std::int64_t>(failure, count);
+  // With no room for a record, the call fails for lack of space wherever there is a process, and gives their number.
+  unsigned count = 0;
+  const auto failure = nvml_.call(NVML(nvmlDeviceGetComputeRunningProcesses_v3), device_, &count, nullptr);
+  if (failure && count == 0) return *failure;
+  return std::int64_t{count};
 }
 
 Reading<std::vector<GpuProcess>> NvmlGpu::processes() const {
+  constexpr unsigned most_processes = 1024;
+  const auto record_bytes = process_record_bytes(nvml_);
   std::vector<GpuProcess> found;
   const auto add = [&](auto function, ProcessKind kind) {
-    std::vector<nvmlProcessInfo_t> listed(1024);
-    auto count = static_cast<unsigned>(listed.size());
-    auto failure = nvml_.call(function, device_, &count, listed.data());
-    listed.resize(failure ? 0 : count);
-    for (const auto& info : listed) {
+    std::vector<char> records(most_processes * wide_process_record);
+    auto count = most_processes;
+    auto failure = nvml_.call(function, device_, &count, reinterpret_cast<nvmlProcessInfo_t*>(records.data()));
+    for (std::size_t place = 0; !failure && place < std::min(count, most_processes); ++place) {
+      nvmlProcessInfo_t info{};
+      std::memcpy(&info, &records[place * record_bytes], sizeof info);
       // A container shows all that it hides as pid 0, so those cannot be matched.
       if (info.pid != 0 && std::ranges::count(found, std::int64_t{info.pid}, &GpuProcess::pid) > 0) continue;
       GpuProcess process{info.pid, kind, nvml_.text(NVML(nvmlSystemGetProcessName), info.pid),

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "hardware/gpus.hpp"
 #include "inventory/host/drives.hpp"
+#include "inventory/host/fabric_manager.hpp"
 #include "inventory/host/host_health.hpp"
 #include "inventory/host/kernel_log.hpp"
 #include "inventory/host/limits.hpp"
@@ -61,21 +61,6 @@ Flag is_confined(const Path& root, const Host& host) {
   return std::ranges::any_of(std::array{"slurm", "job", "pbs", "torque", "lsf", "condor", "sge", "docker", "kubepods",
                                         "libpod", "lxc", "machine.slice"},
                              [&](const char* owner) { return contains(groups, owner); });
-}
-
-Flag is_fabric_manager_running(const Path& root, const Node& node) {
-  // From Blackwell on, a board's switches are not on the PCI bus.
-  const auto may_need_it = [&](const PciFunction& function) {
-    if (!function.is_nvidia_gpu()) return function.is_nvswitch();
-    const auto model = gpu_model({.pci_id = function.id});
-    return node.host.bare_metal() && model.form == Form::sxm && model.capability >= 100;
-  };
-  if (std::ranges::none_of(node.pci.value_or({}), may_need_it))
-    return Unknown{Absence::not_supported, "there is no NVSwitch on the PCI bus"};
-  if (!sees_host_processes(root)) return Unknown{Absence::no_permission, "the host's processes are hidden from here"};
-  return std::ranges::any_of(os::list_folder(root / "proc"), [&](const std::string& entry) {
-    return read_text(root / "proc" / entry / "comm").value_or("").starts_with("nv-fabricmanage");
-  });
 }
 
 /// Vendors ask for the system's serial number. Some set only that of the enclosure, and leave a placeholder in the
@@ -156,7 +141,7 @@ Node read_host(const Path& root, double patience_seconds) {
   std::ranges::transform(node.nics, std::back_inserter(devices), &Nic::pci);
   std::ranges::transform(node.drives, std::back_inserter(devices), &Drive::pci);
   node.pci = read_pci_tree(root, devices);
-  node.software.fabric_manager = is_fabric_manager_running(root, node);
+  read_fabric_manager(root, sees_host_processes(root), node);
   for (const std::string file : {"dev/nvidiactl", "dev/nvidia-uvm"}) {
     if (faccessat(AT_FDCWD, (root / file).c_str(), R_OK | W_OK, AT_EACCESS) != 0 && errno == EACCES)
       node.software.blocked_device_files.push_back("/" + file);

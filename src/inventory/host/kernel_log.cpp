@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/text.hpp"
 #include "formats/kernel_log.hpp"
 #include "os/files.hpp"
 
@@ -35,6 +36,18 @@ Reading<std::vector<KernelEvent>> read_kernel_log(const Path& root) {
   return read_records(root / "dev/kmsg").map([&](const std::string& records) {
     return formats::parse_kernel_log(records, uptime);
   });
+}
+
+std::optional<double> read_driver_age(const Path& root) {
+  const auto records = read_records(root / "dev/kmsg").value_or("");
+  const auto loading = records.rfind(";NVRM: loading NVIDIA");
+  const auto uptime = read_count(root / "proc/uptime");
+  if (loading == std::string::npos || !uptime.known()) return std::nullopt;
+  // A record starts with its level, its number and its time in microseconds.
+  const auto start = records.rfind('\n', loading) + 1;
+  const auto header = split(std::string_view(records).substr(start, loading - start), ',');
+  if (header.size() < 3) return std::nullopt;
+  return std::max(0.0, static_cast<double>(*uptime) - static_cast<double>(parse_count(header[2]).value_or(0)) / 1e6);
 }
 
 }  // namespace gpuvet::inventory

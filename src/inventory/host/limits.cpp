@@ -106,6 +106,10 @@ Limits read_limits(const Path& root, const Host& host) {
       .open_files = soft_limit(root, "Max open files"),
       .rdma_devices = std::ranges::any_of(os::list_folder(root / "dev/infiniband"),
                                           [](const std::string& name) { return name.starts_with("uverbs"); })};
+  if (const auto cpus = read_keyed(root / "proc/self/status", "Cpus_allowed_list:"); cpus.known())
+    limits.allowed_cpus = *cpus;
+  if (const auto nodes = read_keyed(root / "proc/self/status", "Mems_allowed_list:"); nodes.known())
+    limits.allowed_memory_nodes = *nodes;
   for (const auto& group : control_groups(root, "memory")) {
     if (const auto limit = group_memory_limit(group).value_or(0); limit > 0)
       limits.memory_bytes = std::min(limit, limits.memory_bytes.value_or(limit));

@@ -72,16 +72,15 @@ void read_processors(const Path& root, Host& host) {
   host.numa = nodes;
 }
 
-bool bind_to_numa_node(int node) {
+NumaBinding bind_to_numa_node(int node) {
   const auto topology = load_topology("/", 0);
-  if (!topology) return false;
+  if (!topology) return {};
   const auto* target = hwloc_get_numanode_obj_by_os_index(topology.get(), static_cast<unsigned>(node));
-  if (target == nullptr) return false;
-  // Containers often forbid a memory policy. Pages then come from the node of the CPU that first touches them.
+  if (target == nullptr) return {};
   const bool moved = hwloc_set_cpubind(topology.get(), target->cpuset, HWLOC_CPUBIND_THREAD) == 0;
   const bool bound = hwloc_set_membind(topology.get(), target->nodeset, HWLOC_MEMBIND_BIND,
                                        HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0;
-  return moved || bound;
+  return {moved, bound};
 }
 
 }  // namespace gpuvet::inventory

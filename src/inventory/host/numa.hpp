@@ -12,8 +12,13 @@ void read_processors(const Path& root, Host& host);
 /// A line of a node's meminfo, such as "MemFree", in bytes.
 Count numa_memory(const Path& root, std::int64_t node, const std::string& name);
 
-/// Moves the calling thread, and the memory that it allocates from now on, to a NUMA node. False where the node is
-/// outside what this process may use.
-bool bind_to_numa_node(int node);
+/// What could be bound. A cpuset may leave out a node's CPUs or its memory, and containers often forbid a memory
+/// policy.
+struct NumaBinding {
+  bool cpus = false, memory = false;
+};
+
+/// Moves the calling thread, and the memory that it allocates from now on, to a NUMA node.
+NumaBinding bind_to_numa_node(int node);
 
 }  // namespace gpuvet::inventory

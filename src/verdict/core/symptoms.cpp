@@ -19,6 +19,7 @@ std::vector<CauseRow> cause_table() {
        {code.clock_low, code.compute_slow, code.memory_slow, code.burn_sagging, code.figure_odd, code.baseline_slower,
         code.order_floor}},
       {{code.clock_power_brake, code.clock_hw_slowdown, code.clock_thermal}, {code.thermal_margin, code.power_capped}},
+      {{code.clock_power_brake, code.clock_hw_slowdown}, {code.clock_past_slowdown}},
 
       // Low measurements
       {{code.memory_slow, code.compute_slow, code.link_slow, code.burn_sagging},

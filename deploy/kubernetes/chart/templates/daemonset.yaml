@@ -45,8 +45,15 @@ spec:
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
           resources: {requests: {cpu: 10m, memory: 128Mi}}
+          {{- if .Values.driverFolder }}
+          securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}
+          {{- else }}
           {{- include "gpuvet.unprivileged" . | nindent 10 }}
+          {{- end }}
           volumeMounts:
+            {{- if .Values.driverFolder }}
+            - {name: driver, mountPath: /usr/local/nvidia, readOnly: true}
+            {{- end }}
             - {name: files, mountPath: /etc/gpuvet, readOnly: true}
             - {name: shared, mountPath: /shared}
             - {name: state, mountPath: /state}
@@ -80,6 +87,9 @@ spec:
       volumes:
         {{- include "gpuvet.volumes" . | nindent 8 }}
         - {name: shared, emptyDir: {}}
+        {{- with .Values.driverFolder }}
+        - {name: driver, hostPath: {path: {{ quote . }}, type: Directory}}
+        {{- end }}
         - name: metrics
           {{- with .Values.metrics.textfileFolder }}
           hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}

@@ -50,6 +50,12 @@ class Element {
     if (end == start || !(std::abs(number) < 1e12)) return damaged(paths, "a number", *value);
     return number;
   }
+  /// "1500 us". Such a counter outgrows what `real` takes within two weeks.
+  std::optional<double> seconds(const char* path) const {
+    const auto microseconds = leading_number(text({path}).value_or(""));
+    if (!microseconds || !(*microseconds >= 0 && *microseconds < 1e15)) return std::nullopt;
+    return *microseconds / 1e6;
+  }
   Count count(Paths paths) const {
     return real(paths).map([](double number) { return static_cast<std::int64_t>(number); });
   }
@@ -135,7 +141,18 @@ Clocks dump_clocks(const Element& gpu) {
           gpu.count({"performance_state"}),
           events,
           gpu.count({"applications_clocks/graphics_clock"}),
-          gpu.count({"default_applications_clocks/graphics_clock"})};
+          gpu.count({"default_applications_clocks/graphics_clock"}),
+          gpu.seconds(hw_thermal_counter_element),
+          gpu.seconds(hw_power_brake_counter_element)};
+}
+
+/// The board's four digits come first, and then its maker's.
+std::optional<std::string> dump_subsystem_id(const Element& gpu) {
+  auto id = gpu.word({"pci/pci_sub_system_id"}).value_or("");
+  if (id.starts_with("0x")) id.erase(0, 2);
+  if (id.size() != 8 || id == "00000000" || id.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return std::nullopt;
+  return id.substr(4) + ":" + id.substr(0, 4);
 }
 
 Fabric dump_fabric(const Element& fabric) {
@@ -202,7 +219,8 @@ Gpu dump_gpu(const Element& from, int index) {
       from.text({"inforom_version/ecc_object"}),
       from.text({"gsp_firmware_version"}),
       from.word({"inforom_version/img_version"}).map([](const auto& version) { return contains(version, "corrupt"); }),
-      from.flag({"multigpu_board"})};
+      from.flag({"multigpu_board"}),
+      dump_subsystem_id(from)};
   // The device's four digits come first, and then the vendor's.
   gpu.pci_id = from.word({"pci/pci_device_id"}).map([](const std::string& id) {
     return "10de:" + id.substr(id.starts_with("0x") ? 2 : 0, 4);

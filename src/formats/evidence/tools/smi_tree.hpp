@@ -20,6 +20,10 @@ inline constexpr std::array clock_reason_names{"gpu_idle",
                                                "hw_power_brake_slowdown",
                                                "display_clocks_setting"};
 inline const std::string clock_reason_element = "clocks_event_reasons/clocks_event_reason_";
+constexpr const char* hw_thermal_counter_element =
+    "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_therm_slowdown";
+constexpr const char* hw_power_brake_counter_element =
+    "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_power_brake";
 
 /// The element that holds "GPU is lost", where that stands in a field that has no element.
 constexpr const char* lost_element = "lost";

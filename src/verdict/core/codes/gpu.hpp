@@ -44,6 +44,9 @@ struct GpuCodes {
       "Reset the GPU or reboot, and run again. If it returns, update the driver, then replace the GPU."};
   FindingKind log_xid_memory{"log.xid_memory", false, Remedy::reset_gpu, "The kernel log has a memory error of a GPU",
                              "Reset the GPU and run again. Replace it if the errors return."};
+  FindingKind log_xid_recurs{
+      "log.xid_recurs", false, Remedy::retest, "Different programs fail alike on one GPU",
+      "Test that GPU. If it passes, look for the bug in those programs or in a library that they share."};
   FindingKind log_xid_other{
       "log.xid_other", false, Remedy::retest, "The kernel log has an Xid that does not condemn the hardware",
       "Look at the program that was running. Suspect the GPU only if sound programs cause it too."};
@@ -65,6 +68,9 @@ struct GpuCodes {
                                 "The hardware slows a GPU for heat or power", "Check the GPU's cooling and power."};
   FindingKind clock_thermal{"clock.thermal", false, Remedy::service, "The driver slows a GPU for heat",
                             "Check the fans, the airflow and the inlet temperature."};
+  FindingKind clock_past_slowdown{"clock.past_slowdown", false, Remedy::service,
+                                  "The driver has counted minutes of hardware throttling on a GPU",
+                                  "Check the GPU's cooling and power supply. A burn shows whether it still happens."};
   FindingKind clock_low{
       "clock.low", false, Remedy::reset_gpu, "A GPU's clock under load is lower than its power limit explains",
       "Look for locked clocks (nvidia-smi -q -d CLOCK; nvidia-smi -rgc resets them). Otherwise reset the GPU."};
@@ -162,6 +168,12 @@ struct GpuCodes {
       "link.hidden_uplink", false, Remedy::retest,
       "A virtual machine's host links are as slow as a narrower uplink, which it cannot see",
       "Compare the rate with the provider's figure for this instance type, or state a floor in the expectation file."};
+  FindingKind link_far_numa{"link.far_numa", false, Remedy::none,
+                            "The cpuset keeps gpuvet off the GPU's NUMA node, so copies from the host are slower",
+                            "To measure the link, give the job CPUs and memory on the GPU's own socket."};
+  FindingKind nvlink_single_gpu{"nvlink.single_gpu", false, Remedy::none,
+                                "A virtual machine with one GPU has no active NVLinks",
+                                "Nothing. Fabric Manager turns off the NVLinks of a partition with one GPU."};
   FindingKind figure_impossible{"figure.impossible", true, Remedy::retest,
                                 "A figure is far above what the hardware can do",
                                 "The timer or the file is wrong. Run again on the machine itself."};

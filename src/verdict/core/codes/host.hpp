@@ -56,6 +56,13 @@ struct HostCodes {
                            "Check its heat sink, the fans and the air that comes in."};
   FindingKind host_cpu_governor{"host.cpu_governor", false, Remedy::fix_software, "CPUs are held at their lowest clock",
                                 "Run cpupower frequency-set -g performance, and lift any limit on the clock."};
+  FindingKind host_oom_kill{"host.oom_kill", false, Remedy::none, "The kernel ended a process for lack of memory",
+                            "Give that job more memory, or make it use less. It says nothing against the hardware."};
+  FindingKind host_stall{"host.stall", false, Remedy::none, "A CPU or a task was stuck in the kernel",
+                         "If jobs hang, read the call trace that follows this line in dmesg."};
+  FindingKind host_nfs_server{
+      "host.nfs_server", false, Remedy::fix_software, "An NFS server did not answer",
+      "Check that server and the network to it. A job that touches its mount waits until it answers."};
   FindingKind drive_failed{"drive.failed", false, Remedy::replace, "A drive has stopped, or has had to be reset",
                            "Save its data. Read nvme smart-log, then reseat or replace it."};
   FindingKind drive_hot{"drive.hot", false, Remedy::service, "A drive is too hot", "Check the air flow over it."};

@@ -96,7 +96,19 @@ struct RunCodes {
   FindingKind fabric_not_ready{
       "fabric.not_ready", false, Remedy::fix_software, "The NVLink fabric has not come up",
       "Start nvidia-fabricmanager, in the driver's version, and read /var/log/fabricmanager.log."};
+  FindingKind fabric_starting{"fabric.starting", true, Remedy::retest,
+                              "The NVLink fabric is still starting after a boot or a driver load",
+                              "Run again in a few minutes. Start the scheduler after nvidia-fabricmanager.service."};
+  FindingKind fabric_partitioned{"fabric.partitioned", true, Remedy::fix_software,
+                                 "Fabric Manager uses partitions, and a GPU is in no active one",
+                                 "This is normal for an idle GPU. To load-test it, activate a partition that has it."};
+  FindingKind gpu_other_vendor{"gpu.other_vendor", false, Remedy::none,
+                               "The machine has AMD GPUs, which gpuvet does not judge",
+                               "Test them with AMD's tools, such as amd-smi and the ROCm Validation Suite."};
   // The run itself
+  FindingKind run_slow_load{
+      "run.slow_load", true, Remedy::retest, "A library could not be read from disk in time",
+      "The GPU is not at fault. Run again once the file is cached, or give a local copy's folder with --libraries."};
   FindingKind run_hang{
       "run.hang", false, Remedy::reset_gpu, "A worker made no progress within the timeout",
       "Look for Xid lines in dmesg, then reset the GPU or reboot. On a very slow host, raise --timeout."};

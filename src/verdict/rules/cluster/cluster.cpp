@@ -7,6 +7,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "verdict/rules/cluster/network_rate.hpp"
 #include "verdict/rules/cluster/node_search.hpp"
 #include "verdict/rules/cluster/rails.hpp"
 #include "verdict/rules/links/collective.hpp"
@@ -19,47 +20,14 @@ namespace {
 // Shares of the network cards' rate. The time of a collective of one size grows with the number of ranks, so the
 // floors on all ranks are lower than a pair's.
 constexpr Tolerance node_pair_floors{0.50, 0.25}, all_ranks_floors{0.25, 0.10};
-// TCP is bound by the CPU, at a small part of what RDMA gives.
-constexpr double tcp_share = 0.2;
-
-/// Slower cards, and those beyond one a GPU, serve storage and management.
-Network network_of(const Node& node, std::size_t gpus) {
-  Network network{.gb_per_s = Unknown{Absence::not_supported, "no active network card gives its rate"}};
-  network.rdma = std::ranges::any_of(node.nics, [](const Nic& nic) { return nic.rdma && nic.active(); });
-  network.infiniband_down = !network.rdma && std::ranges::any_of(node.nics, [](const Nic& nic) {
-    return nic.link_layer.value_or("") == "InfiniBand";
-  });
-  std::vector<double> rates;
-  for (const auto& nic : node.nics) {
-    if (nic.active() && nic.rdma == network.rdma && nic.gbit_per_s.value_or(0) > 0) rates.push_back(*nic.gbit_per_s);
-  }
-  if (rates.empty()) return network;
-  const double fastest = std::ranges::max(rates);
-  const auto cards =
-      std::min<std::size_t>(std::ranges::count(rates, fastest), network.rdma ? std::max<std::size_t>(gpus, 1) : 1);
-  network.gb_per_s = static_cast<double>(cards) * fastest / 8;
-  network.cards = fmt::format("{} x {:g} Gb/s{}", cards, fastest, network.rdma ? " RDMA" : "");
-  return network;
-}
-
-/// `floors` are shares of an RDMA network. TCP is bound by the CPU, and only warns.
-std::optional<Expectation> expect_network(const std::vector<ClusterNode>& nodes, Tolerance floors) {
-  std::optional<Expectation> weakest;
-  for (const auto& node : nodes) {
-    if (node.joined == 0 || !node.network.gb_per_s.known()) continue;
-    // No ring is faster than its part within a node.
-    const double peak = std::min(*node.network.gb_per_s, node.inside_gb_per_s.value_or(1e9));
-    const auto basis = peak < *node.network.gb_per_s ? "the rate within a node" : node.network.cards;
-    Expectation own{peak, basis, floors.warn_below * peak, floors.fail_below * peak};
-    if (!node.network.rdma) own = {peak, basis, tcp_share * floors.warn_below * peak, std::nullopt};
-    if (!weakest || own.warn_below < weakest->warn_below) weakest = own;
-  }
-  return weakest;
-}
+constexpr const char* nvlink_domain_action =
+    "Check the NVLink state and error counters (nvidia-smi nvlink -s and -e), the cable cartridges and the switch "
+    "trays.";
 
 class ClusterJudge {
  public:
-  explicit ClusterJudge(ClusterReport& report) : report_(report), standings_(assess_nodes(report)) {}
+  explicit ClusterJudge(ClusterReport& report)
+      : report_(report), nodes_(nodes_as_nccl_sees_them(report)), standings_(assess_nodes(report)) {}
 
   Judgement run() {
     for (const auto& lost : report_.lost)
@@ -102,7 +70,7 @@ class ClusterJudge {
   }
 
   void judge_pair(const NodePair& pair) {
-    for (const auto place : {pair.one, pair.other}) judge_transport(report_.nodes.at(place), pair.transport);
+    for (const auto place : {pair.one, pair.other}) judge_transport(nodes_.at(place), pair.transport);
     if (pair.wrong == 0 && !pair.incident) return;
     // A node that fails with good partners too is the cause. Otherwise it could be either.
     std::vector<std::string> hosts;
@@ -122,57 +90,72 @@ class ClusterJudge {
   }
 
   void judge_transport(const ClusterNode& node, const std::string& transport) {
-    if (report_.request.rehearsal > 0 || !contains(split(transport, ';'), "NET/Socket")) return;
+    if (report_.request.rehearsal > 0 || !uses_tcp(transport)) return;
     if (node.network.rdma)
       findings_.add(code.cluster_tcp_fallback, Severity::fail, on({node.host}),
                     "NCCL used TCP sockets, though RDMA cards are active");
-    if (node.network.infiniband_down)
+    else if (node.network.infiniband_down)
       findings_.add(code.cluster_tcp_fallback, Severity::warn, on({node.host}),
                     "NCCL used TCP sockets, and no InfiniBand port is active");
   }
 
   void judge_standings() {
-    const double typical = standings_.pairs.typical();
-    if (typical <= 0) return;
+    const double over_network = standings_.network_pairs.typical();
+    const double over_nvlink = standings_.nvlink_pairs.typical();
+    if (over_network <= 0 && over_nvlink <= 0) return;
     for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
       const auto& standing = standings_.nodes[place];
-      const auto& node = report_.nodes[place];
+      const auto& node = nodes_[place];
+      const auto& pairs = standings_.pairs_like(standing);
       if (standing.good || node.joined == 0 || (standing.convicted() && standing.best == 0)) continue;
       const auto severity =
-          standing.convicted() ? severity_of(standings_.pairs.status(standing.best, pair_tolerance)) : Severity::warn;
-      if (cards_blamed_.contains(node.host) && cards_blamed_.at(node.host) >= severity) continue;
-      if (standing.convicted()) {
+          standing.convicted() ? severity_of(pairs.status(standing.best, pair_tolerance)) : Severity::warn;
+      if (!standing.has_nvlink_partner && cards_blamed_.contains(node.host) && cards_blamed_.at(node.host) >= severity)
+        continue;
+      if (standing.convicted() && standing.has_nvlink_partner) {
+        findings_.add(code.cluster_slow_node, severity, on({node.host}),
+                      fmt::format("over NVLink its all-gather reaches {} GB/s, where pairs typically reach {}",
+                                  figure(standing.best), figure(pairs.typical())),
+                      {.action = nvlink_domain_action});
+      } else if (standing.convicted()) {
         findings_.add(code.cluster_slow_node, severity, on({node.host}),
                       {fmt::format("with good partners its all-gather reaches {} GB/s, where pairs typically reach {}",
-                                   figure(standing.best), figure(typical)),
+                                   figure(standing.best), figure(pairs.typical())),
                        "its cards are " + (node.network.cards.empty() ? "not known" : node.network.cards)});
       } else if (report_.finished) {
         findings_.add(code.cluster_slow_node, Severity::warn, on({node.host}),
                       "it was in no fast pair, and there were too few good nodes to confirm it");
       }
     }
-    const auto expected = expect_network(report_.nodes, node_pair_floors);
-    if (!expected)
-      return findings_.add(code.cluster_rate_unknown, Severity::info, on({}),
-                           "no network card gives its rate, so nodes are compared with each other only");
-    const auto status = status_for(typical, *expected);
+    if (const auto expected = expect_nvlink_domain(nodes_, node_pair_floors); expected && over_nvlink > 0)
+      judge_typical_pair(over_nvlink, *expected, {.action = nvlink_domain_action});
+    if (over_network <= 0) return;
+    if (const auto expected = expect_network(nodes_, node_pair_floors))
+      return judge_typical_pair(over_network, *expected);
+    findings_.add(code.cluster_rate_unknown, Severity::info, on({}),
+                  "no network card gives its rate, so nodes are compared with each other only");
+  }
+
+  void judge_typical_pair(double typical, const Expectation& expected, const Details& details = {}) {
+    const auto status = status_for(typical, expected);
     if (status == Status::pass || findings_.has(code.cluster_tcp_fallback, severity_of(status))) return;
     findings_.add(
         code.cluster_slow_network, severity_of(status), on({}),
         fmt::format("the bus bandwidth of an all-gather on two nodes is typically {} GB/s, expected {} or more of {}",
-                    figure(typical), figure(expected->warn_below), expected->basis));
+                    figure(typical), figure(expected.warn_below), expected.basis),
+        details);
   }
 
   /// One dead card of eight costs too little speed to stand out.
   void judge_cards() {
     std::map<int, std::vector<double>> rates;
-    for (const auto& node : report_.nodes) {
+    for (const auto& node : nodes_) {
       if (node.joined > 0 && node.network.gb_per_s.known()) rates[node.joined].push_back(*node.network.gb_per_s);
     }
     std::map<int, Peers> by_gpus;
     for (const auto& [gpus, values] : rates) by_gpus[gpus] = Peers(values);
     for (std::size_t place = 0; place < report_.nodes.size(); ++place) {
-      const auto& node = report_.nodes[place];
+      const auto& node = nodes_[place];
       if (node.joined == 0 || !node.network.gb_per_s.known() || standings_.nodes[place].convicted()) continue;
       if (const auto& peers = by_gpus[node.joined];
           peers.status(*node.network.gb_per_s, any_shortfall) != Status::pass) {
@@ -196,7 +179,7 @@ class ClusterJudge {
                     "the collective was not tested: " + result.reason.value_or(""));
 
     const auto expected =
-        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(report_.nodes, all_ranks_floors);
+        report_.rounds.empty() || result.rehearsal ? std::nullopt : expect_network(nodes_, all_ranks_floors);
     const auto slow = expected ? judge_collective_speed(result, *expected) : std::nullopt;
     const auto explains = [&](const FindingKind& kind) { return findings_.has(kind, slow->first); };
     if (slow && std::ranges::none_of(std::array{code.cluster_slow_node, code.cluster_slow_card,
@@ -209,6 +192,7 @@ class ClusterJudge {
   }
 
   ClusterReport& report_;
+  std::vector<ClusterNode> nodes_;
   Standings standings_;
   Findings findings_;
   std::map<std::string, Severity> cards_blamed_;

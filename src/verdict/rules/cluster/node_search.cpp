@@ -30,38 +30,65 @@ std::vector<NodePair> ring_round(const std::vector<int>& ring, std::size_t round
 }
 
 /// A node it has not met, where there is one, and the nearest: neighbours are likely to share a switch.
-std::optional<int> partner_for(int suspect, const Standing& standing, const std::set<int>& free) {
-  if (free.empty()) return std::nullopt;
-  return std::ranges::min(free, {}, [&](int node) {
+std::optional<int> partner_for(int suspect, const std::vector<Standing>& standings, const std::set<int>& free) {
+  const auto& standing = standings[suspect];
+  std::vector<int> fitting;
+  std::ranges::copy_if(free, std::back_inserter(fitting), [&](int node) {
+    return !standing.has_nvlink_partner || standings[node].domain == standing.domain;
+  });
+  if (fitting.empty()) return std::nullopt;
+  return std::ranges::min(fitting, {}, [&](int node) {
     return std::pair(std::ranges::count(standing.witnesses, node), std::abs(node - suspect));
   });
+}
+
+void join_domains(const NodePair& pair, std::vector<Standing>& nodes) {
+  nodes.at(pair.one).has_nvlink_partner = nodes.at(pair.other).has_nvlink_partner = true;
+  const int kept = nodes[pair.one].domain;
+  const int merged = nodes[pair.other].domain;
+  for (auto& node : nodes) {
+    if (node.domain == merged) node.domain = kept;
+  }
+}
+
+/// A pair that did not work has no transport, and counts for any node.
+bool counts_for(const NodePair& pair, const Standing& node) {
+  return pair.score() == 0 || pair.over_nvlink() == node.has_nvlink_partner;
 }
 
 }  // namespace
 
 Standings assess_nodes(const ClusterReport& report) {
-  Standings standings{Peers(), std::vector<Standing>(report.nodes.size())};
+  Standings standings{Peers(), Peers(), std::vector<Standing>(report.nodes.size())};
+  auto& nodes = standings.nodes;
+  for (int place = 0; auto& node : nodes) node.domain = place++;
   const auto ring = ring_rounds(joined_nodes(report).size());
   const auto for_each_pair = [&](auto visit) {
     for (std::size_t round = 0; round < report.rounds.size(); ++round) {
       for (const auto& pair : report.rounds[round]) visit(pair, round >= ring);
     }
   };
-  std::vector<double> scores;
+  std::vector<double> network_scores;
+  std::vector<double> nvlink_scores;
   for_each_pair([&](const NodePair& pair, bool retest) {
-    if (!retest && pair.score() > 0) scores.push_back(pair.score());
+    if (retest || pair.score() == 0) return;
+    (pair.over_nvlink() ? nvlink_scores : network_scores).push_back(pair.score());
+    if (pair.over_nvlink()) join_domains(pair, nodes);
   });
-  if (scores.empty()) return standings;
-  standings.pairs = Peers(scores, Reference::upper_quartile);
+  if (network_scores.empty() && nvlink_scores.empty()) return standings;
+  standings.network_pairs = Peers(network_scores, Reference::upper_quartile);
+  standings.nvlink_pairs = Peers(nvlink_scores, Reference::upper_quartile);
 
-  auto& nodes = standings.nodes;
   for_each_pair([&](const NodePair& pair, bool) {
-    if (standings.pairs.status(pair.score(), pair_tolerance) == Status::pass)
-      nodes.at(pair.one).good = nodes.at(pair.other).good = true;
+    for (const int place : {pair.one, pair.other}) {
+      auto& node = nodes.at(place);
+      node.good |= pair.score() > 0 && counts_for(pair, node) &&
+                   standings.pairs_like(node).status(pair.score(), pair_tolerance) == Status::pass;
+    }
   });
   for_each_pair([&](const NodePair& pair, bool retest) {
     for (const auto& [suspect, partner] : {std::pair{pair.one, pair.other}, {pair.other, pair.one}}) {
-      if (nodes.at(suspect).good || !nodes.at(partner).good) continue;
+      if (nodes.at(suspect).good || !nodes.at(partner).good || !counts_for(pair, nodes[suspect])) continue;
       nodes[suspect].witnesses.push_back(partner);
       nodes[suspect].best = std::max(nodes[suspect].best, pair.score());
       nodes[suspect].retested |= retest;
@@ -100,8 +127,8 @@ std::vector<NodePair> next_round(const ClusterReport& report) {
   std::vector<NodePair> pairs;
   for (const int node : joined) {
     if (standings[node].good || standings[node].convicted()) continue;
-    const auto partner = partner_for(node, standings[node], free);
-    if (!partner) break;
+    const auto partner = partner_for(node, standings, free);
+    if (!partner) continue;
     free.erase(*partner);
     pairs.push_back({node, *partner});
   }

@@ -14,8 +14,13 @@ std::map<std::string, Severity> judge_rails(const ClusterReport& report, Finding
   std::map<Card, double> best;
   std::map<Card, std::vector<Card>> partners;
   for (const auto& pair : report.rail_pairs) {
-    if (pair.incident && pair.incident->kind == Trouble::collective_unavailable) {
+    if (pair.incident &&
+        (pair.incident->kind == Trouble::collective_unavailable || pair.incident->kind == Trouble::slow_load)) {
       findings.not_seen({}, "network cards", pair.incident->detail);
+      continue;
+    }
+    if (pair.score() > 0 && pair.over_nvlink()) {
+      findings.not_seen({}, "network cards", "NCCL sent the traffic over NVLink, and not through the NIC under test");
       continue;
     }
     if (pair.score() > 0) scores.push_back(pair.score());

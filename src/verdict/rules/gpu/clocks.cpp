@@ -27,6 +27,8 @@ constexpr std::int64_t settled_samples = 100;
 constexpr double ruling_event_share = 0.5;
 // A GeForce card's highest clock is 15% over its boost. A setting counts once it costs 5% of that.
 constexpr double boost_clock_share = 0.85, held_clock_share = 0.95;
+// The hardware halves the clock or more. A change of clocks or a dip in the supply counts for milliseconds.
+constexpr double past_slowdown_seconds = 60;
 
 double highest_seen(const Report& report, const Gpu& gpu, Reading<Span> Telemetry::* quantity) {
   double highest = 0;
@@ -72,6 +74,20 @@ void judge_clock_events(const Report& report, const Gpu& gpu, Findings& findings
   } else if (lasts(ClockEvent::sw_thermal)) {
     findings.add(code.clock_thermal, Severity::warn, health_of(gpu), "software thermal slowdown is on" + heat);
   }
+}
+
+/// An idle GPU is cool and draws little, so only the driver's counters show what happened under the last jobs.
+void judge_past_slowdowns(const Gpu& gpu, Findings& findings) {
+  Evidence evidence;
+  for (const auto& [seconds, what] : {std::pair{gpu.clocks.hw_thermal_seconds, "hardware thermal slowdown"},
+                                      {gpu.clocks.hw_power_brake_seconds, "hardware power braking"}}) {
+    if (seconds.value_or(0) >= past_slowdown_seconds)
+      evidence.add(fmt::format("the driver has counted {:.1f} minutes of {}", *seconds / 60, what));
+  }
+  if (evidence.empty()) return;
+  // A laptop's firmware uses both to stay within its cooling and its battery.
+  findings.add(code.clock_past_slowdown, model_of(gpu).is_mobile() ? Severity::info : Severity::warn, health_of(gpu),
+               evidence, {.command = "gpuvet --level burn --gpus " + gpu.id()});
 }
 
 void judge_margins(const Report& report, const Gpu& gpu, Findings& findings) {
@@ -150,6 +166,7 @@ void judge_settings(const Report& report, const Gpu& gpu, Findings& findings) {
 
 void judge_clocks(const Report& report, const Gpu& gpu, Findings& findings) {
   judge_clock_events(report, gpu, findings);
+  judge_past_slowdowns(gpu, findings);
   judge_margins(report, gpu, findings);
   judge_settings(report, gpu, findings);
   judge_power(report, gpu, findings);

@@ -11,6 +11,9 @@ namespace {
 // One or two may be chance, or one program's fault.
 constexpr std::int64_t many_times = 10;
 constexpr std::size_t several_programs = 2;
+// For the Xids that programs cause. NVIDIA's NVSentinel (docs/designs/014) sends a GPU to diagnostics at the second.
+constexpr std::int64_t several_times = 5;
+constexpr double share_of_one_tpc = 0.8;
 
 /// A reset leaves no line in the log. So a fault fails only while it is recent and nothing shows that it has passed.
 Severity fault_severity(const KernelEvent& event, bool recovered) {
@@ -29,6 +32,34 @@ bool follows_the_gpu(const Node& node, const KernelEvent& event) {
   return recurs(event) && event.programs.size() >= several_programs && (alike == 1 || 2 * alike < node.cards());
 }
 
+/// A program's bug strikes any multiprocessor of any GPU that it runs on. Says where this one keeps to, if it does.
+std::optional<std::string> place_that_it_follows(const Node& node, const KernelEvent& event) {
+  if (!is_current(event) || event.count < several_times || event.programs.size() < several_programs)
+    return std::nullopt;
+  const auto struck_gpus = std::ranges::count_if(*node.kernel_log, [&](const KernelEvent& other) {
+    return other.kind == event.kind && other.code == event.code && is_current(other) &&
+           (event.code == xid_illegal_address || other.count >= several_times);
+  });
+  if (struck_gpus > 1 && 2 * struck_gpus >= node.cards()) return std::nullopt;
+  if (event.code == xid_illegal_address) return "this GPU";
+  if (event.code != xid_kernel_exception || !event.tpcs) return std::nullopt;
+
+  double all = 0;
+  for (const auto& [tpc, count] : *event.tpcs) all += static_cast<double>(count);
+  for (const auto& [tpc, count] : *event.tpcs) {
+    if (count >= several_times && static_cast<double>(count) >= share_of_one_tpc * all) return tpc;
+  }
+  return std::nullopt;
+}
+
+void add_recurring(const KernelEvent& event, const std::string& place, const Gpu& gpu, Evidence evidence,
+                   Findings& findings) {
+  evidence.add(fmt::format("on {}, it has struck {}", place, fmt::join(event.programs, ", ")));
+  const auto* checks = event.code == xid_kernel_exception ? "compute" : "memory,compute";
+  findings.add(code.log_xid_recurs, Severity::warn, health_of(gpu), std::move(evidence),
+               {.sources = sources_of(event), .command = fmt::format("gpuvet --only {} --gpus {}", checks, gpu.id())});
+}
+
 void judge_xid(const Node& node, const KernelEvent& event, const Gpu& gpu, Findings& findings) {
   const auto meaning = xid_meaning(event.code, event.fatal);
   Evidence evidence = fmt::format("Xid {} ({}) {}", event.code, meaning.what, occurrence(event));
@@ -44,7 +75,11 @@ void judge_xid(const Node& node, const KernelEvent& event, const Gpu& gpu, Findi
   if (meaning.nvlink && findings.has(code.gpu_lost, Severity::fail)) return add(code.log_xid_other, Severity::info);
 
   switch (meaning.kind) {
-    case XidKind::program: evidence.add("programs cause this"); [[fallthrough]];
+    case XidKind::program:
+      if (const auto place = place_that_it_follows(node, event))
+        return add_recurring(event, *place, gpu, evidence, findings);
+      evidence.add("programs cause this");
+      [[fallthrough]];
     case XidKind::software:
     case XidKind::notice: return add(code.log_xid_other, Severity::info);
     case XidKind::suspect:

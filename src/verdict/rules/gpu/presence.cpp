@@ -96,6 +96,17 @@ std::optional<SignOfLoss> sign_of_loss(const Node& node, const PciFunction& func
   return std::nullopt;
 }
 
+void note_amd_gpus(const Node& node, Findings& findings) {
+  // ATI made the display chips of many older servers' management controllers, which amdgpu does not drive.
+  const auto count = std::ranges::count_if(*node.pci, [](const PciFunction& function) {
+    return function.is_amd_gpu() && (function.driver == "amdgpu" || function.class_code != vga_class);
+  });
+  if (count == 0) return;
+  findings.add(code.gpu_other_vendor, Severity::info, {},
+               count == 1 ? "an AMD GPU was found, and is not judged"
+                          : fmt::format("{} AMD GPUs were found, and are not judged", count));
+}
+
 }  // namespace
 
 void judge_usage(const Report& report, const Gpu& gpu, Findings& findings) {
@@ -112,6 +123,7 @@ void judge_presence(const Node& node, Findings& findings) {
   judge_departed(node, findings);
   if (!node.pci.known()) return;
 
+  note_amd_gpus(node, findings);
   int hidden = 0;
   for (const auto& function : *node.pci) {
     const auto is_here = [&](const Gpu& gpu) { return gpu.pci.value_or("") == function.address; };

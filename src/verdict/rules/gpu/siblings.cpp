@@ -13,17 +13,25 @@ namespace gpuvet::verdict {
 
 namespace {
 
-/// The GPUs of a server are installed together, so even a tie warns.
+std::string model_name(const Gpu& gpu) { return *gpu.name; }
+
+/// Each maker of a board ships its own VBIOS and power limit. A GeForce card of an unknown make is compared with none.
+std::string board_design(const Gpu& gpu) {
+  return *gpu.name + " " + gpu.board.subsystem_id.value_or(is_geforce(*gpu.name) ? gpu.id() : "");
+}
+
+/// Compares the GPUs that have the same `group`. The GPUs of a server are installed together, so even a tie warns.
 template <class Fact>
-void judge_setting(const Node& node, const FindingKind& kind, const char* what, Fact fact, Findings& findings) {
-  std::map<std::string, Majority> by_model;
+void judge_setting(const Node& node, const FindingKind& kind, const char* what, Fact fact,
+                   std::string (*group)(const Gpu&), Findings& findings) {
+  std::map<std::string, Majority> by_group;
   for (const auto& gpu : node.gpus) {
-    if (const Text value = fact(gpu); value.known() && gpu.name.known()) by_model[*gpu.name].add(*value);
+    if (const Text value = fact(gpu); value.known() && gpu.name.known()) by_group[group(gpu)].add(*value);
   }
   for (const auto& gpu : node.gpus) {
     const Text own = fact(gpu);
     if (!gpu.selected || !own.known() || !gpu.name.known()) continue;
-    const auto& values = by_model[*gpu.name];
+    const auto& values = by_group[group(gpu)];
     if (values.rarity(*own) == Rarity::usual) continue;
     findings.add(kind, Severity::warn, health_of(gpu),
                  values.rarity(*own) == Rarity::tied
@@ -43,14 +51,14 @@ void judge_siblings(const Node& node, Findings& findings) {
       return gpu.board.vbios;
     return gpu.board.vbios.map([](const std::string& version) { return version.substr(0, version.rfind('.')); });
   };
-  judge_setting(node, code.sibling_vbios, "VBIOS", board_vbios, findings);
-  judge_setting(node, code.sibling_ecc, "ECC mode", ecc_mode_text, findings);
+  judge_setting(node, code.sibling_vbios, "VBIOS", board_vbios, board_design, findings);
+  judge_setting(node, code.sibling_ecc, "ECC mode", ecc_mode_text, model_name, findings);
   judge_setting(
       node, code.sibling_memory, "memory", [](const Gpu& any) { return any.memory.total_bytes.map(byte_size); },
-      findings);
+      model_name, findings);
   // A limit below the default has its own finding, and must not make the others odd.
   const auto limit = [](const Gpu& any) { return is_limit_lowered(any) ? Text() : power_limit_text(any); };
-  judge_setting(node, code.sibling_power_limit, "power limit", limit, findings);
+  judge_setting(node, code.sibling_power_limit, "power limit", limit, board_design, findings);
 }
 
 }  // namespace gpuvet::verdict

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "hardware/compatibility.hpp"
+#include "verdict/rules/links/fabric.hpp"
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -30,7 +31,7 @@ void judge_software(const Node& node, Findings& findings) {
   }
 
   const bool has_switches = has_nvswitch_on_bus(node) || std::ranges::any_of(node.gpus, has_switched_link);
-  if (!software.fabric_manager.value_or(true) && has_switches && !findings.has(code.fabric_not_ready, Severity::info)) {
+  if (!software.fabric_manager.value_or(true) && has_switches && !has_unready_fabric(findings)) {
     // GPUs keep their registration when the manager dies. One that has none has a finding of its own.
     const auto was_set_up = [](const Gpu& gpu) {
       return gpu.cuda.known() || gpu.fabric.state.value_or("") == fabric_state::completed;
@@ -39,8 +40,8 @@ void judge_software(const Node& node, Findings& findings) {
       findings.add(code.fabric_manager_down, Severity::warn, {software_check},
                    "the fabric is set up, and nv-fabricmanager is no longer running");
     } else if (std::ranges::none_of(node.gpus, [](const Gpu& gpu) { return gpu.fabric.state.known(); })) {
-      findings.add(code.fabric_not_ready, Severity::fail, {software_check},
-                   "there are NVSwitches, and nv-fabricmanager is not running");
+      add_unready_fabric(node, {software_check}, "there are NVSwitches, and nv-fabricmanager is not running", false,
+                         findings);
     }
   }
   // Where CUDA was tried, its own answer says more.

@@ -1,4 +1,4 @@
-// The host's CPUs, and the limits that a job will meet.
+// The host's CPUs, its stalls, and the limits that a job will meet.
 #include <fmt/format.h>
 #include "base/text.hpp"
 #include "model/topology.hpp"
@@ -77,6 +77,21 @@ void judge_other_pcie_errors(const Node& node, Findings& findings) {
   }
 }
 
+/// None of these says anything against the hardware, but each may be why a job ended or hangs.
+void judge_stalls(const Node& node, Findings& findings) {
+  using enum KernelEventKind;
+  for (const auto& event : node.kernel_log.value_or({})) {
+    if (!is_current(event)) continue;
+    if (event.kind == oom_kill) add_logged(code.host_oom_kill, Severity::info, host_part(""), event, findings);
+    if (event.kind == soft_lockup || event.kind == hung_task)
+      add_logged(code.host_stall, Severity::info, host_part(""), event, findings);
+    // A soft mount gives up with "timed out", and never logs that the server is back.
+    const bool still_waits = !event.before_reload && contains(event.text, "still trying");
+    if (event.kind == nfs_timeout)
+      add_logged(code.host_nfs_server, still_waits ? Severity::warn : Severity::info, host_part(""), event, findings);
+  }
+}
+
 void judge_limits(const Node& node, Findings& findings) {
   const auto& limits = node.limits;
   const auto is_under = [](const Count& limit, std::int64_t least) {
@@ -104,6 +119,7 @@ void judge_host(const Node& node, Findings& findings) {
   judge_processors(node, findings);
   judge_storage(node, findings);
   judge_other_pcie_errors(node, findings);
+  judge_stalls(node, findings);
   judge_limits(node, findings);
 
   if (!node.kernel_log.known()) findings.not_seen({host_check}, "kernel log", node.kernel_log.why().text());

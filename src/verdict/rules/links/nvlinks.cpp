@@ -4,6 +4,8 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "verdict/compare/peers.hpp"
+#include "verdict/rules/links/cube_mesh.hpp"
+#include "verdict/rules/links/fabric.hpp"
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
@@ -90,6 +92,23 @@ Wiring wiring_of(const Node& node, const Gpu& gpu) {
   return wiring;
 }
 
+/// Fabric Manager gives a partition of one GPU no NVLinks. The bus tells it from a container with one GPU of several.
+bool is_single_gpu_guest(const Node& node) {
+  return node.host.in_virtual_machine() && node.cards() == 1 && !has_nvswitch_on_bus(node) &&
+         std::ranges::count_if(node.pci.value_or({}), &PciFunction::is_nvidia_gpu) <= 1;
+}
+
+void judge_mesh_links(const Node& node, const Gpu& gpu, Findings& findings) {
+  const auto missing = missing_mesh_links(node, gpu);
+  if (!missing) {
+    findings.not_seen(health_of(gpu), "NVLink",
+                      "it is not known which inactive links lead out of this virtual machine");
+  } else if (*missing > 0) {
+    findings.add(code.nvlink_down, Severity::warn, health_of(gpu),
+                 fmt::format("it lacks {} of the NVLinks that a cube mesh has among these GPUs", *missing));
+  }
+}
+
 void judge_count(const Report& report, const Gpu& gpu, Findings& findings) {
   // MIG turns NVLink off. A link whose state could not be read is not known to be down.
   if ((!gpu.nvlinks.known() && !nvlinks_in_use(gpu).known()) || gpu.mig_enabled.value_or(false)) return;
@@ -98,7 +117,7 @@ void judge_count(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto wiring = wiring_of(report.node, gpu);
   // Links go down with the GPU at their other end, and an A100's come up only under the fabric manager.
   if (!wiring.switched && findings.has(code.gpu_lost, Severity::fail)) return;
-  if (wiring.most_active == 0 && findings.has(code.fabric_not_ready, Severity::fail)) return;
+  if (wiring.most_active == 0 && has_unready_fabric(findings)) return;
 
   const auto down = [&](Severity severity, const std::string& message) {
     findings.add(code.nvlink_down, severity, health_of(gpu), message,
@@ -107,6 +126,11 @@ void judge_count(const Report& report, const Gpu& gpu, Findings& findings) {
   if (const auto lost = growth(gpu.latest_counters().active_nvlinks, gpu.active_nvlinks()); lost > 0)
     return down(Severity::fail, fmt::format("{} of its {} NVLinks went down under load", lost, active));
   if (active == 0 && !wiring.on_board && !wiring.is_far_end) return;
+  if (active == 0 && is_single_gpu_guest(report.node))
+    return findings.add(code.nvlink_single_gpu, Severity::info, health_of(gpu), "all of its NVLinks are inactive");
+  if (active == 0 && report.node.software.has_fabric_partitions())
+    return findings.not_seen(health_of(gpu), "NVLink", "they are off unless a partition of several GPUs is active");
+  if (active > 0 && is_part_of_cube_mesh(report.node, gpu)) return judge_mesh_links(report.node, gpu, findings);
   if (active < wiring.most_active)
     return down(Severity::fail,
                 fmt::format("{} of its NVLinks are active, where a sibling has {}", active, wiring.most_active));
@@ -124,7 +148,8 @@ void judge_count(const Report& report, const Gpu& gpu, Findings& findings) {
 }  // namespace
 
 void judge_nvlinks(const Report& report, const Gpu& gpu, Findings& findings) {
-  judge_count(report, gpu, findings);
+  // Links are still being trained while the fabric starts.
+  if (!findings.has(code.fabric_starting, Severity::info)) judge_count(report, gpu, findings);
   judge_new_errors(report, gpu, findings);
   judge_old_errors(report.node, gpu, findings);
 }

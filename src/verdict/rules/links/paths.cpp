@@ -8,6 +8,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.hpp"
 #include "model/topology.hpp"
 #include "verdict/rules/links/pcie.hpp"
 #include "verdict/rules/rules.hpp"
@@ -20,6 +21,9 @@ namespace {
 constexpr Tolerance nvlink_copy_floors{0.72, 0.62}, switch_copy_floors{0.62, 0.50};
 // What a CPU passes between its root ports differs from one make to the next.
 constexpr double cpu_copy_floor = 0.20, pcie_collective_floor = 0.08;
+// Through host memory the CPU sets the rate, and a newer link adds little. Four healthy RTX 5090s on gen5 reach 5.1
+// GB/s (pytorch/pytorch#152780), and this is half of that.
+constexpr double host_memory_collective_gb_per_s = 2.5;
 // Shares of the rate of all NVLinks of one GPU. Rings on bridges and meshes reach 69% or more.
 constexpr Tolerance nvlink_collective_floors{0.55, 0.40};
 // On switches, rings of four or more reach 67% on Ampere, 75% on Blackwell and 78% on Hopper. Reduction in the switch
@@ -64,6 +68,18 @@ std::ptrdiff_t ring_links(const Node& node, const std::vector<std::string>& gpus
   // A whole cube mesh is built of rings. A part of one may have room for a single ring.
   const auto fewest = std::ranges::min(links | std::views::values);
   return complete || links.size() == node.gpus.size() ? fewest : 1;
+}
+
+/// NCCL's log says so. Where that is missing, a pair with no peer access does, and GeForce cards have none over PCIe.
+bool goes_through_host_memory(const Report& report) {
+  const auto is_refusal = [](const Metric& metric) { return metric.name == "access" && metric.value.value_or(1) == 0; };
+  const auto shows_it = [&](const Result& result) {
+    const auto transport = result.conditions.find("transport");
+    return (transport != result.conditions.end() && contains(split(transport->second, ';'), "SHM")) ||
+           (policy_of(result).figures == Figures::pairs && std::ranges::any_of(result.metrics, is_refusal));
+  };
+  return std::ranges::any_of(report.results, shows_it) ||
+         std::ranges::any_of(report.node.gpus, [](const Gpu& gpu) { return is_geforce(gpu.name.value_or("")); });
 }
 
 }  // namespace
@@ -126,7 +142,9 @@ std::optional<Expectation> expect_collective(const Report& report, const std::ve
   const auto links = first == nullptr ? 0 : ring_links(report.node, gpus);
   if (auto ring = links == 0 ? std::nullopt : expect_ring(*first, links, gpus.size())) return ring;
   const double peak = slowest->peak;
-  return Expectation{peak, slowest->basis, pcie_collective_floor * peak, std::nullopt};
+  double least = pcie_collective_floor * peak;
+  if (goes_through_host_memory(report)) least = std::min(least, host_memory_collective_gb_per_s);
+  return Expectation{peak, slowest->basis, least, std::nullopt};
 }
 
 Evidence peer_obstacles(const Node& node, const std::vector<std::string>& gpus) {

@@ -23,6 +23,9 @@ constexpr double same_rate_share = 0.99;
 // four.
 constexpr int slot_power_w = 75, half_slot_lanes = 8, laptop_lanes = 4;
 
+// An idle desktop keeps its GPU less busy than this.
+constexpr std::int64_t busy_percent = 50;
+
 const Result* host_link_result(const Report& report, const Gpu& gpu) {
   if (report.dumped_gpus) return nullptr;
   for (const Result* result : results_of(report, gpu)) {
@@ -85,12 +88,33 @@ bool is_slot_narrow(const Report& report, const Gpu& gpu) {
   return lanes < lanes_possible(report.node, gpu) && slot_of(report.node, gpu).max_width.value_or(64) == lanes;
 }
 
+/// The most lanes that were seen while any check loaded the GPU; 0 where none did.
+std::int64_t lanes_under_load(const Report& report, const Gpu& gpu) {
+  if (report.dumped_gpus) return 0;
+  std::int64_t lanes = 0;
+  for (const Result* result : results_of(report, gpu)) {
+    if (result->telemetry) lanes = std::max(lanes, result->telemetry->pcie_width.value_or(0));
+  }
+  return lanes;
+}
+
+/// nvidia-smi's help says that the width, like the generation, "may be reduced when the GPU is not in use". A link at
+/// its full generation is not saving power, and nor is one that is as wide as its slot.
+bool may_have_shed_lanes(const Node& node, const Gpu& gpu) {
+  const auto& link = gpu.pcie;
+  const auto lanes = link.width.value_or(0);
+  return link.generation.known() && *link.generation < link.max_generation.value_or(0) &&
+         gpu.usage.utilization_percent.value_or(0) < busy_percent && lanes < lanes_possible(node, gpu) &&
+         lanes != slot_of(node, gpu).max_width.value_or(0);
+}
+
 void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto link = trained_link(report, gpu);
-  const auto lanes = link.width.value_or(0);
+  const auto lanes = link.width.value_or(gpu.pcie.width.value_or(0));
   if (lanes == 0) return;
   std::int64_t most = 0;
   for (const auto& other : report.node.gpus) {
+    if (report.dumped_gpus && other.pcie.width.value_or(0) <= std::max(most, lanes)) continue;
     if (are_siblings(gpu, other)) most = std::max(most, trained_link(report, other).width.value_or(0));
   }
   const auto possible = lanes_possible(report.node, gpu);
@@ -103,6 +127,16 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   if (is_slot_narrow(report, gpu)) {
     findings.add(code.link_width, Severity::info, link_subject(report, gpu),
                  fmt::format("{}its slot has {} lanes, and the card {}", lead, lanes, std::max(most, possible)));
+  } else if (!link.width.known()) {
+    const bool as_ordered = report.order.value_or(Order{}).pcie_width.value_or(64) <= static_cast<double>(lanes);
+    const bool is_usual =
+        lanes >= most && (as_ordered || (report.node.host.in_virtual_machine() && lanes >= half_slot_lanes));
+    findings.add(code.link_width, is_usual ? Severity::info : Severity::warn, health_of(gpu),
+                 fmt::format("its PCIe link is x{} of x{}, but the GPU is idle and may be saving power", lanes,
+                             std::max(most, possible)),
+                 {.remedy = Remedy::retest,
+                  .command = "gpuvet --only link.host --gpus " + gpu.id(),
+                  .action = "Measure the link under load. If it stays narrow, reseat the card or its riser."});
   } else if (lanes < most) {
     findings.add(code.link_width, Severity::fail, link_subject(report, gpu),
                  fmt::format("{}its PCIe link is x{}, where a sibling has x{}", lead, lanes, most),
@@ -207,8 +241,10 @@ std::optional<LinkState> own_link(const Result& result) {
 
 PcieLink trained_link(const Report& report, const Gpu& gpu) {
   const Result* loaded = host_link_result(report, gpu);
-  if (loaded == nullptr) return {gpu.pcie.max_generation, gpu.pcie.width};
-  return {loaded->telemetry->pcie_generation, loaded->telemetry->pcie_width};
+  if (loaded != nullptr) return {loaded->telemetry->pcie_generation, loaded->telemetry->pcie_width};
+  if (!may_have_shed_lanes(report.node, gpu)) return {gpu.pcie.max_generation, gpu.pcie.width};
+  if (const auto lanes = lanes_under_load(report, gpu); lanes > 0) return {gpu.pcie.max_generation, lanes};
+  return {gpu.pcie.max_generation, Unknown{Absence::not_read, "the link was saving power"}};
 }
 
 std::string hops_evidence(const Node& node, const Result& result) {
@@ -241,6 +277,20 @@ std::optional<LinkState> narrowest_link_on(const Report& report, const Gpu& gpu,
   }
   const LinkState link{gpu.pcie.max_generation.value_or(0), gpu.pcie.width.value_or(0), {}};
   return link.gb_per_s() > 0 ? std::optional(link) : std::nullopt;
+}
+
+bool is_kept_from_numa_node(const Node& node, const Gpu& gpu, const Result& result) {
+  if (policy_of(result).peak != Peak::host_link || gpu.numa_node.value_or(-1) < 0) return false;
+  const auto members = [](const std::string& list) { return parse_ranges(list).value_or(std::vector<int>{}); };
+  const auto memory_nodes = members(node.limits.allowed_memory_nodes.value_or(""));
+  if (!memory_nodes.empty() && std::ranges::count(memory_nodes, *gpu.numa_node) == 0) return true;
+
+  // Pages come from the node of the CPU that first touches them, unless the worker could set a memory policy.
+  const auto binding = result.conditions.find(numa_condition);
+  if (binding != result.conditions.end() && binding->second == numa_bound) return false;
+  const auto allowed = members(node.limits.allowed_cpus.value_or(""));
+  const auto near = members(gpu.cpu_affinity.value_or(""));
+  return !allowed.empty() && !near.empty() && std::ranges::find_first_of(allowed, near) == allowed.end();
 }
 
 void judge_link(const Report& report, const Gpu& gpu, Findings& findings) {

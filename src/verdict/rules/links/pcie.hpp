@@ -44,7 +44,11 @@ bool is_slot_slower(const Node& node, const Gpu& gpu, const Gpu& other);
 /// The GPU's own link while a check ran.
 std::optional<LinkState> own_link(const Result& result);
 
-/// The generation and width of a GPU's own link under load. Where link.host did not run, the generation is its highest.
+/// Whether this is a measurement of the host link that a cpuset forced across the link between sockets.
+bool is_kept_from_numa_node(const Node& node, const Gpu& gpu, const Result& result);
+
+/// The generation and width of a GPU's own link under load. Where link.host did not run, the generation is its highest,
+/// and the width is unknown if an idle GPU may have narrowed it to save power.
 PcieLink trained_link(const Report& report, const Gpu& gpu);
 
 /// "under load: gen5 x16 at the GPU, gen5 x4 at 0000:17:00.0".

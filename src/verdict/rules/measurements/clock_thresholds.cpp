@@ -21,6 +21,14 @@ constexpr Tolerance base_clock{0.90, 0.55}, mobile_base_clock{0.60, 0};
 // Above this share the power cap has cost nothing.
 constexpr double full_clock_share = 0.97;
 
+/// A module that was measured to hold clocks like those of the H100. A card's clocks depend on its maker and its case.
+bool holds_its_clocks(const Gpu& gpu) {
+  constexpr double least_tensor_share = 0.75;
+  const auto* measured = measured_shares_of(gpu);
+  return measured != nullptr && model_of(gpu).is_module() && measured->vector_clock >= full_clock_share &&
+         measured->tensor_clock >= least_tensor_share;
+}
+
 bool shows_power_cap(const Result* result) {
   return result->telemetry && result->telemetry->share(ClockEvent::sw_power_cap) > 0;
 }
@@ -59,7 +67,7 @@ Tolerance clock_floors(const Report& report, const Gpu& gpu, const Result& resul
   const auto& model = model_of(gpu);
   const double highest = highest_clock(gpu);
   const bool tensor = policy_of(result).peak == Peak::tensor;
-  if (!gpu.mig && model.measured && !is_limit_lowered(gpu))
+  if (holds_its_clocks(gpu) && !is_limit_lowered(gpu))
     return (tensor ? measured_tensor_clock : measured_vector_clock).of(highest);
   // In tensor work the floor on the figure itself does the rest.
   if (tensor) return (model.is_mobile() ? Tolerance{capped_clock.fail_below, 0} : capped_clock).of(highest);

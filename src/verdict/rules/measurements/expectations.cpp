@@ -96,7 +96,7 @@ Expectation expect_built_in(const Gpu& gpu, const Metric& metric, double peak, c
     expected = with_floors(gpu, peak, fmt::format("{}; the built-in kernel reaches {:.0f}% of it", basis, 100 * share),
                            built_in_floors.of(share), confirmed);
   }
-  expected.source = share > 0 && model_of(gpu).measured ? FloorSource::measured : FloorSource::architecture;
+  expected.source = share > 0 && measured_shares_of(gpu) != nullptr ? FloorSource::measured : FloorSource::architecture;
   return expected;
 }
 
@@ -203,6 +203,22 @@ std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, co
 
 bool is_one_way_pinned(const Metric& metric) { return metric.name == "to_device" || metric.name == "to_host"; }
 
+const MeasuredShares* measured_shares_of(const Gpu& gpu) {
+  constexpr double memory_tolerance = 0.1;
+  if (gpu.mig || drives_desktop(gpu) || !gpu.cuda.known()) return nullptr;
+  const auto& model = model_of(gpu);
+  const double memory_gib = 0x1p-30 * static_cast<double>(gpu.cuda->global_memory_bytes);
+  for (const auto& row : measured_models()) {
+    // On GDDR, ECC costs bandwidth.
+    if (row.multiprocessors == gpu.cuda->multiprocessors &&
+        std::abs(memory_gib / row.memory_gib - 1) < memory_tolerance &&
+        (row.name == model.name || row.name == gpu.name.value_or("")) &&
+        (row.ecc == gpu.cuda->ecc || gpu.cuda->bus_bits > widest_gddr_bits))
+      return &row;
+  }
+  return nullptr;
+}
+
 bool knows_architecture(const Gpu& gpu) { return architecture_of(gpu).capability != 0; }
 
 std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result& result, const Metric& metric) {
@@ -215,10 +231,10 @@ std::optional<Expectation> expect(const Node& node, const Gpu& gpu, const Result
 
   auto expected = peak == Peak::memory ? expect_memory(gpu, metric.name)
                                        : expect_compute(gpu, result, metric, peak == Peak::tensor);
-  if (const auto& measured = model_of(gpu).measured; expected && measured && !gpu.mig && peak != Peak::tensor) {
+  if (const auto* measured = measured_shares_of(gpu); expected && measured != nullptr && peak != Peak::tensor) {
     const double share = peak == Peak::memory ? measured->memory.of(metric.name) : measured->vector.of(metric.name);
     expected->warn_below = std::max(expected->warn_below, measured_floor * share * expected->peak);
-    expected->source = FloorSource::measured;
+    if (share > 0) expected->source = FloorSource::measured;
   }
   return expected;
 }

@@ -1,6 +1,7 @@
 // What a healthy GPU should reach, from its own attributes. docs/verdicts.md gives the reason for each threshold.
 #pragma once
 
+#include "hardware/measured.hpp"
 #include "model/report.hpp"
 #include "verdict/core/tolerance.hpp"
 
@@ -19,6 +20,9 @@ bool is_power_bound(const Report& report, const Gpu& gpu, const Result& result, 
 
 /// The clocks, in MHz, under which a GPU warns and fails.
 Tolerance clock_floors(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric);
+
+/// Null unless gpuvet has measured this model, used in this way: whole, and with no desktop.
+const MeasuredShares* measured_shares_of(const Gpu& gpu);
 
 bool knows_architecture(const Gpu& gpu);
 double highest_clock(const Gpu& gpu);

@@ -19,6 +19,10 @@ namespace {
 constexpr double least_uplink_gb_per_s = 12;
 // GPUs behind like uplinks differ by less.
 constexpr double like_uplinks_share = 0.85;
+// From the far socket a healthy link has given a quarter of its rate (gearshifft, pull request 82).
+constexpr double far_socket_share = 0.15;
+// Factory overclocks put the clocks of one GeForce model up to this share apart.
+constexpr double brand_clock_share = 0.88;
 
 /// A virtual machine shows each GPU's own link, and hides the switch above it. Empty where that cannot be the cause.
 /// It is info on EC2, from which it is reported. Elsewhere it is a guess, and only where several GPUs agree.
@@ -56,14 +60,28 @@ std::vector<Sibling> siblings_of(const Report& report, const Gpu& gpu, const Res
     // A GPU that draws a desktop gets smaller matrices.
     if (policy.sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;
     if (policy.peak == Peak::host_link && is_slot_slower(report.node, gpu, *sibling)) continue;
+    if (is_kept_from_numa_node(report.node, *sibling, other)) continue;
     siblings.push_back({sibling, &other});
   }
   return siblings;
 }
 
+/// What a sibling's compute rate is multiplied by, so that GeForce cards of different brands are compared per clock.
+double clock_correction(const Gpu& gpu, const Result& result, const Metric& metric, const Sibling& sibling,
+                        const Metric& theirs) {
+  if (!is_geforce(gpu.name.value_or("")) ||
+      (gpu.board.subsystem_id && gpu.board.subsystem_id == sibling.gpu->board.subsystem_id))
+    return 1;
+  const double own_clock = clock_under_load(result, metric).value_or(0);
+  const double their_clock = clock_under_load(*sibling.result, theirs).value_or(0);
+  if (own_clock <= 0 || their_clock <= 0) return 1;
+  return std::clamp(own_clock / their_clock, brand_clock_share, 1 / brand_clock_share);
+}
+
 Peers sibling_values(const Node& node, const Gpu& gpu, const std::vector<Sibling>& siblings, const Result& result,
                      const Metric& metric) {
   const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
+  const bool compute = !memory && policy_of(result).peak != Peak::none && policy_of(result).peak != Peak::host_link;
   std::vector<double> values;
   for (const auto& [sibling, other] : siblings) {
     // On GDDR, ECC costs bandwidth.
@@ -72,8 +90,8 @@ Peers sibling_values(const Node& node, const Gpu& gpu, const std::vector<Sibling
       if (!theirs.same_figure(metric) || theirs.value.value_or(0) <= 0) continue;
       // Only a figure that this GPU could not reach is worth the work of its own expectation.
       const bool doubtful = metric.expected && metric.expected->rules_out(*theirs.value);
-      if (!doubtful || !expect(node, *sibling, *other, theirs).value_or(Expectation{}).rules_out(*theirs.value))
-        values.push_back(*theirs.value);
+      if (doubtful && expect(node, *sibling, *other, theirs).value_or(Expectation{}).rules_out(*theirs.value)) continue;
+      values.push_back(*theirs.value * (compute ? clock_correction(gpu, result, metric, {sibling, other}, theirs) : 1));
     }
   }
   return Peers(values);
@@ -100,6 +118,26 @@ std::optional<std::string> judge_figure(const Report& report, const Gpu& gpu, co
   if (other_user(gpu) || !report.request.limiting_variables.empty()) status = Status::warn;
   metric.status = std::max(metric.status, status);
   return fmt::format("{} {} {}{}", metric.title(), figure(value), metric.unit, evidence);
+}
+
+/// True where the distance to the host's memory is enough to explain this measurement, which is then not judged.
+bool judge_far_socket(const Gpu& gpu, const Result& result, const Metric& metric, Findings& findings) {
+  const auto expected = metric.expected.value_or(Expectation{});
+  if (*metric.value <= far_socket_share * expected.peak) return false;
+  if (*metric.value < expected.warn_below) {
+    const auto cause = fmt::format("the cpuset has no CPU or no memory on the GPU's NUMA node {}", *gpu.numa_node);
+    findings.add(code.link_far_numa, Severity::info, subject_of(result), cause);
+    findings.not_seen(subject_of(result), "host link rate", cause);
+  }
+  return true;
+}
+
+/// Blackwell's tensor cores have parts that no check covers.
+void list_untested_units(const Gpu& gpu, const Result& result, Findings& findings) {
+  if (policy_of(result).peak != Peak::tensor || capability_of(gpu) < 100) return;
+  findings.not_seen(subject_of(result), "FP4", "gpuvet has no test of it");
+  if (architecture_of(gpu).needs_tcgen05)
+    findings.not_seen(subject_of(result), "tcgen05 instructions", "gpuvet's own kernels do not use them");
 }
 
 /// What was sampled while a slow figure was measured.
@@ -140,10 +178,12 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
   std::optional<std::vector<Sibling>> siblings;
   std::vector<std::string> evidence;
   auto severity = Severity::warn;
+  const bool is_far = is_kept_from_numa_node(report.node, *gpu, result);
   for (auto& metric : result.metrics) {
     // The speed of a wrong result means nothing.
     if (!metric.value.known() || metric.better == Better::neither || metric.status == Status::fail) continue;
     metric.expected = expect(report.node, *gpu, result, metric);
+    if (is_far && judge_far_socket(*gpu, result, metric, findings)) continue;
     if (const auto severity_of_uplink = hidden_uplink(report, result, metric)) {
       if (*severity_of_uplink == Severity::warn) metric.status = Status::warn;
       findings.add(code.link_hidden_uplink, *severity_of_uplink, subject_of(result),
@@ -161,6 +201,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
   }
   judge_clock(report, *gpu, result, findings);
   judge_sag(*gpu, result, findings);
+  list_untested_units(*gpu, result, findings);
   if (!report.request.built_in && std::ranges::any_of(result.metrics, &Metric::is_built_in)) {
     findings.add(code.tensor_built_in, Severity::info, {.gpus = result.gpus},
                  "there is no usable cuBLASLt, so gpuvet's own, slower matrix kernels were used");

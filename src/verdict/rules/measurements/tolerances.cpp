@@ -1,5 +1,6 @@
 // How far a figure may fall beside a sibling's, or an earlier run's.
 #include "verdict/rules/links/collective.hpp"
+#include "verdict/rules/links/pcie.hpp"
 #include "verdict/rules/measurements/expectations.hpp"
 #include "verdict/rules/rules.hpp"
 
@@ -20,7 +21,7 @@ std::optional<Tolerance> repeat_tolerance(const Report& report, const Result& re
   if ((policy_of(result).figures == Figures::pairs && metric.name == "bandwidth") || is_large_all_reduce(metric))
     return link_tolerance;
   const Gpu* gpu = only_gpu(report.node, result);
-  if (gpu == nullptr) return std::nullopt;
+  if (gpu == nullptr || is_kept_from_numa_node(report.node, *gpu, result)) return std::nullopt;
   const auto tolerance = sibling_tolerance(report, *gpu, result, metric);
   return tolerance.fail_below > 0 ? std::optional(tolerance) : std::nullopt;
 }

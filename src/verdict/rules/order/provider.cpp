@@ -22,8 +22,9 @@ bool needs_the_provider(const Host& host, const Finding& finding) {
       code.order_floor,    code.order_host,     code.network_firmware};
   // A virtual machine has its own driver and kernel, and a container has those of the host.
   static constexpr std::array of_a_container{
-      code.order_driver, code.gpu_prohibited,   code.gpu_mig_empty,     code.fabric_manager_down, code.fabric_not_ready,
-      code.fabric_imex,  code.host_cpu_offline, code.host_cpu_governor, code.network_no_gpudirect};
+      code.order_driver,         code.gpu_prohibited,    code.gpu_mig_empty,    code.fabric_manager_down,
+      code.fabric_not_ready,     code.fabric_imex,       code.host_cpu_offline, code.host_cpu_governor,
+      code.network_no_gpudirect, code.fabric_partitioned};
   const auto is_among = [&](const auto& kinds) {
     return std::ranges::count(kinds, finding.code, &FindingKind::code) > 0;
   };

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "hardware/xids.hpp"
+#include "verdict/rules/links/fabric.hpp"
 #include "verdict/rules/links/paths.hpp"
 #include "verdict/rules/rules.hpp"
 
@@ -38,6 +39,7 @@ std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
     case Trouble::collective_error:
     case Trouble::collective_fault: return {code.collective_error, Severity::fail};
     case Trouble::collective_unavailable: return {code.collective_unavailable, Severity::warn};
+    case Trouble::slow_load: return {code.run_slow_load, Severity::warn};
     case Trouble::library_error: break;
   }
   return {code.run_error, Severity::warn};
@@ -162,7 +164,12 @@ void judge_incidents(const Report& report, Findings& findings) {
                                       : meaning_of(incident.kind);
     const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
     Subject subject{.check = software ? software_check : "", .sources = incident.sources};
-    if (!software && incident.kind != Trouble::collective_unavailable) subject.gpus = incident.gpus;
+    if (!software && incident.kind != Trouble::collective_unavailable && incident.kind != Trouble::slow_load)
+      subject.gpus = incident.gpus;
+    if (incident.kind == Trouble::fabric_not_ready) {
+      add_unready_fabric(node, subject, incident_evidence(node, incident), true, findings);
+      continue;
+    }
     Details details{.remedy = remedy_for(node, incident)};
     if (kind == code.dump_thin) {
       details.title = "An output is incomplete";

@@ -12,5 +12,17 @@ TEST(Network, TheSlowPortAndTheOddFirmwareAreNamed) {
   EXPECT_THAT(findings_of(report), ElementsAre("warn network.port_slow mlx5_3", "warn network.firmware mlx5_0"));
 }
 
+TEST(Ports, ASparePortThatWasSetDownOnlyWarns) {
+  auto report = idle_server(1);
+  add_port(report);
+  auto& port = report.node.nics.back();
+  port.link_layer = std::string("Ethernet");
+  port.state = std::string("down");
+  port.counters["carrier_up_count"] = 1;
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::fail);
+  port.enabled = false;
+  EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::warn);
+}
+
 }  // namespace
 }  // namespace gpuvet::test

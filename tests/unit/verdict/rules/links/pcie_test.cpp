@@ -32,5 +32,17 @@ TEST(Pcie, FewerLanesThanASiblingFail) {
   EXPECT_THAT(findings_of(report), ElementsAre("fail link.width 1"));
 }
 
+TEST(PcieWidth, AnIdleLinkThatSavesPowerOnlyAsksForARetest) {
+  auto report = idle_server(2);
+  auto& gpu = report.node.gpus[1];
+  gpu.pcie.width = 8;
+  EXPECT_THAT(findings_of(report), ElementsAre("fail link.width 1"));
+  gpu.pcie.generation = 1;
+  EXPECT_THAT(findings_of(report), ElementsAre("warn link.width 1"));
+  EXPECT_EQ(verdict::judge(report).judgement.remedy, Remedy::retest);
+  gpu.usage.utilization_percent = 100;
+  EXPECT_THAT(findings_of(report), ElementsAre("fail link.width 1"));
+}
+
 }  // namespace
 }  // namespace gpuvet::test

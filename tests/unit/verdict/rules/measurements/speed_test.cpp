@@ -35,5 +35,24 @@ TEST(Speed, NoWorkDoneIsNeverAPass) {
   EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 
+TEST(HostLink, ACpusetOnTheFarSocketExplainsASlowLinkButNotADeadOne) {
+  const auto judged = [](const char* cpus, const char* memory_nodes, double gb_per_s, const char* binding = "") {
+    auto report = server(1);
+    report.node.gpus[0].numa_node = 0;
+    report.node.gpus[0].cpu_affinity = std::string("0-7");
+    report.node.limits.allowed_cpus = cpus;
+    report.node.limits.allowed_memory_nodes = memory_nodes;
+    auto& link = result_of(report, "link.host");
+    for (auto& metric : link.metrics) metric.value = gb_per_s;
+    link.conditions[numa_condition] = binding;
+    return findings_of(report);
+  };
+  EXPECT_THAT(judged("8-15", "1", 20), ElementsAre("info link.far_numa 0"));
+  EXPECT_THAT(judged("8-15", "0-1", 20, numa_out_of_reach), ElementsAre("info link.far_numa 0"));
+  EXPECT_THAT(judged("8-15", "0-1", 20, numa_bound), ElementsAre("fail link.slow 0"));
+  EXPECT_THAT(judged("4-11", "0-1", 20), ElementsAre("fail link.slow 0"));
+  EXPECT_THAT(judged("8-15", "1", 3), ElementsAre("fail link.slow 0"));
+}
+
 }  // namespace
 }  // namespace gpuvet::test
