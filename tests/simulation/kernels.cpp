@@ -3,19 +3,14 @@
 #include "checks/link/peer_transfer.hpp"
 #include "gpu/clock.hpp"
 #include "gpu/pattern.hpp"
-#include "simulation/world.hpp"
+#include "simulation/launch.hpp"
 
 namespace gpuvet {
 namespace {
 
 using simulation::Content;
+using simulation::launch;
 using simulation::world;
-
-std::unique_lock<std::mutex> launch(cudaStream_t stream, std::initializer_list<gpu::View> touched) {
-  std::unique_lock lock(world().mutex);
-  for (const auto& view : touched) gpu::check(world().may_launch(stream, view.data, view.bytes), "launching a kernel");
-  return lock;
-}
 
 std::uint64_t source_named(const std::string& name) { return std::hash<std::string>()(name); }
 
@@ -42,13 +37,20 @@ void gpu::spin(double seconds, cudaStream_t stream) {
   stream->seconds += seconds;
 }
 
+void gpu::StreamGate::hold(cudaStream_t stream) {
+  const auto lock = launch(stream, {opened_});
+  ++ticket_;
+}
+
 void gpu::fill(View view, Pattern pattern, cudaStream_t stream, unsigned) {
   const auto lock = launch(stream, {view});
+  world().stream_bytes(stream, view.bytes);
   world().memory.write(view.data, view.bytes, content_of(pattern));
 }
 
 void gpu::verify(View view, Pattern pattern, Tally* tally, cudaStream_t stream) {
   const auto lock = launch(stream, {view, {tally, sizeof *tally}});
+  world().stream_bytes(stream, view.bytes);
   count(view, content_of(pattern), 8, tally);
 }
 

@@ -125,6 +125,11 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
     log_line("init.cc:1 NCCL WARN " + warning);
     return ncclSystemError;
   }
+  if (world().scenario.value("denies_numa_calls", false) && variable("NCCL_CUMEM_HOST_ENABLE") != "0") {
+    log_line("alloc.h:1 NCCL WARN Cuda failure 1 'invalid argument'");
+    return ncclUnhandledCudaError;
+  }
+  log_line("NCCL INFO NCCL version 2.27.7+cuda12.9");
   usleep(static_cast<useconds_t>(1e6 * world().scenario.value("nccl_start_seconds", 0.0)));
   const int file = open((variable("SIMULATION") + id.internal).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0 || ftruncate(file, ranks * sizeof(Mailbox)) != 0) return ncclSystemError;
@@ -133,7 +138,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   close(file);
   mailboxes[rank].process = getpid();
   *comm = new ncclComm{rank, ranks, current_device(), mailboxes};
-  log_line("NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM");
+  const bool direct = world().scenario["links"][0][1]["access"].get<bool>();
+  log_line(std::string("NCCL INFO Channel 00/0 : 0[0] -> 1[1] via ") + (direct ? "P2P/CUMEM" : "SHM/direct"));
   return ncclSuccess;
 }
 

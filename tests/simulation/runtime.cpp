@@ -1,4 +1,4 @@
-// The calls of the CUDA runtime that the link checks make. It is strict where CUDA is: about the current device, about
+// The calls of the CUDA runtime that the quick level makes. It is strict where CUDA is: about the current device, about
 // streams and events of another device, and about peer access.
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,8 +20,13 @@ namespace {
 
 // Up to this size the bytes themselves move too, as the host reads tallies and clock stamps.
 constexpr std::size_t real_bytes = 8192;
-constexpr std::size_t device_bytes = std::size_t{80} << 30U;
+// So do those of the records that the check of the SMs reads back.
+constexpr std::size_t largest_download_bytes = 8U << 20U;
 constexpr double copy_latency_seconds = 2e-6;
+
+/// An H100, unless the scenario says otherwise.
+int device_fact(const char* name, int of_an_h100) { return world().scenario["cuda"].value(name, of_an_h100); }
+std::size_t device_bytes() { return static_cast<std::size_t>(device_fact("mebibytes", 81920)) << 20U; }
 
 cudaError_t allocate(void** address, std::size_t bytes, int device) {
   const std::scoped_lock lock(world().mutex);
@@ -33,7 +38,9 @@ cudaError_t allocate(void** address, std::size_t bytes, int device) {
 }
 
 void move_bytes(void* to, const void* from, std::size_t bytes, double gb_per_s, cudaStream_t stream) {
-  if (bytes <= real_bytes) std::memcpy(to, from, bytes);
+  const bool is_download = !world().allocations.contains(static_cast<char*>(to)) && world().owner(to, bytes) < 0 &&
+                           bytes <= largest_download_bytes;
+  if (bytes <= real_bytes || is_download) std::memcpy(to, from, bytes);
   world().memory.copy(to, from, bytes);
   stream->seconds += copy_latency_seconds + static_cast<double>(bytes) / gb_per_s / 1e9;
 }
@@ -41,6 +48,7 @@ void move_bytes(void* to, const void* from, std::size_t bytes, double gb_per_s, 
 cudaError_t wait_for(int device) {
   std::unique_lock lock(world().mutex);
   std::erase_if(world().in_flight, [&](const auto& ends) { return ends.first == device; });
+  if (world().faulted == device) return cudaErrorIllegalAddress;
   if (world().hung != device) return world().lost == device ? cudaErrorLaunchFailure : cudaSuccess;
   lock.unlock();
   sleep(120);
@@ -63,9 +71,11 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  *properties = {.name = "NVIDIA H100 80GB HBM3", .totalGlobalMem = device_bytes, .major = 9};
-  properties->multiProcessorCount = 132;
-  properties->memoryBusWidth = 5120;
+  const int capability = device_fact("capability", 90);
+  *properties = {.totalGlobalMem = device_bytes(), .major = capability / 10, .minor = capability % 10};
+  properties->multiProcessorCount = device_fact("sms", 132);
+  properties->memoryBusWidth = device_fact("bus_bits", 5120);
+  properties->integrated = device_fact("integrated", 0);
   const auto& gpu = world().scenario["gpus"][world().gpu_of(device)];
   properties->pciBusID = gpu["bus"].get<int>();
   char* uuid = properties->uuid.bytes;
@@ -74,7 +84,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) {
-  *value = which == cudaDevAttrClockRate ? 1'980'000 : which == cudaDevAttrMemoryClockRate ? 2'619'000 : 0;
+  *value = 0;
+  if (which == cudaDevAttrClockRate) *value = 1000 * device_fact("clock_mhz", 1980);
+  if (which == cudaDevAttrMemoryClockRate) *value = 1000 * device_fact("memory_mhz", 2619);
   return cudaSuccess;
 }
 
@@ -90,7 +102,8 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *free = *total = device_bytes;
+  *total = device_bytes();
+  *free = *total - (static_cast<std::size_t>(device_fact("taken_mebibytes", 0)) << 20U);
   return cudaSuccess;
 }
 
@@ -181,7 +194,7 @@ cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStr
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
   const std::scoped_lock lock(world().mutex);
   const bool on_device = world().owner(to, bytes) >= 0 && world().owner(from, bytes) >= 0;
-  move_bytes(to, from, bytes, on_device ? 1500 : 55, stream);
+  move_bytes(to, from, bytes, on_device ? 1500 : world().scenario.value("host_gb_per_s", 55.0), stream);
   // One byte is a drill's flipped bit.
   if (bytes == 1) world().memory.write(to, 1, garbage);
   return cudaSuccess;

@@ -1,8 +1,10 @@
 #include "simulation/world.hpp"
+#include <unistd.h>
 #include <csignal>
 #include <filesystem>
 #include "base/text.hpp"
 #include "os/variable.hpp"
+#include "protocol/worker.hpp"
 
 namespace gpuvet::simulation {
 
@@ -12,6 +14,16 @@ World::World() : scenario(Scenario::read(std::string(os::variable("SIMULATION"))
     std::size_t place = 0;
     while (place < gpus.size() && gpus[place]["uuid"] != uuid) ++place;
     visible.push_back(place);
+  }
+  // A process that outlives the worker keeps its descriptors, and so its locks, as a slow exit in the driver does.
+  if (const auto seconds = scenario.value("exit_seconds", 0U); seconds > 0 && visible.size() == 1) {
+    const pid_t worker = getpid();
+    if (fork() != 0) return;
+    setsid();
+    close(worker_descriptor);
+    while (getppid() == worker) usleep(10'000);
+    sleep(seconds);
+    _exit(0);
   }
 }
 
@@ -33,10 +45,19 @@ cudaError_t World::may_launch(cudaStream_t stream, const void* address, std::siz
   return reachable ? cudaSuccess : cudaErrorIllegalAddress;
 }
 
+void World::stream_bytes(cudaStream_t stream, std::size_t bytes) const {
+  stream->seconds += static_cast<double>(bytes) / scenario.value("memory_gb_per_s", 3200.0) / 1e9;
+}
+
+void World::compute(cudaStream_t stream, const std::string& kind, double operations) const {
+  stream->seconds += operations / (scenario["teraops"][kind].get<double>() * speed_of(stream->device)) / 1e12;
+}
+
 void World::step(const std::string& phase, int device) {
   const auto& fault = scenario["fault"];
   if (fault.is_null() || fault["during"] != phase || fault["gpu"] != gpu_of(device) || ++steps != fault["step"]) return;
   if (fault["kind"] == "hang") hung = device;
+  if (fault["kind"] == "illegal address") faulted = device;
   if (fault["kind"] == "crash") static_cast<void>(std::raise(SIGSEGV));
   if (fault["kind"] == "kill") static_cast<void>(std::raise(SIGKILL));
   if (fault["kind"] == "freeze") static_cast<void>(std::raise(SIGSTOP));

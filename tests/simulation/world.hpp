@@ -30,6 +30,12 @@ struct World {
   int owner(const void* address, std::size_t bytes) const;
   /// Whether a kernel on the current device may run on this stream and touch these bytes.
   cudaError_t may_launch(cudaStream_t stream, const void* address, std::size_t bytes) const;
+  /// Moves a stream on by the time that its GPU needs for this traffic in its own memory.
+  void stream_bytes(cudaStream_t stream, std::size_t bytes) const;
+  /// The same for arithmetic. `kind` is a key of the scenario's "teraops".
+  void compute(cudaStream_t stream, const std::string& kind, double operations) const;
+  /// Of one GPU, as a share of the scenario's rates and clock.
+  double speed_of(int device) const { return scenario["gpus"][gpu_of(device)].value("speed", 1.0); }
   /// Counts a step of the phase "peer" or "collective" on a device, which may set off the planted fault.
   void step(const std::string& phase, int device);
 
@@ -44,7 +50,12 @@ struct World {
   int steps = 0;
   /// The device on which no work ends, and the one on which all work fails.
   int hung = -1, lost = -1;
+  /// The device on which a kernel has used an illegal address.
+  int faulted = -1;
 };
+
+/// What a kernel writes whose result the simulation does not follow further.
+constexpr Content computed{1};
 
 World& world();
 /// Both belong to the calling thread.
