@@ -32,6 +32,7 @@ include(GNUInstallDirs)
 include(axisflip/cmake/compile_options.cmake)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(GPUVET_WERROR)
+  list(PREPEND CMAKE_CUDA_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/scripts/check_kernels.sh)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
 endif()
 # The host's references must round each operation by itself. On Arm, g++ would fuse them.
