@@ -5,6 +5,7 @@
 #include <re2/set.h>
 #include <strings.h>
 #include <algorithm>
+#include <bitset>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -19,7 +20,9 @@ namespace {
 
 /// The prefilter looks at the line through a window of this many bytes.
 constexpr std::size_t window_bytes = 4;
-constexpr unsigned window_hash_bits = 15;
+/// One bit for each hash tells most windows apart from all literals, and fits in the L1 cache.
+constexpr unsigned window_hash_bits = 17;
+constexpr std::size_t literal_buckets = 4096;
 
 RE2::Options byte_options() {
   RE2::Options options;
@@ -35,6 +38,14 @@ std::size_t window_hash(const char* bytes) {
   std::uint32_t window = 0;
   std::memcpy(&window, bytes, window_bytes);
   return ((window | 0x20202020U) * 0x9e3779b1U) >> (32 - window_hash_bits);
+}
+
+/// `literal` is in lower case. Most tries fail at its first or last letter, which saves the call.
+bool starts_with_literal(std::string_view text, std::string_view literal) {
+  const auto are_alike = [](unsigned char one, unsigned char other) { return (one | 0x20U) == (other | 0x20U); };
+  return text.size() >= literal.size() && are_alike(text[0], literal[0]) &&
+         are_alike(text[literal.size() - 1], literal.back()) &&
+         strncasecmp(text.data(), literal.data(), literal.size()) == 0;
 }
 
 /// Lower-case strings, of which every match contains at least one. Empty if the expression has no such strings.
@@ -162,19 +173,22 @@ struct PatternSet::Filter {
     /// Where the window that is hashed starts in `text`.
     std::size_t window = 0;
     std::size_t pattern = 0;
-    /// The next literal with the same hash, or 0.
+    /// The next literal in the same bucket, or 0.
     std::uint16_t next = 0;
   };
 
   /// The first is a placeholder, so that 0 can mean none.
   std::vector<Literal> literals{1};
-  std::array<std::uint16_t, std::size_t{1} << window_hash_bits> first_literal{};
+  std::bitset<std::size_t{1} << window_hash_bits> has_literal;
+  std::array<std::uint16_t, literal_buckets> first_literal{};
   std::vector<std::size_t> unfiltered;
   RE2::Set unfiltered_set{byte_options(), RE2::UNANCHORED};
 
   void add_literal(const std::string& text, std::size_t pattern) {
     const auto window = rarest_window(text);
-    auto& first = first_literal[window_hash(&text[window])];
+    const auto hash = window_hash(&text[window]);
+    has_literal.set(hash);
+    auto& first = first_literal[hash % literal_buckets];
     literals.push_back({text, window, pattern, first});
     first = static_cast<std::uint16_t>(literals.size() - 1);
   }
@@ -217,15 +231,16 @@ const std::vector<std::size_t>& PatternSet::unfiltered() const { return filter_-
 
 std::vector<std::size_t> PatternSet::candidates(std::string_view line) const {
   const auto& filter = *filter_;
-  const std::uint16_t* first_literal = filter.first_literal.data();
-  const char* bytes = line.data();
-  const auto size = line.size();
   std::vector<std::size_t> found;
-  for (std::size_t at = 0; at + window_bytes <= size; ++at) {
-    for (auto next = first_literal[window_hash(bytes + at)]; next != 0; next = filter.literals[next].next) {
+  const auto next_suspect = [&filter, line](std::size_t at) {
+    while (at + window_bytes <= line.size() && !filter.has_literal[window_hash(&line[at])]) ++at;
+    return at;
+  };
+  for (auto at = next_suspect(0); at + window_bytes <= line.size(); at = next_suspect(at + 1)) {
+    auto next = filter.first_literal[window_hash(&line[at]) % literal_buckets];
+    for (; next != 0; next = filter.literals[next].next) {
       const auto& literal = filter.literals[next];
-      const bool fits = at >= literal.window && at - literal.window + literal.text.size() <= size;
-      if (!fits || strncasecmp(bytes + at - literal.window, literal.text.data(), literal.text.size()) != 0) continue;
+      if (at < literal.window || !starts_with_literal(line.substr(at - literal.window), literal.text)) continue;
       if (std::ranges::find(found, literal.pattern) == found.end()) found.push_back(literal.pattern);
     }
   }

@@ -43,6 +43,12 @@ bool is_meant_as_a_report(std::string_view start) {
          (contains(start.substr(0, 100), "\"schema\"") || !other_json.found_in(start.substr(0, 4096)));
 }
 
+/// A program holds the text of its error messages. A log may have a run of zero bytes after a crash, but not many runs.
+bool holds_no_text(std::string_view start) {
+  static const Pattern many_runs_of_zeros{R"((?s)(?:\x00+[^\x00]+){8})"};
+  return many_runs_of_zeros.found_in(start.substr(0, 4096));
+}
+
 formats::FileEvidence with_pasted_reports(formats::FileEvidence file) {
   for (auto& host : file.hosts) {
     for (auto& output : host.outputs) {
@@ -66,8 +72,7 @@ Content content_of(os::TextFile& file, const std::string& name) {
     if (const auto report = formats::file_in_tar(archive, "report.json")) return parse_any_report(*report);
     throw ForeignFile("it is an archive with no report.json. Unpack it, and give its folder");
   }
-  // A core dump or a disk image could take long, and hit a limit.
-  if (file.start().substr(0, 512).find('\0') != std::string_view::npos) return formats::FileEvidence{{name}};
+  if (holds_no_text(file.start())) return formats::FileEvidence{{name}};
   formats::Splitter splitter(name == "-" ? "standard input" : name);
   if (!is_meant_as_a_report(trim(file.start()))) {
     for (auto piece = file.next(); !piece.empty(); piece = file.next()) splitter.add(piece);

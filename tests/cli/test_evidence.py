@@ -137,10 +137,10 @@ def test_real_captures_are_all_known_and_only_the_faulty_ones_alarm(gpuvet, capt
     }
 
 
-@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("separator", [";", "\t", "\t ", " , "])
 def test_a_spreadsheet_may_change_the_separator(judge, separator):
     text = spoilt("query.csv", "MiB, 0", "MiB, 2").replace(", ", separator)
-    assert judge(text).codes() == ["ecc.uncorrected"]
+    assert [alarm[1:3] for alarm in judge(text).alarms()] == [("ecc.uncorrected", [SECOND])]
 
 
 def write_folder(folder, files):
@@ -154,8 +154,10 @@ def test_a_folder_lists_and_skips_what_is_no_evidence(gpuvet, tmp_path):
     files = {"smi.txt": (FOLDER / "query.txt").read_text(), "notes.txt": "Rack 7\n", "config.json": '{"a": 1}'}
     folder = write_folder(tmp_path / "ticket", files)
     os.mkfifo(folder / "pipe")
+    (folder / "tool").write_bytes(b"\x7fELF" + b"\0\nGPU 0: FAULTY\n" * 20)
     inputs = gpuvet.report("report", folder, status=0)["inputs"]
-    assert [Path(each["file"]).name for each in inputs if not each["formats"]] == ["config.json", "notes.txt", "pipe"]
+    skipped = [Path(each["file"]).name for each in inputs if not each["formats"]]
+    assert skipped == ["config.json", "notes.txt", "pipe", "tool"]
 
 
 def test_a_saved_report_does_not_hide_the_log_beside_or_below_it(gpuvet, tmp_path):

@@ -75,7 +75,8 @@ def test_every_dump_in_a_file_is_judged(gpuvet):
     both = dump_of(gpuvet, {}) + dump_of(gpuvet, {"remapped_row_failure": "Yes"}, first=1)
     assert gpuvet.report("report", "-", input=both, status=1).finding("memory.remap_failed")["gpus"] == [gpu_uuid(1)]
     again = dump_of(gpuvet, {"remapped_row_failure": "Yes"}) + dump_of(gpuvet, {})
-    assert "several dumps of the GPU" in gpuvet("report", "-", input=again).stderr
+    assert gpuvet.report("report", "-", input=again, status=1).finding("memory.remap_failed")["gpus"] == [gpu_uuid(0)]
+    assert "compare" in gpuvet("report", "-", input=again + dump_of(gpuvet, {"uuid": gpu_uuid(7)})).stderr
 
 
 @pytest.mark.parametrize("uuid", ["GPU-xxxxxxxx", "N/A", ""])

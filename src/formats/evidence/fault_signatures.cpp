@@ -23,6 +23,7 @@ const PatternTable<FaultSignature>& fault_signatures() {
       {R"(\b(?:Xid|XID)[ :=] ?(?:[Ee]rror |[Cc]ode |\([^)]*\):? ?)?(?P<xid>\d{1,3})\b)", "we keep getting Xid 79"},
       {R"((?i)\bxid[=:"_](?:code|error)?["=: ]*(?P<xid>\d{1,3})\b)", R"({"xid":79})"},
       {R"(NVRM: Xid(?: \([^)]*\)?:? ?)?\s*$)", "NVRM: Xid (PCI:0000:3b"},
+      {"NVRM: .*(?:LogXid119|GSP Timeout)", "NVRM: GPU0 _kgspLogXid119: ***** GSP Timeout *****"},
       {R"(SXid.*\bFatal)", "SXid 20034, Fatal"},
       {"(?i)(?:fallen|fell|falls) off the bus", "GPU has fallen off the bus"},
       {"(?i)GPU is lost|GPU_IS_LOST|GPU lost from the bus|GPU requires reset|RESET_REQUIRED\\]", "GPU is lost"},
@@ -64,6 +65,9 @@ const PatternTable<FaultSignature>& fault_signatures() {
        "NCCL WARN NET/IB : Got completion from peer with error 12"},
 
       // Tests and monitors
+      {R"(\b(?P<loose>GPU ?#?\d+|GPU-[[:xdigit:]]{8}|NVRM|NVLink|NVSwitch)\b[^.]*[ :(](?:[Ff]atal (?:\w+ )?(?:error|fault))"
+       R"(|[Hh]ardware (?:error|fault|failure)|[Uu]ncorrectable (?:\w+ )?error))",
+       "GPU 3: fatal hardware error in unit 7"},
       {R"(Result = FAIL|TEST FAILURE|\bTest failed!|kernel FAILED \*\*\*)", "Result = FAIL"},
       {"Invalid value when checking the pattern", "Invalid value when checking the pattern at <0x7f00>"},
       {R"(errors:.*\((?:WARNING|DIED)!\))", "errors: 12  (WARNING!)"},
@@ -86,6 +90,10 @@ bool looks_like_a_fault(std::string_view line) {
   return std::ranges::any_of(signatures.candidates(line), [&](std::size_t index) {
     const auto match = signatures[index].search(line);
     if (!match || is_only_mentioned(match.before())) return false;
+    // A counter that is 0, or a denial in the middle of the match.
+    static const Pattern none_after_all{
+        R"((?i)\b(?:no|not|non|without|0) [\w ]*(?:error|fault|failure)|[:=] *(?:0|no|none|n/a|false)\b)"};
+    if (match.has("loose") && none_after_all.found_in(line.substr(match.before().size()))) return false;
     return !match.has("xid") || is_xid_of_a_fault(match.integer("xid").value_or(0));
   });
 }

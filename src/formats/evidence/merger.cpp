@@ -87,7 +87,11 @@ void add_passive_results(Report& report) {
   results.reserve(node.gpus.size());
   for (const auto& gpu : node.gpus) results.push_back({.check = "health", .gpus = {gpu.id()}});
   if (node.gpus.empty()) results.push_back({.check = "health"});
-  results.push_back({.check = "software"});
+  if (node.software.driver.known()) {
+    results.push_back({.check = "software"});
+  } else {
+    std::erase(report.request.checks, "software");
+  }
   if (node.kernel_log.known()) results.push_back({.check = "host"});
   if (node.kernel_log.known() || !node.nics.empty()) results.push_back({.check = "network"});
   report.results.insert(report.results.begin(), results.begin(), results.end());

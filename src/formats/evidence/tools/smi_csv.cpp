@@ -42,8 +42,8 @@ class SmiCsvReader : public SampleReader {
 
   bool read_header(const Match& match) {
     if (!header_.empty()) return true;
-    // A sentence may end with the name of a field.
-    static const Pattern word_at_end{"[a-z] $"};
+    // A sentence may end with the name of a field. Nor may the first columns be taken for a prefix.
+    static const Pattern word_at_end{R"((?:[a-z] |[,;] *|[a-z\]"]\t *)$)"};
     if (word_at_end.found_in(match.before())) return false;
     header_ = trim(cursor().text);
     // A spreadsheet may change the separator.
@@ -133,11 +133,11 @@ class SmiCsvReader : public SampleReader {
 }  // namespace
 
 Format smi_csv_format() {
-  const std::string unit = R"((?: \[\w*%?\])?"?)";
-  const std::string any_field = R"("?\b[A-Za-z][\w.]*)" + unit;
-  const std::string separator = "(?:[,;] ?|\t)";
+  const std::string unit = R"((?: \[\w*%?\])?(?: *")?)";
+  const std::string any_field = R"((?:" *)?\b[A-Za-z][\w.]*)" + unit;
+  const std::string separator = " *[,;\t] *";
   const std::string known_field =
-      R"("?\b(?:(?:pci\.b|pcie\.|memory\.[tu]|ecc\.[em]|temperature\.|utilization\.|power\.[dlm]|clocks[._]|retired_pages\.)"
+      R"((?:" *)?\b(?:(?:pci\.b|pcie\.|memory\.[tu]|ecc\.[em]|temperature\.|utilization\.|power\.[dlm]|clocks[._]|retired_pages\.)"
       R"(|remapped_rows\.|fabric\.s|gpu_bus_id|gpu_uuid|gpu_recovery|driver_version|vbios_version|fan\.speed|inforom\.)"
       R"(|reset_status\.|persistence_mode|compute_mode)[\w.]*|name, [\w.]+|[a-z][\w.]*, (?:name|uuid|serial)))" +
       unit;
@@ -147,7 +147,8 @@ Format smi_csv_format() {
                      "$ nvidia-smi --query-gpu=index,gpu_recovery_action --format=csv,noheader",
                      on<&SmiCsvReader::read_command>},
                     {Role::heading,
-                     "(?:" + any_field + separator + ")*" + known_field + "(?:" + separator + any_field + R"()*\s*$)",
+                     "(?i)(?:" + any_field + separator + ")*" + known_field + "(?:" + separator + any_field +
+                         R"()*[,;]?\s*$)",
                      "index, name, memory.total [MiB]", on<&SmiCsvReader::read_header>},
                     {Role::body, R"(\S)", "0, NVIDIA H100 80GB HBM3, 81559 MiB", on<&SmiCsvReader::read_row>}},
           .outside_bug_reports_only = true};

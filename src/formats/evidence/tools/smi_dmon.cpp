@@ -64,7 +64,8 @@ Format smi_dmon_format() {
   return {
       "nvidia-smi dmon",
       make_reader<SmiDmonReader>,
-      {{Role::opening, R"(#(?:(?: ?Date +)? ?Time)? *gpu[ \t]\s*(?:pwr|sm +mem|mclk|pviol|fb +bar1|sbecc|rxpci)\b)",
+      {{Role::opening,
+        R"(#(?: gpu|Date|Time)(?: +Time)?(?: +gpu)?\s+(?:pwr|sm +mem|mclk|pviol|fb +bar1|sbecc|rxpci)\b)",
         "# gpu    pwr  gtemp  mtemp     sm    mem", on<&SmiDmonReader::read_header>},
        {Role::body, R"(^\s*#(?:YYYYMMDD +)?(?:HH:MM:SS)? +Idx )", "# Idx      W      C      C      %      %"},
        {Role::body, R"(^\s*\d[\d: \t-]*$)", "    0     69     41      -      0      0", on<&SmiDmonReader::read_row>}}};

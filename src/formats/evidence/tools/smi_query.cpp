@@ -41,7 +41,7 @@ class SmiQueryReader : public SampleReader {
 
   void read_gpu(const Match& line) {
     keep_gpu();
-    sample_ = {.source = here(), .address = line.text("pci")};
+    sample_ = {.source = here(), .address = std::string(trim(line.whole().substr(4)))};
     headings_.clear();
   }
 
@@ -144,8 +144,8 @@ Format smi_query_format() {
       "nvidia-smi -q",
       make_reader<Query>,
       {{Role::heading, "=+NVSMI LOG=", "==============NVSMI LOG==============", on<&Query::read_heading>},
-       {Role::opening, R"(GPU (?P<pci>000[[:xdigit:]]{1,5}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d)\s*$)",
-        "GPU 00000000:18:00.0", on<&Query::read_gpu>},
+       {Role::opening, R"(GPU 000[[:xdigit:]]{1,5}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d\s*$)", "GPU 00000000:18:00.0",
+        on<&Query::read_gpu>},
        {Role::opening,
         R"((?:^|\s{2})\s*(?:Remapped Rows|Retired Pages|E(?:CC|cc) Errors|Clocks (?:Event|Throttle) Reasons|GPU Link Info)\s*$)",
         "    Remapped Rows", on<&Query::read_section>},

@@ -63,7 +63,7 @@ struct RunCodes {
   FindingKind gpu_unlisted{"gpu.unlisted", false, Remedy::none,
                            "A GPU's model is not in the atlas, so its floors are loose",
                            "Compare its figures with the data sheet, or with like machines."};
-  FindingKind gpu_error{"gpu.error", false, Remedy::reset_gpu, "A GPU reported an error while it ran a check",
+  FindingKind gpu_error{"gpu.error", false, Remedy::reset_gpu, "A GPU reported an error while it worked",
                         "Look for Xid lines in dmesg, reset the GPU and run again. Replace it if the error returns."};
   // Software
   FindingKind driver_missing{

@@ -115,6 +115,7 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   std::int64_t most = 0;
   for (const auto& other : report.node.gpus) {
     if (report.dumped_gpus && other.pcie.width.value_or(0) <= std::max(most, lanes)) continue;
+    if (std::max(lanes, most) >= 2 * half_slot_lanes) break;
     if (are_siblings(gpu, other)) most = std::max(most, trained_link(report, other).width.value_or(0));
   }
   const auto possible = lanes_possible(report.node, gpu);

@@ -53,9 +53,13 @@ struct Sibling {
 std::vector<Sibling> siblings_of(const Report& report, const Gpu& gpu, const Result& result) {
   const auto& policy = policy_of(result);
   std::vector<Sibling> siblings;
+  std::size_t seen = 0;
   for (const auto& other : report.results) {
     if (other.check != result.check || other.gpus.size() != 1) continue;
-    const Gpu* sibling = report.node.find_gpu(other.gpus.front());
+    // Results are usually in the order of the GPUs, which saves a search for each.
+    const auto& gpus = report.node.gpus;
+    const Gpu* sibling = &gpus[seen++ % gpus.size()];
+    if (!sibling->has_id(other.gpus.front())) sibling = report.node.find_gpu(other.gpus.front());
     if (sibling == nullptr || !are_siblings(gpu, *sibling)) continue;
     // A GPU that draws a desktop gets smaller matrices.
     if (policy.sized_by_desktop && drives_desktop(gpu) != drives_desktop(*sibling)) continue;

@@ -34,6 +34,7 @@ TEST(Patterns, ThoseOfEveryLineHaveALiteral) {
 TEST(Patterns, OrdinaryLinesDoNotLookLikeFaults) {
   for (const char* line :
        {"I saw no Xid 79 since the repair.", "$ dmesg | grep -i 'fallen off the bus'", "npm ERR! code ENOENT",
+        "GPU 3 has had no fatal error", "GPU 0 uncorrectable errors: 0",
         "r8169 0000:03:00.0 eth0: RTL8168h/8111h, 00:00:5e:00:53:01, XID 541, IRQ 127", "DHCPACK (xid=0x3a)",
         "acpi PNP0A08:00: _OSC: platform does not support [AER]", "ERST: Error Record Serialization Table",
         "        DRAM Uncorrectable                : 0", "Xid 13 is a program's fault"})

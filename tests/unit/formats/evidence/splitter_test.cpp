@@ -195,7 +195,7 @@ TEST(Reading, AKernelLogAloneGivesTheAddressAndTheSerialNumber) {
 TEST(Reading, OnlyAHardwareErrorInAJobsLogCountsAgainstTheMachine) {
   const auto table = evidence_file("table.txt");
   const std::string traceback = "Traceback (most recent call last):\n";
-  const auto report = judge_texts({table, traceback + "RuntimeError: CUDA out of memory.\n"});
+  const auto report = judge_texts({table, traceback + "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n"});
   EXPECT_THAT(alarms_of(report), ElementsAre("dump.thin"));
   EXPECT_THAT(alarms_of(judge_texts({table, traceback + "CUDA error: uncorrectable ECC error encountered\n"})),
               testing::Contains("gpu.error"));
