@@ -4,6 +4,7 @@
 // Each name stands for a function `CommandSpec describe_name()` in name_command.cpp. This is the order of --help.
 #define GPUVET_COMMANDS(COMMAND) \
   COMMAND(run)                   \
+  COMMAND(watch)                 \
   COMMAND(cluster)               \
   COMMAND(replay)                \
   COMMAND(why)                   \

@@ -15,11 +15,8 @@
 #include "render/layout.hpp"
 
 namespace gpuvet::cli {
-namespace {
 
 bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && os::variable("TERM") != "dumb"; }
-
-}  // namespace
 
 bool use_colour() { return is_terminal(STDOUT_FILENO) && os::variable("NO_COLOR").empty(); }
 

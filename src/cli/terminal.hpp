@@ -9,6 +9,9 @@
 
 namespace gpuvet::cli {
 
+/// Whether it is a terminal that can move its cursor.
+bool is_terminal(int descriptor);
+
 /// Whether standard output is a terminal that wants colour.
 bool use_colour();
 

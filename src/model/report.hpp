@@ -15,6 +15,7 @@
 #include "model/replay.hpp"
 #include "model/request.hpp"
 #include "model/run_summary.hpp"
+#include "model/watch.hpp"
 
 namespace gpuvet {
 
@@ -52,9 +53,11 @@ struct Report {
 
   /// From `why` and `watch`.
   std::optional<Job> job;
+  /// From `watch`.
+  std::optional<Recording> watch;
   GPUVET_FIELDS(schema, judgement, version, started, seconds, finished, in_progress, request, incidents, results, node,
                 order, order_lines, provider_message, baseline, dumped_gpus, evidence, inputs, unidentified_gpus,
-                replay, past, job)
+                replay, past, job, watch)
 };
 
 }  // namespace gpuvet

@@ -22,9 +22,19 @@ Interrupt::Interrupt() {
 
 Interrupt::~Interrupt() {
   const bool outermost = sigismember(&before_, SIGTERM) == 0;
-  for (signalfd_siginfo signal{}; outermost && read(signals_.get(), &signal, sizeof(signal)) > 0;) {
+  while (outermost && take() != 0) {
   }
   pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
+
+void Interrupt::wait(std::optional<double> seconds) const {
+  pollfd waiting{signals_.get(), POLLIN, 0};
+  poll(&waiting, 1, seconds ? static_cast<int>(1000 * *seconds) : -1);
+}
+
+int Interrupt::take() const {
+  signalfd_siginfo signal{};
+  return read(signals_.get(), &signal, sizeof(signal)) > 0 ? static_cast<int>(signal.ssi_signo) : 0;
 }
 
 bool Interrupt::happened() const {

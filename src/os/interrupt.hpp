@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
 
 #include "os/files.hpp"
 
@@ -17,6 +18,10 @@ class Interrupt {
 
   int descriptor() const { return signals_.get(); }
   bool happened() const;
+  /// Blocks until a signal is pending, or the time has passed.
+  void wait(std::optional<double> seconds = {}) const;
+  /// Takes one pending signal, so that it no longer counts. Gives its number, or 0 where there is none.
+  int take() const;
 
  private:
   sigset_t before_{};

@@ -34,8 +34,9 @@ struct LoopbackPort {
 /// list_cuda: the GPUs that CUDA shows, in its order, with no context.
 /// open_gpu: takes `gpu` for this worker's life. run_check: runs `check` on it, or on the host where none was opened.
 /// reread_host: what a load may change, and the error counts of `pci_path`. reread_gpu: the counters of `gpu`.
+/// sample: the GPUs of `group` and their job, since the last such command.
 /// resume: the answer to an event with an `offer`.
-GPUVET_ENUM(Task, read_node, read_gpu, list_cuda, open_gpu, run_check, resume, reread_host, reread_gpu)
+GPUVET_ENUM(Task, read_node, read_gpu, list_cuda, open_gpu, run_check, resume, reread_host, reread_gpu, sample)
 
 struct Command {
   Task task = Task::read_node;
@@ -60,11 +61,13 @@ struct Command {
   std::optional<std::string> rail;
   /// An earlier worker of this run had locks, and may still hold them while the driver frees its memory.
   bool waits_for_locks = false;
+  /// For sample: the process of `watch -- COMMAND`, or 0.
+  std::int64_t watched_pid = 0;
 
   /// CUDA's number for a member of the group. In a rehearsal they are all one GPU.
   int device_of(std::size_t place) const { return request.rehearsal > 0 ? 0 : static_cast<int>(place); }
   GPUVET_FIELDS(task, root, gpu, gpus_to_lock, pci_path, request, check, attempt, offers, group, rank, ranks, rounds,
-                ports, rail, waits_for_locks)
+                ports, rail, waits_for_locks, watched_pid)
 };
 
 /// Any event is a sign of progress. Each part that it carries replaces the last, so a hang loses only what came after.
@@ -86,7 +89,8 @@ struct Event {
   /// An event with this has nothing else, and may come at any time. It names the library that the worker is reading
   /// from disk, and is empty when there is none.
   std::optional<std::string> loading;
-  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement, starting, loading)
+  std::optional<WatchUpdate> watch;
+  GPUVET_FIELDS(done, stage, note, node, gpus, result, incident, offer, announcement, starting, loading, watch)
 };
 
 /// One line of JSON, and back. The parsers throw InputError.

@@ -25,6 +25,7 @@ void absorb(Event& reply, Event event) {
   if (event.node) reply.node = std::move(event.node);
   if (event.gpus) reply.gpus = std::move(event.gpus);
   if (event.result) reply.result = std::move(event.result);
+  if (event.watch) reply.watch = std::move(event.watch);
   if (event.incident) reply.incident = std::move(event.incident);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "verdict/rules/job/watch/judge_watch.hpp"
 #include "verdict/rules/order/provider.hpp"
 #include "verdict/rules/rules.hpp"
 
@@ -126,6 +127,7 @@ std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
 Report judge(Report report) {
   // A report of `why` holds its answer, and not the logs that it was made from.
   if (report.job && report.job->inputs) return report;
+  if (report.watch) return judge_watch(std::move(report));
   Findings findings(report.order.value_or(Order{}).waivers);
   // This gap comes first, so that the one-line formats have room for it.
   if (report.past && report.past->trouble) findings.not_seen({}, history_subject, *report.past->trouble);

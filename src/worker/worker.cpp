@@ -17,6 +17,7 @@
 #include "os/lock.hpp"
 #include "os/stopwatch.hpp"
 #include "protocol/worker.hpp"
+#include "watch/job_sampler.hpp"
 #include "worker/cuda_facts.hpp"
 #include "worker/cuda_trouble.hpp"
 #include "worker/load_monitor.hpp"
@@ -82,6 +83,7 @@ class Server {
         case Task::run_check: reply = run_check(command); break;
         case Task::reread_host: reply = reread_host(command); break;
         case Task::reread_gpu: reply = reread_gpu(command.gpu); break;
+        case Task::sample: reply = sample_job(command); break;
         case Task::resume: throw std::logic_error("nothing waits to be resumed");
       }
     } catch (const gpu::CudaError& error) {
@@ -164,6 +166,13 @@ class Server {
                                     : Counters{.ecc = {.volatile_uncorrected = device.why()}};
     if (nvml().loss()) return {.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail}};
     return {.gpus = std::vector{gpu}};
+  }
+
+  Event sample_job(const Command& command) {
+    if (nvml().failure()) return {.incident = nvml().failure()};
+    tell({.stage = "sampling the GPUs"});
+    if (!job_sampler_) job_sampler_.emplace(nvml(), command.root, command.watched_pid);
+    return {.watch = job_sampler_->sample(command.group)};
   }
 
   Event list_cuda() const {
@@ -295,6 +304,7 @@ class Server {
   std::optional<inventory::Nvml> nvml_;
   std::optional<inventory::NvmlGpu> sampled_;
   std::optional<Lookout> lookout_;
+  std::optional<watch::JobSampler> job_sampler_;
   std::map<std::string, std::shared_future<std::shared_ptr<void>>> prepared_;
   Reading<CudaFacts> cuda_;
   os::DeviceLocks locks_;

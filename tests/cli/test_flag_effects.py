@@ -23,6 +23,7 @@ from machine import Machine, gpu_uuid
 from test_cluster import LOOPBACK
 from test_doctor_python import FAKE_CUPY
 from toolchain import installer_tree, library, write
+from watches import SPIN, start_job
 
 
 class Effect(NamedTuple):
@@ -56,6 +57,7 @@ ARGUMENTS = {
 }
 JSON = "--format json"
 PASSIVE = "--level passive"
+BRIEFLY = "--duration 200ms"
 FORMAT = Effect(JSON, r"stdout: \{\n")
 TO = Effect("--to saved.txt", "wrote saved.txt")
 SYSROOT = Effect("--sysroot {root}", "node-7", JSON)
@@ -108,6 +110,15 @@ EFFECTS = {
         Effect("--force", '"force": true', JSON),
         Effect("--timeout 17s", '"timeout_seconds": 17', JSON),
         hides("--redact", "node-7", JSON),
+    ],
+    "watch": [
+        *[effect._replace(context=f"{effect.context} {BRIEFLY}") for effect in (FORMAT, TO, SYSROOT, GPUS)],
+        Effect("--out kept", r"wrote kept/report\.json", BRIEFLY),
+        Effect("--baseline {report}", "not a report of gpuvet watch", BRIEFLY),
+        Effect("--duration 1200ms", r'"at": 1\.', JSON, instead_of=BRIEFLY),
+        Effect("--timeout 17s", '"timeout_seconds": 17', f"{JSON} {BRIEFLY}"),
+        hides("--redact", "node-7", f"{JSON} {BRIEFLY}"),
+        Effect("--strict", "exit status 1", BRIEFLY + " --gpus {waiting_gpu}"),
     ],
     "why": [
         *(FORMAT, TO),
@@ -218,6 +229,11 @@ class Inputs(dict):
 
     def job_log(self, path):
         return write(path, "srun: error: Node failure on node-7\n")
+
+    def waiting_gpu(self, _):
+        start_job(self.machine, SPIN)
+        self.machine.flags()
+        return 1
 
     def cases(self, path):
         return write(path, "2 3 4 1 0\n")

@@ -6,8 +6,9 @@ import json
 from delivery import make_passive, name_node
 from fleet import scale, unlisted, write_fleet
 from job_logs import FAULT, SlurmLog
-from machine import gpu_address, gpu_uuid
+from machine import Machine, gpu_address, gpu_uuid
 from recording import Recording
+from watches import GEMM, SPIN, Watch, mix
 
 ALL_FORMATS = ("text", "json", "html", "markdown", "csv", "junit", "prometheus", "brief", "line")
 SCENARIOS = {}
@@ -186,3 +187,11 @@ def job_that_lost_a_gpu(gpuvet, folder):
     for name, text in files.items():
         (folder / name).write_text(text)
     return ["why", *files]
+
+
+@scenario(formats=("text", "html", "markdown", "csv", "junit", "prometheus", "brief", "line"))
+def watch_of_a_hot_gpu(gpuvet, folder):
+    watch = Watch(Machine(folder, gpuvet, 2), mix(2 / 3, GEMM, SPIN), gpus=2)
+    watch.run(GEMM | {"clock_mhz": 990, "temperature_c": 82}, [1])
+    del watch.samples[4:]
+    return ["report", saved(folder / "watch.json", watch.report | {"started": "2026-03-01T06:00:00Z", "seconds": 4})]

@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
+#include <span>
 
 #include "support/scenario.hpp"
 
@@ -205,7 +207,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* ou
   return numbers(facts(device), "MemoryInfo", &out->total, &out->reserved, &out->used);
 }
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* out) {
-  return numbers(facts(device), "UtilizationRates", &out->gpu);
+  return numbers(facts(device), "UtilizationRates", &out->gpu, &out->memory);
 }
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type, nvmlEccCounterType_t counter,
                                          unsigned long long* out) {
@@ -232,6 +234,62 @@ nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemap
 }
 nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t* out) {
   return numbers(facts(device), "UnrepairableMemoryFlag", &out->bUnrepairableMemory);
+}
+
+// "Gpm:ID" is the constant value of a GPM metric. A sample only remembers its GPU.
+struct nvmlGpmSample_st {
+  nvmlDevice_t device;
+};
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* out) {
+  out->isSupportedDevice = facts(device).contains("Gpm:1") ? 1 : 0;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* out) {
+  *out = new nvmlGpmSample_st{};
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
+  delete sample;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
+  sample->device = device;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
+  if (request->version != NVML_GPM_METRICS_GET_VERSION || request->sample1->device != request->sample2->device)
+    return NVML_ERROR_INVALID_ARGUMENT;
+  for (auto& metric : std::span(request->metrics).first(request->numMetrics))
+    metric.nvmlReturn = numbers(facts(request->sample2->device), key("Gpm", metric.metricId), &metric.value);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t* out, unsigned* count,
+                                             unsigned long long) {
+  return answer(facts(device), "ProcessUtilization", [&](Scenario list) {
+    *count = 0;
+    for (const auto& process : list) out[(*count)++] = {process[0].get<unsigned>(), 0, process[1].get<unsigned>()};
+  });
+}
+
+// "Xids" are the events that a GPU raises as soon as it is registered.
+struct nvmlEventSet_st {
+  std::deque<nvmlEventData_t> events;
+};
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* out) {
+  static nvmlEventSet_st only;
+  *out = &only;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
+  for (const auto& code : facts(device)["Xids"]) set->events.push_back({device, types, code.get<unsigned long long>()});
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* out, unsigned) {
+  if (set->events.empty()) return NVML_ERROR_TIMEOUT;
+  *out = set->events.front();
+  set->events.pop_front();
+  return NVML_SUCCESS;
 }
 
 #define VERSIONED(name, Type, wanted, ...)                                                                             \

@@ -9,24 +9,6 @@ namespace gpuvet::inventory {
 
 namespace {
 
-/// The folders of this process's control group and of its ancestors, in version 2 and for this controller of version 1.
-/// A container may have its own group mounted as the root, so some of them do not exist.
-std::vector<Path> control_groups(const Path& root, const std::string& controller) {
-  const auto top = root / "sys/fs/cgroup";
-  std::vector<Path> folders{top, top / controller};
-  for (const auto& line : split(read_text(root / "proc/self/cgroup").value_or(""), '\n')) {
-    const auto first = line.find(':');
-    const auto second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const auto controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && !contains(split(controllers, ','), controller)) continue;
-    for (auto group = Path(line.substr(second + 1)).relative_path(); !group.empty(); group = group.parent_path())
-      folders.push_back(top / controllers / group);
-    folders.push_back(top / controllers);
-  }
-  return folders;
-}
-
 Count group_memory_limit(const Path& group) {
   const auto limit = read_counter(group / "memory.max");
   return limit.known() ? limit : read_counter(group / "memory.limit_in_bytes");
@@ -83,9 +65,25 @@ bool may_lock_any_memory(const Path& root) {
 
 }  // namespace
 
-std::optional<double> cpu_quota(const Path& root) {
+std::vector<Path> control_groups(const Path& root, const std::string& controller, const std::string& process) {
+  const auto top = root / "sys/fs/cgroup";
+  std::vector<Path> folders{top, top / controller};
+  for (const auto& line : split(read_text(root / "proc" / process / "cgroup").value_or(""), '\n')) {
+    const auto first = line.find(':');
+    const auto second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const auto controllers = line.substr(first + 1, second - first - 1);
+    if (!controllers.empty() && !contains(split(controllers, ','), controller)) continue;
+    for (auto group = Path(line.substr(second + 1)).relative_path(); !group.empty(); group = group.parent_path())
+      folders.push_back(top / controllers / group);
+    folders.push_back(top / controllers);
+  }
+  return folders;
+}
+
+std::optional<double> cpu_quota(const Path& root, const std::string& process) {
   std::optional<double> least;
-  for (const auto& group : control_groups(root, "cpu")) {
+  for (const auto& group : control_groups(root, "cpu", process)) {
     const auto words = split(read_text(group / "cpu.max").value_or(""), ' ');
     const auto quota =
         (words.size() == 2 ? parse_count(words[0]) : read_counter(group / "cpu.cfs_quota_us")).value_or(0);

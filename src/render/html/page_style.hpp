@@ -31,6 +31,7 @@ header.warn, header.incomplete, .finding.warn { background: none; border: 1px da
 .nodes a { padding: .15rem .4rem; border: 1px solid var(--line); color: var(--tone); text-decoration: none; } .nodes .warn, .nodes .incomplete { border: 1px dashed; }
 .nodes .fail { background: var(--fail); color: var(--page); }
 .bands rect { fill: var(--tone, var(--c0)); } .bands .pass { opacity: .35; } .timeline { max-width: 44rem; }
+.shares .computing { fill: var(--pass); } .shares .waiting { fill: var(--c1); } .shares .idle { fill: var(--line); }
 .finding b { text-transform: uppercase; } h3 small { font-weight: 400; margin-left: .4rem; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; } dt { color: var(--dim); } dd { margin: 0; }
 .bar { display: grid; grid-template-columns: minmax(3.5rem, 22%) 1fr 3.9rem 4.9rem; gap: .3rem; align-items: center; font-size: .8rem; }

@@ -12,6 +12,7 @@
 #include "render/html/result_charts.hpp"
 #include "render/html/timeline_drawing.hpp"
 #include "render/html/topology_drawing.hpp"
+#include "render/html/watch_page.hpp"
 #include "render/order_table.hpp"
 #include "render/summary.hpp"
 #include "render/text/inventory_text.hpp"
@@ -135,6 +136,7 @@ Markup findings_html(const Judgement& judgement, const Node& node) {
 
 std::string report_html(const Report& report, const Markup& more) {
   if (is_from_why(report)) return why_html(report);
+  if (report.watch) return watch_html(report);
   const auto& node = report.node;
   const auto host = node.hostname.value_or("unknown host");
   auto body = verdict_html(report.judgement, node, host, run_line(report));

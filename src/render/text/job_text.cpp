@@ -68,11 +68,15 @@ Table timeline_table(const Job& job) {
   return table;
 }
 
+std::string job_answer_text(const Job& job, bool colour) {
+  const auto word = state_word(job.state);
+  return paint(word, state_tone(job.state), colour) + wrap("", job_headline(job)).substr(word.size()) +
+         timeline_text(job, colour);
+}
+
 std::string why_text(const Report& report, bool colour) {
   const auto& job = *report.job;
-  const auto word = state_word(job.state);
-  auto text = paint(word, state_tone(job.state), colour) + wrap("", job_headline(job)).substr(word.size()) +
-              timeline_text(job, colour);
+  auto text = job_answer_text(job, colour);
   for (const auto& finding : report.judgement.findings) {
     if (finding.needs_action()) {
       text += wrap("Do: ", finding.advice());

@@ -9,6 +9,9 @@ namespace gpuvet::render {
 /// "FAILED: hardware. GPU 0000:43:00.0 on gpu-017 had Xid 79: it fell off the bus."
 std::string job_headline(const Job& job);
 
+/// The headline, and under it the timeline.
+std::string job_answer_text(const Job& job, bool colour);
+
 inline bool is_from_why(const Report& report) { return report.job && report.job->inputs; }
 
 Table timeline_table(const Job& job);

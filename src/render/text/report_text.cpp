@@ -14,6 +14,7 @@
 #include "render/summary.hpp"
 #include "render/text/figure_table.hpp"
 #include "render/text/job_text.hpp"
+#include "render/text/watch_text.hpp"
 
 namespace gpuvet::render {
 namespace {
@@ -108,6 +109,7 @@ std::string conclusion_text(const Report& report, bool colour) {
 
 std::string report_text(const Report& report, bool colour, bool all) {
   if (is_from_why(report)) return why_text(report, colour);
+  if (report.watch) return watch_text(report, colour);
   auto shown = report;
   // Whoever names checks with --only wants to see all their results.
   const bool brief = !all && report.request.required != report.request.checks;

@@ -9,10 +9,19 @@
 #include "verdict/core/codes/links.hpp"
 #include "verdict/core/codes/order.hpp"
 #include "verdict/core/codes/run.hpp"
+#include "verdict/core/codes/watch.hpp"
 
 namespace gpuvet::verdict {
 
-struct Codes : RunCodes, GpuCodes, OrderCodes, EvidenceCodes, LinkCodes, HostCodes, ComparisonCodes, JobCodes {};
+struct Codes : RunCodes,
+               GpuCodes,
+               OrderCodes,
+               EvidenceCodes,
+               LinkCodes,
+               HostCodes,
+               ComparisonCodes,
+               JobCodes,
+               WatchCodes {};
 
 /// A rule names its finding as `code.gpu_lost`.
 inline constexpr Codes code;

@@ -37,8 +37,9 @@ struct RunCodes {
   FindingKind gpu_unlicensed{"gpu.unlicensed", false, Remedy::fix_software,
                              "A virtual GPU has no licence, so the driver slows it",
                              "Check nvidia-gridd, its token and the licence server."};
-  FindingKind gpu_in_use{"gpu.in_use", true, Remedy::retest, "Someone else is using a GPU",
-                         "Run gpuvet when the job has ended, or load the GPU anyway with --force."};
+  FindingKind gpu_in_use{
+      "gpu.in_use", true, Remedy::retest, "Someone else is using a GPU",
+      "To check the running job, use gpuvet watch. To test the GPU, wait for the job to end, or add --force."};
   FindingKind gpu_mps{"gpu.mps", false, Remedy::none, "The multi-process service runs on a GPU",
                       "To test all of the GPU, stop MPS."};
   FindingKind gpu_locked{"gpu.locked", true, Remedy::retest, "Another gpuvet run is loading a GPU",

@@ -26,6 +26,14 @@ constexpr int slot_power_w = 75, half_slot_lanes = 8, laptop_lanes = 4;
 // An idle desktop keeps its GPU less busy than this.
 constexpr std::int64_t busy_percent = 50;
 
+/// A link slows down only while its GPU is in a power-saving state. Computing holds a GPU in P0 or P2.
+bool is_busy_computing(const Gpu& gpu) {
+  constexpr std::int64_t slowest_working_state = 2;
+  return gpu.usage.utilization_percent.value_or(0) >= busy_percent &&
+         gpu.clocks.performance_state.value_or(0) <= slowest_working_state &&
+         std::ranges::count(gpu.usage.processes.value_or({}), ProcessKind::compute, &GpuProcess::kind) > 0;
+}
+
 const Result* host_link_result(const Report& report, const Gpu& gpu) {
   if (report.dumped_gpus) return nullptr;
   for (const Result* result : results_of(report, gpu)) {
@@ -243,6 +251,7 @@ std::optional<LinkState> own_link(const Result& result) {
 PcieLink trained_link(const Report& report, const Gpu& gpu) {
   const Result* loaded = host_link_result(report, gpu);
   if (loaded != nullptr) return {loaded->telemetry->pcie_generation, loaded->telemetry->pcie_width};
+  if (is_busy_computing(gpu) && gpu.pcie.generation.known()) return {gpu.pcie.generation, gpu.pcie.width};
   if (!may_have_shed_lanes(report.node, gpu)) return {gpu.pcie.max_generation, gpu.pcie.width};
   if (const auto lanes = lanes_under_load(report, gpu); lanes > 0) return {gpu.pcie.max_generation, lanes};
   return {gpu.pcie.max_generation, Unknown{Absence::not_read, "the link was saving power"}};

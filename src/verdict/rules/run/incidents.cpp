@@ -118,6 +118,24 @@ Evidence incident_evidence(const Node& node, const Incident& incident) {
           is_on_a_path(incident) ? path_evidence(node, incident.gpus) : ""};
 }
 
+constexpr std::size_t most_busy_gpus_described = 2;
+
+/// A job usually has all the GPUs, and that is one finding.
+void add_busy_gpus(const Node& node, const std::vector<Incident>& incidents, Findings& findings) {
+  Subject subject;
+  Evidence evidence;
+  for (const auto& incident : incidents) {
+    std::ranges::copy(incident.gpus, std::back_inserter(subject.gpus));
+    const bool needs_name = incidents.size() > 1 && !incident.gpus.empty();
+    if (evidence.items.size() < most_busy_gpus_described)
+      evidence.add((needs_name ? node.label(incident.gpus.front()) + ": " : "") +
+                   incident_evidence(node, incident).items.at(0));
+  }
+  if (incidents.size() > most_busy_gpus_described)
+    evidence.add(fmt::format("{} more GPUs are in use", incidents.size() - most_busy_gpus_described));
+  if (!incidents.empty()) findings.add(code.gpu_in_use, Severity::warn, subject, evidence);
+}
+
 }  // namespace
 
 void judge_incidents(const Report& report, Findings& findings) {
@@ -151,6 +169,7 @@ void judge_incidents(const Report& report, Findings& findings) {
     if (report.results.empty() || !std::ranges::all_of(report.results, measured)) explain_no_gpus(report, findings);
     return;
   }
+  std::vector<Incident> busy;
   for (const auto& told : report.incidents) {
     auto incident = traced_to_loss(report, told);
     if (incident.kind == Trouble::gpu_lost && has_lost_its_devices(node)) incident.kind = Trouble::no_access;
@@ -158,6 +177,10 @@ void judge_incidents(const Report& report, Findings& findings) {
       return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
     };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
+    if (incident.kind == Trouble::in_use) {
+      busy.push_back(incident);
+      continue;
+    }
     // Among other tools' output, that is a file which is cut short.
     const auto [kind, severity] = report.dumped_gpus && incident.kind == Trouble::library_error
                                       ? std::pair(code.dump_thin, Severity::warn)
@@ -177,6 +200,7 @@ void judge_incidents(const Report& report, Findings& findings) {
     }
     findings.add(kind, severity, subject, incident_evidence(node, incident), details);
   }
+  add_busy_gpus(node, busy, findings);
 }
 
 }  // namespace gpuvet::verdict
