@@ -73,11 +73,11 @@ rapidjson::Document parse_tree(std::string_view text) {
                           : rapidjson::Reader().Parse<flags | rapidjson::kParseValidateEncodingFlag>(stream, builder);
     if (!done.IsError() && stream.Tell() == text.size()) return true;
     const auto before = text.substr(0, done.IsError() ? done.Offset() : stream.Tell());
-    throw InputError(fmt::format("it is not valid JSON in UTF-8: line {}: {}", 1 + std::ranges::count(before, '\n'),
-                                 !done.IsError()                                    ? "It holds a zero byte."
-                                 : done.Code() == rapidjson::kParseErrorTermination ? "A number is out of range."
-                                 : before.size() == text.size() ? "It ends too soon."
-                                                                : rapidjson::GetParseError_En(done.Code())));
+    const char* cause = before.size() == text.size() ? "It ends too soon." : rapidjson::GetParseError_En(done.Code());
+    if (done.Code() == rapidjson::kParseErrorTermination) cause = "A number is out of range.";
+    if (!done.IsError()) cause = "It holds a zero byte.";
+    throw InputError(
+        fmt::format("it is not valid JSON in UTF-8: line {}: {}", 1 + std::ranges::count(before, '\n'), cause));
   };
   rapidjson::Document tree;
   tree.Populate(read);

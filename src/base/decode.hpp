@@ -139,9 +139,8 @@ void decode(const JsonValue& json, T& value, const JsonPath& path) {
       decode(item.value, value[std::string(text_in(&item.name))], {&path, text_in(&item.name)});
   } else if constexpr (is_a<T, std::variant>) {
     path.expect(json.IsNumber() || json.IsString(), "a number or text");
-    value = json.IsString()  ? T(std::string(text_in(&json)))
-            : json.IsInt64() ? T(json.GetInt64())
-                             : T(json.GetDouble());
+    if (json.IsString()) value = std::string(text_in(&json));
+    if (json.IsNumber()) value = json.IsInt64() ? T(json.GetInt64()) : T(json.GetDouble());
   } else {
     decode_scalar(json, value, path);
   }

@@ -1,3 +1,4 @@
+// A fact that may be unknown. It holds either a value or the reason why there is none.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// What should be done about a finding, in a form that programs can act on.
 #pragma once
 
 #include "base/fields.hpp"

@@ -1,3 +1,4 @@
+// Statistics that a few outliers do not move.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The list of all checks.
 #pragma once
 
 #include <vector>

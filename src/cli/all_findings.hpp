@@ -1,3 +1,4 @@
+// Every kind of finding that any command can give.
 #pragma once
 
 #include <vector>

@@ -58,9 +58,10 @@ const char* weight_of(const XidMeaning& xid, bool of_switch) {
 const char* action_for(const XidMeaning& xid) {
   switch (xid.remedy) {
     case Remedy::none:
-      return xid.kind == XidKind::program ? "Look at the program that was running, for example under compute-sanitizer."
-             : xid.kind == XidKind::software ? "If it returns, update the driver."
-                                             : "Nothing. Look at any other Xid beside it.";
+      if (xid.kind == XidKind::program)
+        return "Look at the program that was running, for example under compute-sanitizer.";
+      return xid.kind == XidKind::software ? "If it returns, update the driver."
+                                           : "Nothing. Look at any other Xid beside it.";
     case Remedy::retest: return "Run the job again, and run gpuvet --level standard.";
     case Remedy::fix_software:
       return "Check the versions and settings of the driver, the fabric manager and any hypervisor.";

@@ -1,3 +1,4 @@
+// Reads a small file that the user named, such as an order.
 #pragma once
 
 #include <string>

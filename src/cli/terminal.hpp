@@ -1,3 +1,4 @@
+// Writes results, messages and progress to the terminal.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Measures the SM clock while a kernel runs.
 #pragma once
 
 #include <optional>

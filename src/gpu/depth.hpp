@@ -1,3 +1,4 @@
+// How much work each thread needs in flight to saturate a GPU's memory.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,8 @@ constexpr unsigned access_depth(double peak_gb_per_s, std::int64_t resident_thre
   constexpr double latency_ns = 800;
   const double needed =
       peak_gb_per_s * latency_ns / 16 / static_cast<double>(resident_threads > 0 ? resident_threads : 1);
-  return needed > 2 ? 4 : needed > 1 ? 2 : 1;
+  if (needed > 2) return 4;
+  return needed > 1 ? 2 : 1;
 }
 
 }  // namespace gpuvet::gpu

@@ -1,3 +1,4 @@
+// Turns CUDA's error codes into exceptions.
 #pragma once
 
 #include <cuda_runtime_api.h>

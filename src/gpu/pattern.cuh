@@ -1,3 +1,4 @@
+// The test pattern, for kernels that write or verify it themselves.
 #pragma once
 
 #include "gpu/device.cuh"

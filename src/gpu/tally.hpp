@@ -1,3 +1,4 @@
+// The counts of right and wrong values that verifying kernels keep.
 #pragma once
 
 #include "gpu/owners.hpp"

@@ -69,7 +69,8 @@ CudaVersion first_toolkit_for(int capability) {
 
 std::optional<CudaVersion> toolkit_that_drops(int capability) {
   if (capability >= 75 && capability != 101) return std::nullopt;
-  return CudaVersion{capability < 35 ? 11 : capability < 50 ? 12 : 13, 0};
+  if (capability < 35) return CudaVersion{11, 0};
+  return CudaVersion{capability < 50 ? 12 : 13, 0};
 }
 
 bool CodeImage::runs_on(int capability) const {

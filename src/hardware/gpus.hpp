@@ -25,7 +25,10 @@ struct VectorTypes {
   T fp64{}, fp32{}, fp16{}, int32{};
 
   T of(std::string_view type) const {
-    return type == "fp64" ? fp64 : type == "fp32" ? fp32 : type == "fp16" ? fp16 : type == "int32" ? int32 : T{};
+    if (type == "fp64") return fp64;
+    if (type == "fp32") return fp32;
+    if (type == "fp16") return fp16;
+    return type == "int32" ? int32 : T{};
   }
 };
 
@@ -36,7 +39,10 @@ struct TensorTypes {
 
   T of(std::string_view type) const {
     if (type == "fp16" || type == "bf16") return fp16;
-    return type == "tf32" ? tf32 : type == "fp8" ? fp8 : type == "int8" ? int8 : type == "fp64" ? fp64 : T{};
+    if (type == "tf32") return tf32;
+    if (type == "fp8") return fp8;
+    if (type == "int8") return int8;
+    return type == "fp64" ? fp64 : T{};
   }
 };
 
@@ -45,7 +51,10 @@ struct MemoryShares {
   double read = 0, write = 0, copy = 0, triad = 0;
 
   double of(std::string_view kind) const {
-    return kind == "read" ? read : kind == "write" ? write : kind == "copy" ? copy : kind == "triad" ? triad : 0;
+    if (kind == "read") return read;
+    if (kind == "write") return write;
+    if (kind == "copy") return copy;
+    return kind == "triad" ? triad : 0;
   }
 };
 

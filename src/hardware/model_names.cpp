@@ -15,12 +15,10 @@ std::vector<std::string> other_words(const GpuModel& model, const std::vector<st
     words.insert(words.end(), {std::to_string(model.memory_gb) + "gb", std::to_string(model.memory_gb) + "g"});
   if (model.form == Form::server && !contains(name, "nvl")) words.emplace_back("pcie");
   if (model.is_mobile()) words.insert(words.end(), {"laptop", "mobile"});
-  if (model.form == Form::sxm)
-    words.insert(words.end(), {"sxm", "hgx",
-                               model.capability >= 100  ? "sxm6"
-                               : model.capability >= 90 ? "sxm5"
-                               : model.capability >= 80 ? "sxm4"
-                                                        : "sxm"});
+  if (model.form != Form::sxm) return words;
+  words.insert(words.end(), {"sxm", "hgx"});
+  // Ampere has SXM4, and each later generation the next.
+  if (model.capability >= 80) words.push_back("sxm" + std::to_string(std::min(6, model.capability / 10 - 4)));
   return words;
 }
 

@@ -23,13 +23,16 @@ TensorReach tensor_reach(const GpuModel& model) {
   constexpr std::string_view sources = "zzc0721/torch-performance-test-data, stas00/ml-engineering, gpu-fryer";
   // At half rate, the tensor cores are easy to keep busy and draw little power. The oldest are the hardest to feed.
   const bool half_rate = model.tensor.fp16.operations <= 512;
-  const double work = half_rate ? 0.82 : model.capability < 80 ? 0.66 : 0.74;
+  const double full_rate_work = model.capability < 80 ? 0.66 : 0.74;
+  const double work = half_rate ? 0.82 : full_rate_work;
   // A laptop's clock is its maker's choice. A T4 at its base clock gives a third of its peak.
   if (model.is_mobile()) return {work, 0.58, sources};
   if (is_low_power(model)) return {0.66, 0.28, sources};
   if (model.form == Form::geforce && half_rate) return {work, 0.90, sources};
-  if (model.is_module() && model.capability >= 90)
-    return {work, model.tensor.fp16.operations <= 1024 ? 0.78 : model.capability == 90 ? 0.58 : 0.54, sources};
+  if (model.is_module() && model.capability >= 90) {
+    if (model.tensor.fp16.operations <= 1024) return {work, 0.78, sources};
+    return {work, model.capability == 90 ? 0.58 : 0.54, sources};
+  }
   if (model.is_module()) return {work, model.capability == 80 ? 0.75 : 0.66, sources};
   return {work, model.form == Form::server && model.capability >= 90 ? 0.48 : 0.58, sources};
 }

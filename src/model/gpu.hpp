@@ -176,7 +176,7 @@ struct Gpu {
   }
 
   /// What results and findings call this GPU: its UUID, or its PCI address where no UUID can be read.
-  std::string id() const { return uuid.known() ? *uuid : pci.known() ? *pci : "index " + std::to_string(index); }
+  std::string id() const { return uuid.known() ? *uuid : pci.value_or("index " + std::to_string(index)); }
   /// The same as comparing with id(), which copies.
   bool has_id(std::string_view name) const { return uuid.known() ? *uuid == name : id() == name; }
   GPUVET_FIELDS(index, uuid, pci, name, pci_id, selected, device_minor, numa_node, cpu_affinity, mig_enabled, c2c_link,

@@ -1,3 +1,4 @@
+// The options of a run, which its report keeps.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Runs work that may hang on another thread, and waits for it until a deadline.
 #pragma once
 
 #include <chrono>

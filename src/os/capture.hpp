@@ -1,3 +1,4 @@
+// Runs another program with a time limit, and collects its output.
 #pragma once
 
 #include <optional>

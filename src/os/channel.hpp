@@ -1,3 +1,4 @@
+// Exchanges lines of text with another process.
 #pragma once
 
 #include <optional>

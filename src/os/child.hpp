@@ -1,3 +1,4 @@
+// Starts and ends a child process that cannot outlive its parent.
 #pragma once
 
 #include <sys/types.h>

@@ -1,3 +1,4 @@
+// Lets a loop handle Ctrl-C and the like as an ordinary event.
 #pragma once
 
 #include <csignal>

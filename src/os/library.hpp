@@ -1,3 +1,4 @@
+// Loads an optional shared library at run time.
 #pragma once
 
 #include <string>

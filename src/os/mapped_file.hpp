@@ -1,3 +1,4 @@
+// Maps a file into memory.
 #pragma once
 
 #include "os/files.hpp"

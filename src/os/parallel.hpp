@@ -1,3 +1,4 @@
+// Spreads a loop over several threads.
 #pragma once
 
 #include <algorithm>

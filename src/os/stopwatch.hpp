@@ -1,3 +1,4 @@
+// Measures elapsed time on a clock that never jumps.
 #pragma once
 
 #include <algorithm>

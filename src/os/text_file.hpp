@@ -1,3 +1,4 @@
+// Reads a text file of any size, however it was saved.
 #pragma once
 
 #include <filesystem>

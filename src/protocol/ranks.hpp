@@ -1,3 +1,4 @@
+// The messages between the ranks of `gpuvet cluster`.
 #pragma once
 
 #include "model/cluster.hpp"

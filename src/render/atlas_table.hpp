@@ -1,3 +1,4 @@
+// The table of GPU models that `gpuvet list --gpus` prints.
 #pragma once
 
 #include "base/table.hpp"

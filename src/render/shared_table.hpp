@@ -1,3 +1,4 @@
+// Text tables for results that belong to several GPUs.
 #pragma once
 
 #include "model/report.hpp"

@@ -1,3 +1,4 @@
+// The second reading of the error counters, after the load.
 #pragma once
 
 #include "run/supervisor.hpp"

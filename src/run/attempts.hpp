@@ -1,3 +1,4 @@
+// Combines the two attempts of a check that was measured again.
 #pragma once
 
 #include "model/result.hpp"

@@ -1,3 +1,4 @@
+// Saves the report while a run goes on.
 #pragma once
 
 #include "run/runner.hpp"

@@ -1,3 +1,4 @@
+// The progress line of a long check.
 #pragma once
 
 #include "run/runner.hpp"

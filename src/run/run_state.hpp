@@ -1,3 +1,4 @@
+// The report, the workers and the options of a run in progress.
 #pragma once
 
 #include "run/checkpoints.hpp"

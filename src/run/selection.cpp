@@ -63,9 +63,8 @@ Request plan_checks(const std::vector<CheckSpec>& catalog, Level level, const st
     const bool needs_disk = verdict::policy_of(spec.id).needs_disk;
     if (needs_disk && !disk && any_names_check(only, spec.id))
       throw InputError(spec.id + " needs a folder on that disk: --disk DIR");
-    const bool wanted = needs_disk     ? disk.has_value()
-                        : only.empty() ? spec.level <= level
-                                       : any_names_check(only, spec.id);
+    const bool asked_for = only.empty() ? spec.level <= level : any_names_check(only, spec.id);
+    const bool wanted = needs_disk ? disk.has_value() : asked_for;
     if (!wanted || any_names_check(skip, spec.id)) continue;
     if (level == Level::passive && spec.loads_gpu()) {
       throw InputError(fmt::format("{} loads the GPU, which --level passive rules out", spec.id));

@@ -1,3 +1,4 @@
+// Deals with environment variables that change what a GPU measures.
 #pragma once
 
 #include "model/request.hpp"

@@ -1,3 +1,4 @@
+// Reads what CUDA says about the GPUs.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Turns a CUDA error into an incident.
 #pragma once
 
 #include "gpu/error.hpp"

@@ -1,3 +1,4 @@
+// Notices a job that starts on a GPU while gpuvet is testing it.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Samples NVML while a check runs.
 #pragma once
 
 #include <mutex>

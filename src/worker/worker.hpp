@@ -1,3 +1,4 @@
+// The worker process, which makes every call to CUDA and NVML for the supervisor.
 #pragma once
 
 #include "checks/catalog.hpp"

@@ -1,3 +1,4 @@
+// Lets a test compare the findings of a report with short strings.
 #pragma once
 
 #include <gmock/gmock.h>

@@ -37,8 +37,8 @@ Result replay(Report& report, const Command& command) {
 
 void suffer(const std::string& fault, const Command& command, Result& result) {
   if (fault == "crash") static_cast<void>(std::raise(SIGSEGV));
-  if (fault.ends_with("-rank"))
-    kill(getppid(), fault == "kill-rank" ? SIGKILL : fault == "term-rank" ? SIGTERM : SIGSTOP);
+  const std::map<std::string, int> signals{{"kill-rank", SIGKILL}, {"term-rank", SIGTERM}};
+  if (fault.ends_with("-rank")) kill(getppid(), signals.contains(fault) ? signals.at(fault) : SIGSTOP);
   if (fault == "hang" || fault.ends_with("-rank")) sleep(120);
   for (int beat = 0; fault == "plod" && beat < 12; ++beat) {
     usleep(250'000);

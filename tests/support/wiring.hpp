@@ -63,7 +63,8 @@ inline Result peer_figures(const Node& node) {
     for (const auto& to : node.gpus) {
       if (&from == &to) continue;
       const auto links = static_cast<double>(nvlinks_between(from, to));
-      const double rate = links > 0 ? 22 * links : share_switch(node, from, to) ? 52 : 24;
+      const double pcie_rate = share_switch(node, from, to) ? 52 : 24;
+      const double rate = links > 0 ? 22 * links : pcie_rate;
       const Params params{{"from", from.id()}, {"to", to.id()}};
       const Verification right{100, 0};
       result.metrics.push_back({"access", 1.0, "count", params, Better::neither});

@@ -1,3 +1,4 @@
+// Records a burn's rates, clocks and temperatures over time, in bounded memory.
 #pragma once
 
 #include "model/result.hpp"

@@ -1,3 +1,4 @@
+// Captures NCCL's own log, which says what transport it used and why it failed.
 #pragma once
 
 #include <string>

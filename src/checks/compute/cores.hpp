@@ -1,3 +1,4 @@
+// The kernel that tests and times each unit of every SM.
 #pragma once
 
 #include <array>

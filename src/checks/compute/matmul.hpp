@@ -1,3 +1,4 @@
+// The kernel of compute.matmul: a plain tiled GEMM.
 #pragma once
 
 #include "checks/gemm/gemm_problem.hpp"

@@ -1,3 +1,4 @@
+// The kernels of compute.vector: chains of multiply-adds on the vector units.
 #pragma once
 
 #include "checks/compute/chains.hpp"

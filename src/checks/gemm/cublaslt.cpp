@@ -69,7 +69,8 @@ os::Library load_cublaslt(int capability) {
   std::vector<std::string> sonames{"libcublasLt.so.12"};
   if (driver >= 13000 && capability >= 75) sonames.insert(sonames.begin(), "libcublasLt.so.13");
   // An older one would run Blackwell on old kernels, and the GPU would be blamed for their rate.
-  const std::size_t least = capability < 100 ? 120000 : capability % 10 == 0 ? 120800 : 120900;
+  const std::size_t least_for_blackwell = capability % 10 == 0 ? 120800 : 120900;
+  const std::size_t least = capability < 100 ? 120000 : least_for_blackwell;
   return load_optional(sonames, [least](const os::Library& library) {
     return CUBLAS(library, cublasLtGetVersion)() < least ? "it is older than this GPU" : "";
   });

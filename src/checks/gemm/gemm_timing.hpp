@@ -1,3 +1,4 @@
+// Chooses the size of a GEMM, and times and verifies it.
 #pragma once
 
 #include "checks/gemm/gemm_problem.hpp"

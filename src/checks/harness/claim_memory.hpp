@@ -1,3 +1,4 @@
+// Takes a GPU's free memory for a test, and gives it back when a job needs it.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// The silent data corruption (SDC) test, which runs the same instructions on every SM and compares the results.
 #pragma once
 
 #include "checks/harness/context.hpp"

@@ -124,10 +124,9 @@ class Probe {
   template <class Bits>
   GPUVET_ANYWHERE static Bits textured(Bits bits, unsigned style) {
     const unsigned kind = style & 7U;
-    return kind == 0   ? 0
-           : kind == 1 ? bits & bits << 3U & bits >> 5U
-           : kind == 2 ? bits | bits << 3U | bits >> 5U
-                       : bits;
+    if (kind == 0) return 0;
+    if (kind == 1) return bits & bits << 3U & bits >> 5U;
+    return kind == 2 ? bits | bits << 3U | bits >> 5U : bits;
   }
 
   /// Exponents lie in a band that moves with the step, or near one, or anywhere, or at either end. With a mantissa of 0
@@ -138,11 +137,11 @@ class Probe {
     const unsigned style = word();
     const unsigned kind = style >> 3U & 31U;
     const unsigned random = style >> 8U;
-    const unsigned exponent = kind < 2    ? 0
-                              : kind == 2 ? top
-                              : kind < 8  ? random
-                              : kind < 20 ? common() + random % 4
-                                          : top / 2 - 3 + random % 8;
+    unsigned exponent = top / 2 - 3 + random % 8;
+    if (kind < 20) exponent = common() + random % 4;
+    if (kind < 8) exponent = random;
+    if (kind == 2) exponent = top;
+    if (kind < 2) exponent = 0;
     const Bits sign_and_exponent = (style >> 31U << ExponentBits) | (exponent & top);
     return sign_and_exponent << MantissaBits | (textured(any<Bits>(), style) & ((Bits{1} << MantissaBits) - 1));
   }

@@ -14,9 +14,9 @@ struct Banded {
   __device__ static unsigned word(Probe& probe, bool second) {
     const unsigned band = probe.common() % (~0U / Each) * Each;
     const unsigned random = probe.word();
-    const unsigned bits = probe.step % 8 == 3   ? random & rotated(random, 11)
-                          : probe.step % 8 == 5 ? random | rotated(random, 11)
-                                                : random;
+    unsigned bits = random;
+    if (probe.step % 8 == 3) bits &= rotated(random, 11);
+    if (probe.step % 8 == 5) bits |= rotated(random, 11);
     return (bits & ~Top) | ((second && probe.step % 2 == 0 ? ~band : band) & Top);
   }
 };

@@ -1,3 +1,4 @@
+// The kernels of memory.alignment, which copy structs of several sizes and alignments.
 #pragma once
 
 #include "gpu/owners.hpp"

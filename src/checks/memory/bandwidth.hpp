@@ -1,3 +1,4 @@
+// The kernels of memory.bandwidth.
 #pragma once
 
 #include "gpu/tally.hpp"

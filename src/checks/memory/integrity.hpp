@@ -1,3 +1,4 @@
+// The kernels of memory.integrity, which write and verify patterns in all of a GPU's memory.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The kernels of memory.latency, which follow a chain of pointers.
 #pragma once
 
 #include "gpu/tally.hpp"

@@ -1,3 +1,4 @@
+// The kernel of memory.unified.
 #pragma once
 
 #include "gpu/owners.hpp"

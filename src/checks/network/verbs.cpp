@@ -78,7 +78,8 @@ void LoopbackQueue::connect(int port) const {
                     .rnr_retry = 7};
   // RoCE goes by global address. The last one in the table is of version 2, and routable where any is.
   const bool roce = own.link_layer == IBV_LINK_LAYER_ETHERNET;
-  const int addresses = roce ? std::min(own.gid_tbl_len, 256) : (own.flags & IBV_QPF_GRH_REQUIRED) != 0 ? 1 : 0;
+  const int infiniband_addresses = (own.flags & IBV_QPF_GRH_REQUIRED) != 0 ? 1 : 0;
+  const int addresses = roce ? std::min(own.gid_tbl_len, 256) : infiniband_addresses;
   for (int index = 0; index < addresses; ++index) {
     if (ibv_gid gid{}; VERB(ibv_query_gid)(context_.get(), number, index, &gid) == 0 && gid.global.interface_id != 0) {
       state.ah_attr.is_global = 1;

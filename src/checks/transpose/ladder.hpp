@@ -1,3 +1,4 @@
+// The kernels of transpose.ladder: matrix transposes from the naive to the tuned.
 #pragma once
 
 #include "gpu/owners.hpp"

@@ -1,3 +1,4 @@
+// Reads one GPU's facts through NVML.
 #pragma once
 
 #include "inventory/gpu/nvml.hpp"

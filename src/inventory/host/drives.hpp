@@ -1,3 +1,4 @@
+// Reads the state of the NVMe drives from sysfs.
 #pragma once
 
 #include "inventory/sysfs.hpp"

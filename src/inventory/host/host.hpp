@@ -1,3 +1,4 @@
+// Reads the machine around the GPUs.
 #pragma once
 
 #include "inventory/sysfs.hpp"

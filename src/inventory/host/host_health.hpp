@@ -1,3 +1,4 @@
+// Reads the error counters and the state of the host's memory, CPUs and file systems.
 #pragma once
 
 #include "inventory/sysfs.hpp"

@@ -1,3 +1,4 @@
+// Reads the running kernel's log.
 #pragma once
 
 #include "inventory/sysfs.hpp"

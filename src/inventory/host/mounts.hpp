@@ -1,3 +1,4 @@
+// Reads the mounted file systems and their free space.
 #pragma once
 
 #include "inventory/sysfs.hpp"

@@ -5,6 +5,7 @@
 #include <set>
 #include "base/text.hpp"
 #include "hardware/compatibility.hpp"
+#include "model/pci_address.hpp"
 #include "os/files.hpp"
 
 namespace gpuvet::inventory {
@@ -26,9 +27,8 @@ void read_port(const Path& port, Nic& nic) {
   char* unit = nullptr;
   const auto words = rate.value_or("");
   const double gigabits = std::strtod(words.c_str(), &unit);
-  nic.gbit_per_s = gigabits > 0 && gigabits < 1e6 && std::string_view(unit).starts_with(" Gb/sec") ? Real(gigabits)
-                   : rate.known() ? Unknown{Absence::not_supported, "the driver gives no rate"}
-                                  : rate.why();
+  nic.gbit_per_s = rate.known() ? Unknown{Absence::not_supported, "the driver gives no rate"} : rate.why();
+  if (gigabits > 0 && gigabits < 1e6 && std::string_view(unit).starts_with(" Gb/sec")) nic.gbit_per_s = gigabits;
   nic.lid = read_count(port / "lid").map([](auto lid) { return lid == 0xffff ? 0 : lid; });
 }
 
@@ -127,8 +127,7 @@ NicReader::NicReader(const Path& root) {
     if (address.empty() || !functions.insert(address).second) continue;
     const int ports = os::list_folder(device / "ports").size() == most_physical_ports ? 2 : 1;
     for (int port = 1; port <= ports; ++port)
-      cards[address.substr(0, address.rfind('.'))].push_back(
-          {.name = name, .pci = address, .rdma = true, .port = port});
+      cards[card_address(address)].push_back({.name = name, .pci = address, .rdma = true, .port = port});
   }
   for (const auto& [address, ports] : cards) cards_.emplace_back(ports, steps_for_card(root));
   // An RDMA device stands for the network interface of the same function too.

@@ -1,3 +1,4 @@
+// Reads the state and the counters of the NICs from sysfs.
 #pragma once
 
 #include "inventory/sysfs.hpp"

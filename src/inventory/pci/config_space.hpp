@@ -1,3 +1,4 @@
+// Decodes a PCI function's configuration space.
 #pragma once
 
 #include "model/node.hpp"

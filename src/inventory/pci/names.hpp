@@ -1,3 +1,4 @@
+// Gives PCI functions names that people can read.
 #pragma once
 
 #include "inventory/sysfs.hpp"

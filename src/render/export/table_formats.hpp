@@ -1,3 +1,4 @@
+// Writes a Table as text, CSV, Markdown or HTML.
 #pragma once
 
 #include "base/table.hpp"

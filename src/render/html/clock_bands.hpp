@@ -1,3 +1,4 @@
+// Draws when a GPU was throttled during a burn.
 #pragma once
 
 #include "model/result.hpp"

@@ -1,3 +1,4 @@
+// Draws a line chart as inline SVG.
 #pragma once
 
 #include <map>

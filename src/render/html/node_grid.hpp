@@ -1,3 +1,4 @@
+// Draws a tile for each node of a cluster or a fleet.
 #pragma once
 
 #include "model/finding.hpp"

@@ -1,3 +1,4 @@
+// Draws the history of each part of a machine.
 #pragma once
 
 #include "model/past.hpp"

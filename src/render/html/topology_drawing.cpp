@@ -64,20 +64,16 @@ class TopologyDrawing {
     const auto path = path_to_root(node_, address);
     // Root complexes stand under the CPU of their NUMA node, by the name that findings give it.
     const auto cpu = path.empty() ? -1 : path.front()->numa_node.value_or(-1);
-    std::vector<std::string> addresses{cpu >= 0       ? fmt::format("node{}", cpu)
-                                       : path.empty() ? "host"
-                                                      : path.back()->parent};
+    const auto root_complex = path.empty() ? "host" : path.back()->parent;
+    std::vector<std::string> addresses{cpu >= 0 ? fmt::format("node{}", cpu) : root_complex};
     for (auto step = path.rbegin(); step != path.rend(); ++step) addresses.push_back((*step)->address);
     if (path.empty()) addresses.push_back(address);
     Branch* branch = &top_;
     for (const auto& step : addresses) {
       const auto found = std::ranges::find(branch->children, step, &Branch::address);
-      branch = found != branch->children.end()
-                   ? &*found
-                   : &branch->children.emplace_back(
-                         Branch{step, branch == &top_ ? (cpu >= 0 ? fmt::format("CPU, NUMA {}", cpu) : "CPU")
-                                      : step.starts_with("0000:") ? step.substr(5)
-                                                                  : step});
+      auto label = step.starts_with("0000:") ? step.substr(5) : step;
+      if (branch == &top_) label = cpu >= 0 ? fmt::format("CPU, NUMA {}", cpu) : "CPU";
+      branch = found != branch->children.end() ? &*found : &branch->children.emplace_back(Branch{step, label});
     }
     return *branch;
   }
@@ -114,9 +110,8 @@ class TopologyDrawing {
         return fmt::format("gen{} x{}", *hop->link.generation, *hop->link.width);
     }
     const auto* function = node_.find_function(branch.address);
-    const auto width = branch.gpu != nullptr                     ? branch.gpu->pcie.width
-                       : function != nullptr && function->detail ? function->detail->link.width
-                                                                 : Count();
+    auto width = function != nullptr && function->detail ? function->detail->link.width : Count();
+    if (branch.gpu != nullptr) width = branch.gpu->pcie.width;
     return width.known() ? fmt::format("x{}", *width) : "";
   }
 

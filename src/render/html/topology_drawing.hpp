@@ -1,3 +1,4 @@
+// Draws how a machine's GPUs, NICs and drives are connected.
 #pragma once
 
 #include "model/report.hpp"

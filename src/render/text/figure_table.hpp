@@ -1,3 +1,4 @@
+// The text table of each GPU's measurements.
 #pragma once
 
 #include "model/report.hpp"

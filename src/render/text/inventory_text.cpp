@@ -135,10 +135,8 @@ Table shared_facts(const std::string& title, const Things& things, bool only_dif
     if (only_differing && owners[field].size() == 1) continue;
     std::vector<std::string> values;
     for (const auto& [value, names] : owners[field]) {
-      const bool most = 2 * names.size() > things.size();
-      values.push_back(names.size() == things.size() ? value
-                       : most                        ? "others: " + value
-                                                     : fmt::format("{}: {}", fmt::join(names, ", "), value));
+      const auto owner = 2 * names.size() > things.size() ? "others" : fmt::format("{}", fmt::join(names, ", "));
+      values.push_back(names.size() == things.size() ? value : fmt::format("{}: {}", owner, value));
     }
     std::ranges::sort(values);
     table.rows.push_back({field, fmt::format("{}", fmt::join(values, "; "))});

@@ -1,3 +1,4 @@
+// Writes gpu.log.
 #pragma once
 
 #include "model/report.hpp"

@@ -1,3 +1,4 @@
+// The short form of `gpuvet info`.
 #pragma once
 
 #include "model/report.hpp"

@@ -94,9 +94,8 @@ std::string connections_text(const Node& node, bool colour) {
 
     const auto gpu =
         std::ranges::find(node.gpus, name, [](const Gpu& each) { return fmt::format("GPU{}", each.index); });
-    const auto address = index >= first_nic       ? node.nics[index - first_nic].pci
-                         : gpu != node.gpus.end() ? gpu->pci.value_or("?")
-                                                  : "?";
+    const auto gpu_address = gpu != node.gpus.end() ? gpu->pci.value_or("?") : "?";
+    const auto address = index >= first_nic ? node.nics[index - first_nic].pci : gpu_address;
     const auto* found = node.find_function(address);
     const auto function = found != nullptr ? *found : PciFunction{};
     affinity.push_back({"  " + name, address, known_or_mark(function.numa_node), function.cpu_affinity.value_or("?"),

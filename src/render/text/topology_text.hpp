@@ -1,3 +1,4 @@
+// The PCI tree and the connection matrix as text.
 #pragma once
 
 #include "model/node.hpp"
