@@ -141,7 +141,7 @@ void add_empty_dumps(std::vector<ReportFile>& files, compare::MetricKinds& figur
       file.error = "it has no text";
     } else {
       auto report = formats::merge_evidence({{{file.path}}});
-      report.incidents.push_back({Trouble::library_error, {}, "the dump", "its file has no text"});
+      report.incidents.push_back({IncidentKind::library_error, {}, "the dump", "its file has no text"});
       file.profiles.push_back(compare::profile_of(verdict::judge(std::move(report)), file.host, true, figures));
       file.profiles.back().stored_verdict = Verdict::pass;
     }

@@ -59,7 +59,7 @@ formats::FileEvidence with_pasted_reports(formats::FileEvidence file) {
         output.run = std::get<Report>(std::move(saved));
       } catch (const InputError& error) {
         output.incidents.push_back(
-            {Trouble::library_error, {}, output.format, error.what(), std::vector{output.source}});
+            {IncidentKind::library_error, {}, output.format, error.what(), std::vector{output.source}});
       }
     }
   }

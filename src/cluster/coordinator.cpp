@@ -120,7 +120,8 @@ class Coordinator {
       pairs[place].transport = result.conditions["transport"];
       pairs[place].incident = groups[place].incident;
       if (result.status == Status::skipped && !pairs[place].incident) {
-        pairs[place].incident = Incident{Trouble::collective_unavailable, {}, "set-up", result.reason.value_or("")};
+        pairs[place].incident =
+            Incident{IncidentKind::collective_unavailable, {}, "set-up", result.reason.value_or("")};
       }
     }
     return true;

@@ -31,27 +31,27 @@ std::string warnings_in(std::string_view log) {
   return warnings;
 }
 
-Trouble nccl_trouble(std::string_view words, std::string_view version, int capability) {
+IncidentKind nccl_trouble(std::string_view words, std::string_view version, int capability) {
   const auto says = [text = lower(words)](std::initializer_list<const char*> phrases) {
     return std::ranges::any_of(phrases, [&](const char* phrase) { return contains(text, phrase); });
   };
   if (says({"uncorrectable", "gpu is lost", "fallen off", "disabled between nvlink connected"}))
-    return Trouble::collective_fault;
+    return IncidentKind::collective_fault;
   // The container's limits, the installation, the network's set-up, and the driver's or NCCL's own settings.
   if (says({"/dev/shm", "shared memory", "out of memory", "no space left", "too many open files", "not permitted",
             "cannot allocate", "driver version is insufficient", "no kernel image", "named symbol not found",
             "invalid device function", "unsupported toolchain", "no socket interface", "net plugin", "imex", "mnnvl",
             "duplicate gpu", "peer mapping resources", "busy or unavailable"}))
-    return Trouble::collective_unavailable;
+    return IncidentKind::collective_unavailable;
   // NCCL puts a failure to set up reduction in the switches down to the switches or their manager.
-  if (says({"nvls"})) return Trouble::collective_fault;
+  if (says({"nvls"})) return IncidentKind::collective_fault;
   // Before 2.26 its kernels ask for more shared memory than a GPU of capability 12.0 has.
   if (capability / 10 == 12 && !version.empty() && version_numbers(version) < std::vector{2, 26})
-    return Trouble::collective_unavailable;
+    return IncidentKind::collective_unavailable;
   // None of these comes from work on a GPU.
   if (says({"unhandled system error", "internal error", "invalid usage", "invalid argument", "not supported"}))
-    return Trouble::collective_unavailable;
-  return Trouble::collective_error;
+    return IncidentKind::collective_unavailable;
+  return IncidentKind::collective_error;
 }
 
 std::string last_warning_in(std::string_view log) {

@@ -91,7 +91,7 @@ Report replay_job(const run::RunOptions& options, Replay plan, double timeout_se
   for (auto& [gpu, answered, stopped] : selected) {
     if (!stopped && !locks.take(gpu->id(), gpu->device_file(options.probe.root))) {
       stopped = "another gpuvet run is loading it";
-      report.incidents.push_back({Trouble::locked, {gpu->id()}, admission_stage, *stopped});
+      report.incidents.push_back({IncidentKind::locked, {gpu->id()}, admission_stage, *stopped});
     }
     if (!stopped) free.push_back(gpu->id());
     report.results.push_back({.check = std::string(verdict::replay_check),

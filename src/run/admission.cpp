@@ -7,14 +7,14 @@ namespace gpuvet::run {
 namespace {
 
 std::optional<Incident> reason_not_to_load(const Gpu& gpu, bool force) {
-  const auto refusal = [&](Trouble kind, const std::string& why) {
+  const auto refusal = [&](IncidentKind kind, const std::string& why) {
     return Incident{.kind = kind, .gpus = {gpu.id()}, .stage = admission_stage, .detail = why};
   };
   if (gpu.usage.compute_mode.value_or(ComputeMode::shared) == ComputeMode::prohibited)
-    return refusal(Trouble::prohibited, "its compute mode is prohibited");
+    return refusal(IncidentKind::prohibited, "its compute mode is prohibited");
   if (gpu.mig_enabled.value_or(false) && !gpu.mig)
-    return refusal(Trouble::mig_empty, "MIG is on, and no instance can be seen");
-  if (const auto user = other_user(gpu); user && !force) return refusal(Trouble::in_use, *user);
+    return refusal(IncidentKind::mig_empty, "MIG is on, and no instance can be seen");
+  if (const auto user = other_user(gpu); user && !force) return refusal(IncidentKind::in_use, *user);
   return std::nullopt;
 }
 

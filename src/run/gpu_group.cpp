@@ -57,16 +57,17 @@ std::optional<Incident> GpuGroup::cause_among(const std::vector<Worker*>& worker
     if (!worker->reply.incident) continue;
     auto& incident = incidents.emplace_back(*worker->reply.incident);
     // An error of NCCL may be a neighbour's. Other trouble is the rank's own, unless one worker had all GPUs.
-    const bool common = incident.kind == Trouble::collective_hang || incident.kind == Trouble::collective_error ||
-                        incident.kind == Trouble::collective_unavailable ||
-                        incident.kind == Trouble::collective_fault || workers.size() == 1;
+    const bool common = incident.kind == IncidentKind::collective_hang ||
+                        incident.kind == IncidentKind::collective_error ||
+                        incident.kind == IncidentKind::collective_unavailable ||
+                        incident.kind == IncidentKind::collective_fault || workers.size() == 1;
     if (incident.gpus.empty() && !common) incident.gpus = {worker->command.gpu.id()};
   }
   if (incidents.empty()) return std::nullopt;
 
   // One that names its GPUs knows more than one that only saw the others stop, and a hang comes before their errors.
   auto cause = std::ranges::max(incidents, {}, [](const Incident& any) {
-    return std::pair(!any.gpus.empty(), any.kind != Trouble::collective_error);
+    return std::pair(!any.gpus.empty(), any.kind != IncidentKind::collective_error);
   });
   std::vector<std::string> named;
   std::ranges::copy_if(ids_, std::back_inserter(named), [&](const std::string& id) {

@@ -70,10 +70,10 @@ void GpuWorkers::attempt(const CheckSpec& spec, int number, const std::vector<Wo
     if (!worker->reply.incident) continue;
     add_incident(*worker);
     // The later checks would wait for the same file again.
-    if (worker->reply.incident->kind == Trouble::slow_load) worker->command.request.built_in = true;
+    if (worker->reply.incident->kind == IncidentKind::slow_load) worker->command.request.built_in = true;
     // A GPU that hung once would cost the timeout again in every later check.
-    if (worker->reply.incident->kind == Trouble::hang) gpu_of(worker).stopped = "the GPU hung in " + spec.id;
-    if (worker->reply.incident->kind == Trouble::in_use) gpu_of(worker).stopped = "a job started on it";
+    if (worker->reply.incident->kind == IncidentKind::hang) gpu_of(worker).stopped = "the GPU hung in " + spec.id;
+    if (worker->reply.incident->kind == IncidentKind::in_use) gpu_of(worker).stopped = "a job started on it";
   }
 }
 

@@ -32,7 +32,8 @@ bool is_joining_fabric(const Worker& reader) {
 
 /// A crash or a hang is always a finding. CUDA's ordinary refusals matter only to a run that needs CUDA.
 void keep_if_fatal(const Event& reply, std::vector<std::string> gpus, Report& report) {
-  if (!reply.incident || (reply.incident->kind != Trouble::crash && reply.incident->kind != Trouble::hang)) return;
+  if (!reply.incident || (reply.incident->kind != IncidentKind::crash && reply.incident->kind != IncidentKind::hang))
+    return;
   report.incidents.push_back(*reply.incident);
   report.incidents.back().gpus = std::move(gpus);
 }
@@ -76,7 +77,7 @@ void read_gpus(Supervisor& supervisor, const std::string& root, Report& report) 
       infer_address(node, readers.size(), gpu);
       if (auto incident = reader.reply.incident) {
         incident->gpus = {gpu.id()};
-        gpu.selected = incident->kind != Trouble::no_access;
+        gpu.selected = incident->kind != IncidentKind::no_access;
         report.incidents.push_back(*incident);
       }
       node.gpus.push_back(std::move(gpu));
@@ -108,7 +109,7 @@ void select_gpus(Supervisor& supervisor, const ProbeOptions& options, bool liste
     const auto why = options.visible_devices
                          ? "CUDA_VISIBLE_DEVICES=\"" + *options.visible_devices + "\" selects no GPU"
                          : "this process may open none of the GPUs";
-    report.incidents.push_back({.kind = Trouble::none_selected, .stage = selection_stage, .detail = why});
+    report.incidents.push_back({.kind = IncidentKind::none_selected, .stage = selection_stage, .detail = why});
   } else if (!options.gpus.empty()) {
     keep_named(gpus, options.gpus);
   }
@@ -125,11 +126,11 @@ void probe_node(Supervisor& supervisor, Worker& node_reader, const ProbeOptions&
   const auto& incident = node_reader.reply.incident;
   if (incident) report.incidents.push_back(*incident);
   // Some containers and embedded boards have CUDA without NVML.
-  const bool listed_by_cuda = incident && incident->kind == Trouble::no_nvml;
+  const bool listed_by_cuda = incident && incident->kind == IncidentKind::no_nvml;
   if (listed_by_cuda) {
     const auto listed = list_cuda(supervisor);
     node.gpus = listed.gpus.value_or(std::vector<Gpu>{});
-    if (listed.incident && listed.incident->kind != Trouble::cuda_unavailable)
+    if (listed.incident && listed.incident->kind != IncidentKind::cuda_unavailable)
       report.incidents.push_back(*listed.incident);
   } else {
     read_gpus(supervisor, options.root, report);

@@ -69,7 +69,7 @@ class Schedule {
   }
 
   void add_results_from_facts(const CheckSpec& spec) {
-    const bool no_nvml = std::ranges::count(run_.report.incidents, Trouble::no_nvml, &Incident::kind) > 0;
+    const bool no_nvml = std::ranges::count(run_.report.incidents, IncidentKind::no_nvml, &Incident::kind) > 0;
     for (const auto& selected : gpus_) {
       auto& result = run_.report.results.emplace_back(Result{.check = spec.id, .gpus = {selected.gpu->id()}});
       if (!no_nvml && selected.answered_nvml) continue;
@@ -109,7 +109,7 @@ class Schedule {
     for (const auto& selected : gpus_) {
       const auto cuts_it_off = [&](const Incident& incident) {
         return contains(incident.gpus, selected.gpu->id()) &&
-               (incident.kind == Trouble::hang || incident.kind == Trouble::gpu_lost);
+               (incident.kind == IncidentKind::hang || incident.kind == IncidentKind::gpu_lost);
       };
       if (selected.answered_nvml && std::ranges::none_of(run_.report.incidents, cuts_it_off))
         reachable.push_back(selected.gpu);

@@ -34,19 +34,20 @@ Incident describe_death(os::Child& process) {
   os::Child::stop({&process}, signal_patience, {0, SIGKILL});
   const int status = process.ended().value_or(0);
   if (!WIFSIGNALED(status)) {
-    return {.kind = Trouble::crash, .detail = fmt::format("the worker left with status {}", WEXITSTATUS(status))};
+    return {.kind = IncidentKind::crash, .detail = fmt::format("the worker left with status {}", WEXITSTATUS(status))};
   }
   // These come from a person, a scheduler or the kernel's out-of-memory killer, and never from the GPU.
   const int signal = WTERMSIG(status);
   const bool from_outside = signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-  return {.kind = from_outside ? Trouble::killed : Trouble::crash,
+  return {.kind = from_outside ? IncidentKind::killed : IncidentKind::crash,
           .detail = fmt::format("the worker got signal {} ({})", signal, strsignal(signal))};
 }
 
 /// The dynamic loader holds a lock while it reads a library, which can stop every other thread of the worker too.
 Incident describe_silence(const Worker& worker, double seconds) {
-  if (worker.loading.empty()) return {.kind = Trouble::hang, .detail = fmt::format("no progress for {:g} s", seconds)};
-  return {.kind = Trouble::slow_load,
+  if (worker.loading.empty())
+    return {.kind = IncidentKind::hang, .detail = fmt::format("no progress for {:g} s", seconds)};
+  return {.kind = IncidentKind::slow_load,
           .stage = "loading a library",
           .detail = fmt::format("reading {} made no progress for {:g} s", worker.loading, seconds)};
 }
@@ -57,7 +58,7 @@ bool stops_all(const std::vector<Worker*>& workers) {
     return worker->reply.done && (worker->reply.incident || (worker->reply.result && !worker->reply.result->ran()));
   };
   const auto saw_hang = [](const Worker* worker) {
-    return worker->reply.incident && worker->reply.incident->kind == Trouble::collective_hang;
+    return worker->reply.incident && worker->reply.incident->kind == IncidentKind::collective_hang;
   };
   return std::ranges::any_of(workers, gave_up) && std::ranges::none_of(workers, saw_hang);
 }
@@ -75,7 +76,7 @@ void listen_to(Worker& worker) {
       }
     }
   } catch (const InputError& error) {
-    const Incident garbled{.kind = Trouble::crash, .detail = std::string("a garbled message: ") + error.what()};
+    const Incident garbled{.kind = IncidentKind::crash, .detail = std::string("a garbled message: ") + error.what()};
     absorb(worker.reply, {.done = true, .incident = garbled});
   }
 }

@@ -55,7 +55,7 @@ void WatchSession::take_sample() {
 void WatchSession::record() {
   take_sample();
   // Reading the machine would only hang again. It meets any other failure too, and says more about it.
-  if (!failures_.empty() && failures_.back().kind == Trouble::hang) return;
+  if (!failures_.empty() && failures_.back().kind == IncidentKind::hang) return;
   failures_.clear();
   probe_node(supervisor_, node_reader_, options_.machine.probe, report_);
   report_.finished = !supervisor_.interrupted();

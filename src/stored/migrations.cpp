@@ -15,7 +15,7 @@ bool is_from_0_1(const std::string& version) { return version_numbers(version) <
 
 /// The first release took fewer of NCCL's errors for faults of the set-up.
 void classify_again(Incident& incident, const std::vector<Result>& results, int capability) {
-  if (incident.kind != Trouble::collective_error) return;
+  if (incident.kind != IncidentKind::collective_error) return;
   std::string version;
   for (const auto& result : results) {
     if (result.conditions.contains("nccl")) version = result.conditions.at("nccl");

@@ -7,15 +7,15 @@
 namespace gpuvet::worker {
 namespace {
 
-Trouble cuda_trouble(cudaError_t code, bool starting) {
+IncidentKind cuda_trouble(cudaError_t code, bool starting) {
   switch (code) {
-    case cudaErrorSystemNotReady: return Trouble::fabric_not_ready;
-    case cudaErrorSystemDriverMismatch: return Trouble::driver_mismatch;
-    case cudaErrorDevicesUnavailable: return Trouble::in_use;
-    case cudaErrorMemoryAllocation: return Trouble::out_of_memory;
-    case cudaErrorNoKernelImageForDevice: return Trouble::unsupported_gpu;
+    case cudaErrorSystemNotReady: return IncidentKind::fabric_not_ready;
+    case cudaErrorSystemDriverMismatch: return IncidentKind::driver_mismatch;
+    case cudaErrorDevicesUnavailable: return IncidentKind::in_use;
+    case cudaErrorMemoryAllocation: return IncidentKind::out_of_memory;
+    case cudaErrorNoKernelImageForDevice: return IncidentKind::unsupported_gpu;
     case cudaErrorUnsupportedPtxVersion:
-    case cudaErrorCallRequiresNewerDriver: return Trouble::driver_too_old;
+    case cudaErrorCallRequiresNewerDriver: return IncidentKind::driver_too_old;
     case cudaErrorECCUncorrectable:
     case cudaErrorNvlinkUncorrectable:
     case cudaErrorIllegalAddress:
@@ -25,10 +25,10 @@ Trouble cuda_trouble(cudaError_t code, bool starting) {
     case cudaErrorInvalidPc:
     case cudaErrorHardwareStackError:
     case cudaErrorLaunchFailure:
-    case cudaErrorLaunchTimeout: return Trouble::gpu_error;
+    case cudaErrorLaunchTimeout: return IncidentKind::gpu_error;
     // At start-up this mostly means that the nvidia_uvm module or its device file is missing.
-    case cudaErrorUnknown: return starting ? Trouble::cuda_unavailable : Trouble::gpu_error;
-    default: return starting ? Trouble::cuda_unavailable : Trouble::library_error;
+    case cudaErrorUnknown: return starting ? IncidentKind::cuda_unavailable : IncidentKind::gpu_error;
+    default: return starting ? IncidentKind::cuda_unavailable : IncidentKind::library_error;
   }
 }
 
@@ -40,8 +40,8 @@ Incident cuda_incident(const gpu::CudaError& error, bool starting) {
   // The runtime gives this one code for a driver that is old and for none at all.
   int driver = 0;
   cudaDriverGetVersion(&driver);
-  if (driver == 0) return {.kind = Trouble::cuda_unavailable, .detail = "libcuda.so.1 cannot be loaded"};
-  return {.kind = Trouble::driver_too_old,
+  if (driver == 0) return {.kind = IncidentKind::cuda_unavailable, .detail = "libcuda.so.1 cannot be loaded"};
+  return {.kind = IncidentKind::driver_too_old,
           .detail = fmt::format("the driver runs CUDA {}, and this gpuvet was built with CUDA {}",
                                 cuda_version_text(driver), cuda_version_text(CUDART_VERSION))};
 }

@@ -13,7 +13,7 @@ class Lookout {
  public:
   explicit Lookout(const inventory::NvmlGpu& gpu);
 
-  bool sees_newcomer() const { return seen_; }
+  bool gpu_is_taken() const { return seen_; }
   /// Once it does.
   double seconds_since_sighting() const { return since_sighting_.seconds(); }
 

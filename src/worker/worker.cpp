@@ -89,7 +89,7 @@ class Server {
     } catch (const gpu::CudaError& error) {
       reply.incident = cuda_incident(error, command.task != Task::run_check);
     } catch (const std::exception& error) {
-      reply.incident = Incident{.kind = Trouble::library_error, .detail = error.what()};
+      reply.incident = Incident{.kind = IncidentKind::library_error, .detail = error.what()};
     }
     reply.done = true;
     tell(reply);
@@ -126,7 +126,7 @@ class Server {
     if (!device.known()) {
       blank.uuid = blank.pci = blank.name = device.why();
       // A scheduler hides a GPU by refusing its device file. One that NVML counts and cannot reach otherwise is lost.
-      const auto kind = device.why().kind == Absence::no_permission ? Trouble::no_access : Trouble::gpu_lost;
+      const auto kind = device.why().kind == Absence::no_permission ? IncidentKind::no_access : IncidentKind::gpu_lost;
       return {.gpus = std::vector{blank}, .incident = Incident{.kind = kind, .detail = device.why().text()}};
     }
     const inventory::NvmlGpu reader(nvml(), *device);
@@ -138,12 +138,12 @@ class Server {
     if (const auto node = reader.own_numa_node(); node.known() && !read.mig)
       read.memory.page_cache_bytes = inventory::page_cache_bytes(command.root, *node);
     if (nvml().loss()) {
-      reply.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail};
+      reply.incident = Incident{.kind = IncidentKind::gpu_lost, .detail = nvml().loss()->detail};
     } else if (!read.uuid.known() || (read.memory.total_bytes.why().kind == Absence::error &&
                                       read.thermal.gpu_c.why().kind == Absence::error)) {
       const auto& why = read.uuid.known() ? read.memory.total_bytes.why() : read.uuid.why();
       reply.incident =
-          Incident{.kind = Trouble::library_error, .detail = "the GPU's facts cannot be read: " + why.text()};
+          Incident{.kind = IncidentKind::library_error, .detail = "the GPU's facts cannot be read: " + why.text()};
     }
     return reply;
   }
@@ -164,7 +164,7 @@ class Server {
     const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByIndex_v2), static_cast<unsigned>(gpu.index));
     gpu.after_load = device.known() ? inventory::NvmlGpu(nvml(), *device).counters()
                                     : Counters{.ecc = {.volatile_uncorrected = device.why()}};
-    if (nvml().loss()) return {.incident = Incident{.kind = Trouble::gpu_lost, .detail = nvml().loss()->detail}};
+    if (nvml().loss()) return {.incident = Incident{.kind = IncidentKind::gpu_lost, .detail = nvml().loss()->detail}};
     return {.gpus = std::vector{gpu}};
   }
 
@@ -195,7 +195,7 @@ class Server {
     const auto& gpu = command.gpu;
     const bool load = command.request.level != Level::passive;
     tell({.stage = "CUDA start-up"});
-    Incident locked{.kind = Trouble::locked, .detail = "another gpuvet run is loading it"};
+    Incident locked{.kind = IncidentKind::locked, .detail = "another gpuvet run is loading it"};
     for (const auto& wanted : command.gpus_to_lock) {
       if (!lock(wanted, command)) locked.gpus.push_back(wanted.id());
     }
@@ -219,7 +219,8 @@ class Server {
     stream.wait();
     if (command.group.empty() && !gpu.memory.used_bytes.known() && !command.request.force &&
         holds_foreign_memory(*listed.gpus)) {
-      return {.incident = Incident{.kind = Trouble::in_use, .detail = "CUDA shows that much of its memory is held"}};
+      return {.incident =
+                  Incident{.kind = IncidentKind::in_use, .detail = "CUDA shows that much of its memory is held"}};
     }
     const auto card = gpu.mig ? gpu.mig->card_uuid.value_or("") : gpu.id();
     const auto device = nvml().get<nvmlDevice_t>(NVML(nvmlDeviceGetHandleByUUID), card.c_str());
@@ -270,7 +271,7 @@ class Server {
     checks::Context context(
         check->spec, command, sampled_ ? &*sampled_ : nullptr,
         {[&](const Event& event) { tell(with_telemetry(event)); }, [this](const Event& event) { return meet(event); },
-         [this] { return lookout_ && lookout_->sees_newcomer(); }, [&] { prepare_after(check, command); }});
+         [this] { return lookout_ && lookout_->gpu_is_taken(); }, [&] { prepare_after(check, command); }});
     for (const auto& [id, preparation] : prepared_) {
       if (!check->bears_a_busy_host) preparation.wait();
     }
@@ -281,10 +282,10 @@ class Server {
       context.give_way();
       check->run(context);
       context.give_way();
-    } catch (const checks::Newcomer&) {
+    } catch (const checks::GpuTaken&) {
       const auto detail = fmt::format("a job started on it, and gpuvet gave its memory back within {:.0f} ms",
                                       1000 * lookout_->seconds_since_sighting());
-      return {.result = result, .incident = Incident{.kind = Trouble::in_use, .detail = detail}};
+      return {.result = result, .incident = Incident{.kind = IncidentKind::in_use, .detail = detail}};
     } catch (const checks::Skip& skip) {
       result.status = Status::skipped;
       result.reason = skip.what();

@@ -32,7 +32,7 @@ inline ClusterReport searched(int nodes, const std::map<int, double>& shares, do
       EXPECT_TRUE(busy.insert(pair.one).second && busy.insert(pair.other).second);
       pair.bus_gb_per_s = usual * std::min(share(pair.one), share(pair.other)) * noise(random);
       pair.transport = transport;
-      if (*pair.bus_gb_per_s == 0) pair.incident = Incident{Trouble::collective_hang, {}, "set-up", "no progress"};
+      if (*pair.bus_gb_per_s == 0) pair.incident = Incident{IncidentKind::collective_hang, {}, "set-up", "no progress"};
     }
     report.rounds.push_back(round);
   }

@@ -154,12 +154,12 @@ void Communicator::note_transports() {
 void Communicator::check(ncclResult_t status) {
   if (status == ncclSuccess) return;
   const std::scoped_lock lock(mutex_);
-  fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
+  fail(IncidentKind::collective_error, NCCL(ncclGetErrorString)(status));
 }
 
 void Communicator::fail_with(const gpu::CudaError& error) {
   const std::scoped_lock lock(mutex_);
-  fail(Trouble::collective_error, error.what());
+  fail(IncidentKind::collective_error, error.what());
 }
 
 void Communicator::watch(const std::stop_token& stop) {
@@ -171,11 +171,11 @@ void Communicator::watch(const std::stop_token& stop) {
     ncclResult_t status = ncclSuccess;
     if (handle_ != nullptr) NCCL(ncclCommGetAsyncError)(handle_, &status);
     if (status != ncclSuccess && status != ncclInProgress)
-      fail(Trouble::collective_error, NCCL(ncclGetErrorString)(status));
+      fail(IncidentKind::collective_error, NCCL(ncclGetErrorString)(status));
     // NCCL's device code is read from disk as it starts.
     if (const auto before = std::exchange(pages, reads_from_disk()); starting_ && pages != before) quiet_ = {};
     const double limit = context_.patience().count() * (starting_ ? start_up_timeouts : 1);
-    if (quiet_.seconds() > limit) fail(Trouble::collective_hang, fmt::format("no progress for {:.3g} s", limit));
+    if (quiet_.seconds() > limit) fail(IncidentKind::collective_hang, fmt::format("no progress for {:.3g} s", limit));
     if (starting_ && since_note.seconds() > context_.patience().count() / 8) {
       since_note = {};
       context_.progress("collective " + doing_);
@@ -183,15 +183,15 @@ void Communicator::watch(const std::stop_token& stop) {
   }
 }
 
-void Communicator::fail(Trouble kind, const std::string& what) {
+void Communicator::fail(IncidentKind kind, const std::string& what) {
   auto warning = formats::last_warning_in(runtime().log.text());
   if (warning.empty()) warning = trim(NCCL(ncclGetLastError)(nullptr));
   runtime().log.pass_on();
-  if (kind == Trouble::collective_error)
+  if (kind == IncidentKind::collective_error)
     kind = formats::nccl_trouble(what + warning + formats::warnings_in(runtime().log.text()), version_,
                                  context_.cuda().capability());
   // The first report ends all ranks. Neighbours of a rank that knows the cause see only a closed socket, so they wait.
-  if (kind == Trouble::collective_error) std::this_thread::sleep_for(context_.patience() / 32);
+  if (kind == IncidentKind::collective_error) std::this_thread::sleep_for(context_.patience() / 32);
   // Aborting ends NCCL's kernels, and can hang too.
   // A new thread starts on device 0, where it would open a context on another rank's GPU.
   const auto aborted = std::async(std::launch::async, [this] {
@@ -204,9 +204,9 @@ void Communicator::fail(Trouble kind, const std::string& what) {
     cudaStreamSynchronize(stream_);
   });
   const auto deadline =
-      std::chrono::steady_clock::now() + context_.patience() / (kind == Trouble::collective_unavailable ? 128 : 8);
+      std::chrono::steady_clock::now() + context_.patience() / (kind == IncidentKind::collective_unavailable ? 128 : 8);
   aborted.wait_until(deadline);
-  const bool stuck = idle.wait_until(deadline) == std::future_status::timeout && kind == Trouble::collective_hang;
+  const bool stuck = idle.wait_until(deadline) == std::future_status::timeout && kind == IncidentKind::collective_hang;
   context_.abandon(
       {.incident =
            Incident{kind, stuck ? std::vector{context_.gpu().id()} : std::vector<std::string>{}, "collective " + doing_,

@@ -47,7 +47,7 @@ class Communicator {
   void exchange(const void* input, int receiver, void* output, int sender, std::size_t count);
   void check(ncclResult_t status);
   void watch(const std::stop_token& stop);
-  [[noreturn]] void fail(Trouble kind, const std::string& what);
+  [[noreturn]] void fail(IncidentKind kind, const std::string& what);
 
   Context& context_;
   const os::Library& library_;

@@ -15,7 +15,7 @@ class ShortQueue {
  public:
   explicit ShortQueue(const Context& context) : context_(context) {}
 
-  /// Waits for the step before the last. Throws Newcomer.
+  /// Waits for the step before the last. Throws GpuTaken.
   void end_step() {
     ends_[steps_ % ends_.size()].record(context_.stream());
     if (++steps_ >= ends_.size()) gpu::check(cudaEventSynchronize(ends_[steps_ % ends_.size()]), "waiting for the GPU");

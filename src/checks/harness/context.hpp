@@ -21,7 +21,7 @@ struct Skip : std::runtime_error {
 };
 
 /// Thrown where a job has started on the GPU. Nothing but the worker catches it.
-struct Newcomer : std::exception {};
+struct GpuTaken : std::exception {};
 
 /// How a check reaches the supervisor.
 struct Uplink {
@@ -29,7 +29,7 @@ struct Uplink {
   std::function<void(const Event&)> tell;
   /// Waits for the workers of the other GPUs, and returns what each of them offers, this one included.
   std::function<std::vector<std::string>(const Event& with_offer)> meet;
-  std::function<bool()> sees_newcomer = [] { return false; };
+  std::function<bool()> gpu_is_taken = [] { return false; };
   /// Starts Check::prepare of the checks that are still to run. They have all ended before a timed check begins.
   std::function<void()> prepare_later_checks = [] {};
 };
@@ -55,9 +55,9 @@ class Context {
     give_way();
     uplink_.tell({.note = note});
   }
-  /// Throws Newcomer, as progress() does too.
+  /// Throws GpuTaken, as progress() does too.
   void give_way() const {
-    if (uplink_.sees_newcomer()) throw Newcomer();
+    if (uplink_.gpu_is_taken()) throw GpuTaken();
   }
 
   /// For a check that times nothing, so that slow set-ups can run beside it.

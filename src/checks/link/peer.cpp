@@ -109,19 +109,19 @@ class PeerSurvey {
       const std::vector gpus{group_[pairs[place].one].id(), group_[pairs[place].other].id()};
       if (!ends_in_time(running[place])) {
         if (!fault)
-          fault = {Trouble::peer_hang,
+          fault = {IncidentKind::peer_hang,
                    {},
                    "link.peer",
                    fmt::format("copies did not end in {:.3g} s", context_.patience().count())};
-        if (fault->kind == Trouble::peer_hang) fault->gpus.insert(fault->gpus.end(), gpus.begin(), gpus.end());
+        if (fault->kind == IncidentKind::peer_hang) fault->gpus.insert(fault->gpus.end(), gpus.begin(), gpus.end());
         continue;
       }
       try {
         for (const auto& figure : running[place].get()) record(figure);
       } catch (const gpu::CudaError& error) {
         if (!fault)
-          fault = {error.code == cudaErrorMemoryAllocation ? Trouble::out_of_memory : Trouble::peer_error, gpus,
-                   "link.peer", error.what()};
+          fault = {error.code == cudaErrorMemoryAllocation ? IncidentKind::out_of_memory : IncidentKind::peer_error,
+                   gpus, "link.peer", error.what()};
       }
     }
     if (fault) context_.abandon({.result = context_.result(), .incident = fault});

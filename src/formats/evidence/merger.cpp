@@ -192,7 +192,7 @@ void mark_if_only_excerpts(const std::vector<ParsedOutput>& outputs, Report& rep
     excerpt = &output;
   }
   if (excerpt != nullptr)
-    report.incidents.push_back({Trouble::library_error,
+    report.incidents.push_back({IncidentKind::library_error,
                                 {},
                                 excerpt->format,
                                 "only a part of the output is here",

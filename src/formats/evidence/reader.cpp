@@ -78,7 +78,7 @@ Gpu& Reader::numbered_gpu(std::size_t place) {
   return gpus[place];
 }
 
-void Reader::add_incident(Trouble kind, std::string detail, std::vector<std::string> gpus) {
+void Reader::add_incident(IncidentKind kind, std::string detail, std::vector<std::string> gpus) {
   constexpr std::size_t max_incidents = 64, longest_detail = 600;
   if (output.incidents.size() == max_incidents) return;
   detail.resize(std::min(detail.size(), longest_detail));
@@ -86,8 +86,8 @@ void Reader::add_incident(Trouble kind, std::string detail, std::vector<std::str
 }
 
 void Reader::mark_incomplete(const std::string& why) {
-  if (std::ranges::count(output.incidents, Trouble::library_error, &Incident::kind) > 0) return;
-  output.incidents.push_back({Trouble::library_error, {}, output.format, why, std::vector{output.source}});
+  if (std::ranges::count(output.incidents, IncidentKind::library_error, &Incident::kind) > 0) return;
+  output.incidents.push_back({IncidentKind::library_error, {}, output.format, why, std::vector{output.source}});
 }
 
 }  // namespace gpuvet::formats

@@ -59,7 +59,7 @@ class Reader {
   /// The GPU at this place, for a tool that only numbers them. Those before it are added too.
   Gpu& numbered_gpu(std::size_t place);
   /// At the present line.
-  void add_incident(Trouble kind, std::string detail, std::vector<std::string> gpus = {});
+  void add_incident(IncidentKind kind, std::string detail, std::vector<std::string> gpus = {});
   /// The output is cut short or damaged, so the verdict is at best incomplete.
   void mark_incomplete(const std::string& why);
 

@@ -178,7 +178,7 @@ void Splitter::close_bug_report(Stream& stream, bool is_whole) {
   auto output = *std::exchange(stream.bug_report, std::nullopt);
   if (!is_whole)
     output.incidents.push_back(
-        {Trouble::library_error, {}, output.format, "it ends before its last line", std::vector{output.source}});
+        {IncidentKind::library_error, {}, output.format, "it ends before its last line", std::vector{output.source}});
   stream.outputs.add(std::move(output));
   stream.is_in_old_section = false;
   stream.logs.start_new_logs();

@@ -10,13 +10,13 @@
 namespace gpuvet::inventory {
 namespace {
 
-Trouble start_trouble(nvmlReturn_t code) {
+IncidentKind start_trouble(nvmlReturn_t code) {
   switch (code) {
-    case NVML_ERROR_DRIVER_NOT_LOADED: return Trouble::no_driver;
-    case NVML_ERROR_LIB_RM_VERSION_MISMATCH: return Trouble::driver_mismatch;
-    case NVML_ERROR_GPU_IS_LOST: return Trouble::gpu_lost;
+    case NVML_ERROR_DRIVER_NOT_LOADED: return IncidentKind::no_driver;
+    case NVML_ERROR_LIB_RM_VERSION_MISMATCH: return IncidentKind::driver_mismatch;
+    case NVML_ERROR_GPU_IS_LOST: return IncidentKind::gpu_lost;
     // A container that has lost its devices gets "unknown error", which says nothing of the hardware.
-    default: return Trouble::no_access;
+    default: return IncidentKind::no_access;
   }
 }
 
@@ -55,7 +55,7 @@ Nvml::Nvml() : library_("libnvidia-ml.so.1") {
   auto* start = library_.find<decltype(nvmlInit_v2)>("nvmlInit_v2");
   if (start == nullptr) {
     unavailable_ = {Absence::library_missing, "libnvidia-ml.so.1"};
-    failure_ = Incident{Trouble::no_nvml, {}, "NVML start-up", "libnvidia-ml.so.1 cannot be loaded"};
+    failure_ = Incident{IncidentKind::no_nvml, {}, "NVML start-up", "libnvidia-ml.so.1 cannot be loaded"};
     return;
   }
   auto code = start();

@@ -85,7 +85,7 @@ void reset_statuses(Result& result);
 void take_worst_status(Result& result);
 
 /// The code and severity of an incident.
-std::pair<FindingKind, Severity> meaning_of(Trouble trouble);
+std::pair<FindingKind, Severity> meaning_of(IncidentKind trouble);
 
 /// A healthy H100 had 9 replays. At the error rate that PCIe allows, a full gen5 link has about 30 a minute.
 constexpr std::int64_t link_errors_per_minute = 100;

@@ -43,7 +43,7 @@ TEST(HostChecks, OneThatHangsKeepsItsFiguresAndTheNextOneRuns) {
   EXPECT_TRUE(report.results[1].ran());
   ASSERT_FALSE(report.incidents.empty());
   const auto& hang = report.incidents.back();
-  EXPECT_EQ(std::tuple(hang.kind, hang.stage, hang.gpus.size()), std::tuple(Trouble::hang, "host.hang", 0));
+  EXPECT_EQ(std::tuple(hang.kind, hang.stage, hang.gpus.size()), std::tuple(IncidentKind::hang, "host.hang", 0));
 }
 
 }  // namespace

@@ -56,9 +56,9 @@ constexpr auto planted_faults = std::to_array<Fault>({
     [](Report& report, int) { scale(report.results.back().metrics[0], 0.05); },
     [](Report& report, int) { report.node.software.kernel_module = std::string("1.0"); },
     [](Report& report, int gpu) {
-      report.incidents.push_back({Trouble::in_use, {uuid(gpu)}, admission_stage, "busy"});
+      report.incidents.push_back({IncidentKind::in_use, {uuid(gpu)}, admission_stage, "busy"});
     },
-    [](Report& report, int gpu) { report.incidents.push_back({Trouble::gpu_lost, {uuid(gpu)}, "NVML", "lost"}); },
+    [](Report& report, int gpu) { report.incidents.push_back({IncidentKind::gpu_lost, {uuid(gpu)}, "NVML", "lost"}); },
     log_xid<31>,
     log_xid<74>,
     log_xid<79>,

@@ -28,7 +28,7 @@ class FabricManagerReader : public Reader {
 
   void read_version_mismatch(const Match& line) {
     log_at(line);
-    if (output.incidents.empty()) add_incident(Trouble::fabric_not_ready, line.text("message"));
+    if (output.incidents.empty()) add_incident(IncidentKind::fabric_not_ready, line.text("message"));
   }
 
   /// An error that has no rule is reported as not understood, unless it is old.

@@ -82,8 +82,8 @@ class GpuBurnReader : public Reader {
     static const Pattern of_the_gpu{"(?i)uncorrectable"};
     const auto message = valid_utf8(trim(line.whole()));
     if (!output.incidents.empty()) return;
-    if (of_the_gpu.found_in(message)) return add_incident(Trouble::gpu_error, message);
-    add_incident(line.has("start") ? Trouble::cuda_unavailable : Trouble::library_error, message);
+    if (of_the_gpu.found_in(message)) return add_incident(IncidentKind::gpu_error, message);
+    add_incident(line.has("start") ? IncidentKind::cuda_unavailable : IncidentKind::library_error, message);
   }
 
   void finish() override {

@@ -101,7 +101,7 @@ void SampleReader::note_state(const SmiGpu& read, std::size_t place, const Sourc
   if (read.damage) mark_incomplete("it is cut short or damaged: " + *read.damage);
   const std::vector gpus{own_gpu(place)};
   if (read.loss && std::ranges::count(output.incidents, gpus, &Incident::gpus) == 0)
-    output.incidents.push_back({Trouble::gpu_lost, gpus, output.format, *read.loss, std::vector{source}});
+    output.incidents.push_back({IncidentKind::gpu_lost, gpus, output.format, *read.loss, std::vector{source}});
 }
 
 void SampleReader::set_versions(std::string_view driver, std::string_view cuda) {

@@ -129,7 +129,7 @@ class LspciReader : public Reader {
     };
     if (std::ranges::count_if(functions_, &PciFunction::is_nvidia_gpu) > 1 || model.is_data_centre() ||
         (std::ranges::none_of(functions_, draws) && !model.is_mobile() && !contains(function.description, "Mobile")))
-      output.incidents.push_back({Trouble::gpu_lost,
+      output.incidents.push_back({IncidentKind::gpu_lost,
                                   {own_gpu(output.node.gpus.size() - 1)},
                                   "lspci",
                                   "it no longer answers on the PCI bus",

@@ -126,7 +126,7 @@ class NcclTestsReader : public Reader {
     const bool failed_to_start = largest_.bytes == 0 && detail.starts_with("CUDA") && !contains(words, "ecc") &&
                                  !contains(words, "uncorrectable");
     const auto kind =
-        failed_to_start ? Trouble::collective_unavailable : nccl_trouble(detail, result_.conditions["nccl"], 0);
+        failed_to_start ? IncidentKind::collective_unavailable : nccl_trouble(detail, result_.conditions["nccl"], 0);
     output.incidents.push_back({kind, {}, output.format, valid_utf8(detail), std::vector{failure_->source}});
   }
 

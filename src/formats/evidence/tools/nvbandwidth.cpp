@@ -54,7 +54,7 @@ class NvbandwidthResults : public Base {
     if (contains(message, "Invalid value when checking the pattern")) {
       wrong_value_line_ = this->here();
     } else if (!message.empty() && output.incidents.empty()) {
-      this->add_incident(of_the_gpu.found_in(message) ? Trouble::gpu_error : Trouble::library_error,
+      this->add_incident(of_the_gpu.found_in(message) ? IncidentKind::gpu_error : IncidentKind::library_error,
                          valid_utf8(message));
     }
   }

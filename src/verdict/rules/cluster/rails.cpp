@@ -14,8 +14,8 @@ std::map<std::string, Severity> judge_rails(const ClusterReport& report, Finding
   std::map<Card, double> best;
   std::map<Card, std::vector<Card>> partners;
   for (const auto& pair : report.rail_pairs) {
-    if (pair.incident &&
-        (pair.incident->kind == Trouble::collective_unavailable || pair.incident->kind == Trouble::slow_load)) {
+    if (pair.incident && (pair.incident->kind == IncidentKind::collective_unavailable ||
+                          pair.incident->kind == IncidentKind::slow_load)) {
       findings.not_seen({}, "network cards", pair.incident->detail);
       continue;
     }

@@ -65,7 +65,7 @@ bool has_unready_fabric(const Findings& findings) {
 }
 
 void judge_fabric(const Report& report, const Gpu& gpu, Findings& findings) {
-  if (std::ranges::count(report.incidents, Trouble::fabric_not_ready, &Incident::kind) == 0)
+  if (std::ranges::count(report.incidents, IncidentKind::fabric_not_ready, &Incident::kind) == 0)
     judge_registration(report.node, gpu, findings);
 
   const auto faults = gpu.fabric.faults.value_or({});

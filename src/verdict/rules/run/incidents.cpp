@@ -12,35 +12,35 @@
 
 namespace gpuvet::verdict {
 
-std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
+std::pair<FindingKind, Severity> meaning_of(IncidentKind trouble) {
   switch (trouble) {
-    case Trouble::no_driver: return {code.driver_missing, Severity::warn};
-    case Trouble::driver_mismatch: return {code.driver_mismatch, Severity::fail};
-    case Trouble::driver_too_old: return {code.driver_too_old, Severity::warn};
-    case Trouble::no_access: return {code.gpu_no_access, Severity::warn};
-    case Trouble::no_nvml: return {code.driver_no_nvml, Severity::info};
-    case Trouble::none_selected: return {code.gpu_none_selected, Severity::warn};
-    case Trouble::fabric_not_ready: return {code.fabric_not_ready, Severity::fail};
-    case Trouble::unsupported_gpu: return {code.gpu_unsupported, Severity::warn};
-    case Trouble::cuda_unavailable: return {code.cuda_unavailable, Severity::warn};
-    case Trouble::in_use: return {code.gpu_in_use, Severity::warn};
-    case Trouble::locked: return {code.gpu_locked, Severity::warn};
-    case Trouble::prohibited: return {code.gpu_prohibited, Severity::warn};
-    case Trouble::mig_empty: return {code.gpu_mig_empty, Severity::warn};
-    case Trouble::out_of_memory: return {code.run_out_of_memory, Severity::warn};
-    case Trouble::gpu_lost: return {code.gpu_lost, Severity::fail};
-    case Trouble::gpu_error: return {code.gpu_error, Severity::fail};
-    case Trouble::crash: return {code.run_crash, Severity::fail};
-    case Trouble::killed: return {code.run_killed, Severity::warn};
-    case Trouble::hang: return {code.run_hang, Severity::fail};
-    case Trouble::peer_hang: return {code.peer_hang, Severity::fail};
-    case Trouble::peer_error: return {code.peer_error, Severity::fail};
-    case Trouble::collective_hang: return {code.collective_hang, Severity::fail};
-    case Trouble::collective_error:
-    case Trouble::collective_fault: return {code.collective_error, Severity::fail};
-    case Trouble::collective_unavailable: return {code.collective_unavailable, Severity::warn};
-    case Trouble::slow_load: return {code.run_slow_load, Severity::warn};
-    case Trouble::library_error: break;
+    case IncidentKind::no_driver: return {code.driver_missing, Severity::warn};
+    case IncidentKind::driver_mismatch: return {code.driver_mismatch, Severity::fail};
+    case IncidentKind::driver_too_old: return {code.driver_too_old, Severity::warn};
+    case IncidentKind::no_access: return {code.gpu_no_access, Severity::warn};
+    case IncidentKind::no_nvml: return {code.driver_no_nvml, Severity::info};
+    case IncidentKind::none_selected: return {code.gpu_none_selected, Severity::warn};
+    case IncidentKind::fabric_not_ready: return {code.fabric_not_ready, Severity::fail};
+    case IncidentKind::unsupported_gpu: return {code.gpu_unsupported, Severity::warn};
+    case IncidentKind::cuda_unavailable: return {code.cuda_unavailable, Severity::warn};
+    case IncidentKind::in_use: return {code.gpu_in_use, Severity::warn};
+    case IncidentKind::locked: return {code.gpu_locked, Severity::warn};
+    case IncidentKind::prohibited: return {code.gpu_prohibited, Severity::warn};
+    case IncidentKind::mig_empty: return {code.gpu_mig_empty, Severity::warn};
+    case IncidentKind::out_of_memory: return {code.run_out_of_memory, Severity::warn};
+    case IncidentKind::gpu_lost: return {code.gpu_lost, Severity::fail};
+    case IncidentKind::gpu_error: return {code.gpu_error, Severity::fail};
+    case IncidentKind::crash: return {code.run_crash, Severity::fail};
+    case IncidentKind::killed: return {code.run_killed, Severity::warn};
+    case IncidentKind::hang: return {code.run_hang, Severity::fail};
+    case IncidentKind::peer_hang: return {code.peer_hang, Severity::fail};
+    case IncidentKind::peer_error: return {code.peer_error, Severity::fail};
+    case IncidentKind::collective_hang: return {code.collective_hang, Severity::fail};
+    case IncidentKind::collective_error:
+    case IncidentKind::collective_fault: return {code.collective_error, Severity::fail};
+    case IncidentKind::collective_unavailable: return {code.collective_unavailable, Severity::warn};
+    case IncidentKind::slow_load: return {code.run_slow_load, Severity::warn};
+    case IncidentKind::library_error: break;
   }
   return {code.run_error, Severity::warn};
 }
@@ -48,7 +48,7 @@ std::pair<FindingKind, Severity> meaning_of(Trouble trouble) {
 namespace {
 
 bool is_absent_driver(const Incident& incident) {
-  return incident.kind == Trouble::no_driver || incident.kind == Trouble::no_nvml;
+  return incident.kind == IncidentKind::no_driver || incident.kind == IncidentKind::no_nvml;
 }
 
 /// Says which it is: no GPU, or no driver.
@@ -78,7 +78,7 @@ Incident traced_to_loss(const Report& report, Incident incident) {
       report.results, [](const Result& result) { return result.gpus.size() > 1 && result.status == Status::error; });
   if (broken == report.results.end() || broken->reason != incident.detail) return incident;
   for (const auto& loss : report.incidents) {
-    if (loss.kind == Trouble::gpu_lost && !loss.gpus.empty() && contains(broken->gpus, loss.gpus.front()))
+    if (loss.kind == IncidentKind::gpu_lost && !loss.gpus.empty() && contains(broken->gpus, loss.gpus.front()))
       incident.gpus = loss.gpus;
   }
   return incident;
@@ -100,19 +100,19 @@ bool has_lost_its_devices(const Node& node) {
 }
 
 bool is_on_a_path(const Incident& incident) {
-  return incident.kind == Trouble::peer_hang || incident.kind == Trouble::peer_error ||
-         incident.kind == Trouble::collective_hang;
+  return incident.kind == IncidentKind::peer_hang || incident.kind == IncidentKind::peer_error ||
+         incident.kind == IncidentKind::collective_hang;
 }
 
 /// Where the usual one of its finding does not fit.
 std::optional<Remedy> remedy_for(const Node& node, const Incident& incident) {
-  if (incident.kind == Trouble::collective_fault) return Remedy::reset_gpu;
-  if (incident.kind == Trouble::hang && incident.gpus.empty()) return Remedy::reboot;
+  if (incident.kind == IncidentKind::collective_fault) return Remedy::reset_gpu;
+  if (incident.kind == IncidentKind::hang && incident.gpus.empty()) return Remedy::reboot;
   return setting_if(is_on_a_path(incident) && !peer_obstacles(node, incident.gpus).empty()).remedy;
 }
 
 Evidence incident_evidence(const Node& node, const Incident& incident) {
-  if (incident.kind == Trouble::driver_mismatch) return mismatch_message(node.software);
+  if (incident.kind == IncidentKind::driver_mismatch) return mismatch_message(node.software);
   if (incident.stage == admission_stage || incident.stage == selection_stage) return incident.detail;
   return {fmt::format("in {}: {}", incident.stage, incident.detail),
           is_on_a_path(incident) ? path_evidence(node, incident.gpus) : ""};
@@ -172,24 +172,25 @@ void judge_incidents(const Report& report, Findings& findings) {
   std::vector<Incident> busy;
   for (const auto& told : report.incidents) {
     auto incident = traced_to_loss(report, told);
-    if (incident.kind == Trouble::gpu_lost && has_lost_its_devices(node)) incident.kind = Trouble::no_access;
+    if (incident.kind == IncidentKind::gpu_lost && has_lost_its_devices(node)) incident.kind = IncidentKind::no_access;
     const auto left_out = [&](const std::string& id) {
       return node.find_gpu(id) != nullptr && !node.find_gpu(id)->selected;
     };
     if (!incident.gpus.empty() && std::ranges::all_of(incident.gpus, left_out)) continue;
-    if (incident.kind == Trouble::in_use) {
+    if (incident.kind == IncidentKind::in_use) {
       busy.push_back(incident);
       continue;
     }
     // Among other tools' output, that is a file which is cut short.
-    const auto [kind, severity] = report.dumped_gpus && incident.kind == Trouble::library_error
+    const auto [kind, severity] = report.dumped_gpus && incident.kind == IncidentKind::library_error
                                       ? std::pair(code.dump_thin, Severity::warn)
                                       : meaning_of(incident.kind);
-    const bool software = incident.kind == Trouble::driver_mismatch || incident.kind == Trouble::driver_too_old;
+    const bool software =
+        incident.kind == IncidentKind::driver_mismatch || incident.kind == IncidentKind::driver_too_old;
     Subject subject{.check = software ? software_check : "", .sources = incident.sources};
-    if (!software && incident.kind != Trouble::collective_unavailable && incident.kind != Trouble::slow_load)
+    if (!software && incident.kind != IncidentKind::collective_unavailable && incident.kind != IncidentKind::slow_load)
       subject.gpus = incident.gpus;
-    if (incident.kind == Trouble::fabric_not_ready) {
+    if (incident.kind == IncidentKind::fabric_not_ready) {
       add_unready_fabric(node, subject, incident_evidence(node, incident), true, findings);
       continue;
     }

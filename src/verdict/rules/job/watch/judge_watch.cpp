@@ -71,7 +71,8 @@ Diagnoses diagnose_incidents(const Report& report, const std::vector<WatchedJob>
   Report run{.request = report.request, .node = report.node};
   for (const auto& incident : report.incidents) {
     // A driver that is busy can be slow, so this alone is no proof of a fault.
-    if (incident.kind == Trouble::hang || incident.kind == Trouble::crash || incident.kind == Trouble::killed) {
+    if (incident.kind == IncidentKind::hang || incident.kind == IncidentKind::crash ||
+        incident.kind == IncidentKind::killed) {
       diagnoses.push_back(
           diagnose(code.watch_no_driver, JobState::unknown, JobCause::unknown, {},
                    fmt::format("the driver gave no answer in {}: {}", incident.stage, incident.detail)));

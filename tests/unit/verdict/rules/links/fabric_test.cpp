@@ -34,7 +34,8 @@ TEST(Fabric, AGpuInNoPartitionPassesUntilItIsToBeLoaded) {
   report.node.gpus[0].fabric.state = std::string(fabric_state::in_progress);
   report.node.software.fabric_mode = 1;
   EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::pass);
-  report.incidents.push_back({Trouble::fabric_not_ready, {uuid(0)}, "CUDA start-up", "system not yet initialized"});
+  report.incidents.push_back(
+      {IncidentKind::fabric_not_ready, {uuid(0)}, "CUDA start-up", "system not yet initialized"});
   EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 

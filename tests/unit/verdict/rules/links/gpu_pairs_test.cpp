@@ -108,7 +108,7 @@ TEST(Peers, AHangFailsThePairAndNamesTheBridgesWithAcsRedirect) {
   change_function(report, bus_address(3, "2:00.0"), {.acs_redirect = true});
   EXPECT_THAT(findings_of(report), ElementsAre("info link.acs_iommu"));
   report.results.back().status = Status::error;
-  report.incidents.push_back({Trouble::peer_hang, {uuid(2), uuid(3)}, "link.peer", "copies did not end"});
+  report.incidents.push_back({IncidentKind::peer_hang, {uuid(2), uuid(3)}, "link.peer", "copies did not end"});
   EXPECT_THAT(findings_of(report), ElementsAre("fail peer.hang 2 3", "info link.acs_iommu"));
   EXPECT_THAT(first_message(report),
               HasSubstr("through 0000:22:00.0, 0000:32:00.0; ACS redirect is on at 0000:32:00.0"));
@@ -128,7 +128,7 @@ TEST(Peers, ARequiredCheckIsExcusedOnlyByAnIncidentOfItsOwnGpus) {
   report.results.push_back(
       {.check = "link.peer", .gpus = {uuid(0), uuid(1)}, .status = Status::skipped, .reason = "MIG"});
   report.node.gpus[2].selected = false;
-  for (const auto& incident : {Incident{Trouble::no_nvml}, Incident{Trouble::no_access, {uuid(2)}}}) {
+  for (const auto& incident : {Incident{IncidentKind::no_nvml}, Incident{IncidentKind::no_access, {uuid(2)}}}) {
     report.incidents = {incident};
     EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
     EXPECT_THAT(findings_of(report), testing::Contains("warn run.not_tested 0 1"));

@@ -6,10 +6,10 @@ namespace {
 
 TEST(Incidents, ABusyGpuIsIncompleteAndALostOneFails) {
   auto report = idle_server(2);
-  report.incidents = {{Trouble::in_use, {uuid(0)}, admission_stage, "busy"}};
+  report.incidents = {{IncidentKind::in_use, {uuid(0)}, admission_stage, "busy"}};
   EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
-  report.incidents.push_back({Trouble::hang, {uuid(1)}, "burn", "no answer"});
-  report.incidents.push_back({Trouble::gpu_lost, {uuid(1)}, "NVML", "lost"});
+  report.incidents.push_back({IncidentKind::hang, {uuid(1)}, "burn", "no answer"});
+  report.incidents.push_back({IncidentKind::gpu_lost, {uuid(1)}, "NVML", "lost"});
   EXPECT_THAT(findings_of(report), ElementsAre("fail gpu.lost 1", "warn gpu.in_use 0"));
 }
 
