@@ -115,6 +115,15 @@ bool are_siblings(const Gpu& one, const Gpu& other) {
          (one.uuid.known() ? !other.has_id(*one.uuid) : !other.has_id(one.id()));
 }
 
+std::vector<const Gpu*> siblings_of(const Node& node, const Gpu& gpu) {
+  std::vector<const Gpu*> siblings;
+  for (const auto& other : node.gpus) {
+    if (siblings.size() == most_siblings) break;
+    if (are_siblings(gpu, other)) siblings.push_back(&other);
+  }
+  return siblings;
+}
+
 std::vector<const Result*> results_of(const Report& report, const Gpu& gpu) {
   std::vector<const Result*> found;
   found.reserve(report.request.checks.size());

@@ -170,6 +170,10 @@ inline const Gpu* only_gpu(const Node& node, const Result& result) {
 /// The same product, and not the same card.
 bool are_siblings(const Gpu& one, const Gpu& other);
 
+/// A GPU is compared with at most this many siblings, so that the work for each GPU has a bound. No server has more.
+constexpr std::size_t most_siblings = 64;
+std::vector<const Gpu*> siblings_of(const Node& node, const Gpu& gpu);
+
 /// The results of one GPU.
 std::vector<const Result*> results_of(const Report& report, const Gpu& gpu);
 

@@ -23,8 +23,9 @@ class UnreadFacts {
   void need(const char* subject, Fact fact, Weight weight) {
     const auto own = fact(gpu_);
     if (own.known()) return;
-    const auto sibling_has_it = [&](const Gpu& other) { return are_siblings(gpu_, other) && fact(other).known(); };
-    if (is_lacked(own.why()) && !weight.built_in && std::ranges::none_of(node_.gpus, sibling_has_it)) return;
+    const auto sibling_has_it = [&](const Gpu* sibling) { return fact(*sibling).known(); };
+    if (is_lacked(own.why()) && !weight.built_in && std::ranges::none_of(siblings_of(node_, gpu_), sibling_has_it))
+      return;
     findings_.not_seen(health_of(gpu_), subject, own.why().text());
     if (weight.vital && own.why().kind == Absence::error && !contains(errors, subject)) errors.emplace_back(subject);
   }

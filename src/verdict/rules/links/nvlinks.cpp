@@ -39,8 +39,8 @@ void judge_old_errors(const Node& node, const Gpu& gpu, Findings& findings) {
   // Both ends of a direct link may count an error, so of two cards neither is a yardstick.
   if (old_retries(gpu) + static_cast<double>(gpu.link_errors.nvlink_recoveries.value_or(0)) == 0) return;
   std::vector<double> usual;
-  for (const auto& other : node.cards() > 2 ? std::span(node.gpus) : std::span<const Gpu>()) {
-    if (are_siblings(gpu, other)) usual.push_back(old_retries(other));
+  if (node.cards() > 2) {
+    for (const Gpu* sibling : siblings_of(node, gpu)) usual.push_back(old_retries(*sibling));
   }
   if (old_retries(gpu) >= std::max<double>(many_old_retries, times_the_siblings * Peers(usual).typical()))
     findings.add(code.nvlink_errors, Severity::warn, health_of(gpu),

@@ -69,10 +69,9 @@ Details link_symptoms(const Report& report, const Gpu& gpu) {
     const Result* loaded = host_link_result(report, any);
     return loaded == nullptr ? 0 : narrowest_link(report.node, *loaded)->gb_per_s();
   };
-  const auto is_faster = [&](const Gpu& other) {
-    return are_siblings(gpu, other) && path_rate(other) > path_rate(gpu);
-  };
-  if (std::ranges::none_of(report.node.gpus, is_faster)) return {.explains = Symptoms{code.baseline_slower}};
+  const auto is_faster = [&](const Gpu* sibling) { return path_rate(*sibling) > path_rate(gpu); };
+  if (std::ranges::none_of(siblings_of(report.node, gpu), is_faster))
+    return {.explains = Symptoms{code.baseline_slower}};
   return {};
 }
 
@@ -121,10 +120,10 @@ void judge_width(const Report& report, const Gpu& gpu, Findings& findings) {
   const auto lanes = link.width.value_or(gpu.pcie.width.value_or(0));
   if (lanes == 0) return;
   std::int64_t most = 0;
-  for (const auto& other : report.node.gpus) {
-    if (report.dumped_gpus && other.pcie.width.value_or(0) <= std::max(most, lanes)) continue;
+  for (const Gpu* sibling : siblings_of(report.node, gpu)) {
+    if (report.dumped_gpus && sibling->pcie.width.value_or(0) <= std::max(most, lanes)) continue;
     if (std::max(lanes, most) >= 2 * half_slot_lanes) break;
-    if (are_siblings(gpu, other)) most = std::max(most, trained_link(report, other).width.value_or(0));
+    most = std::max(most, trained_link(report, *sibling).width.value_or(0));
   }
   const auto possible = lanes_possible(report.node, gpu);
   const auto& model = model_of(gpu);
@@ -164,20 +163,19 @@ void judge_generation(const Report& report, const Gpu& gpu, Findings& findings) 
   const auto link = trained_link(report, gpu);
   const auto generation = link.generation.value_or(0);
   auto possible = gpu.pcie.max_generation.value_or(0);
-  for (const auto& other : report.node.gpus) {
-    if (are_siblings(gpu, other)) possible = std::max(possible, other.pcie.max_generation.value_or(0));
-  }
+  const auto siblings = siblings_of(report.node, gpu);
+  for (const Gpu* sibling : siblings) possible = std::max(possible, sibling->pcie.max_generation.value_or(0));
 
   if (gpu.card_pcie_generation.value_or(0) >= generation + odd_generations) possible = *gpu.card_pcie_generation;
   if (generation == 0 || generation >= possible ||
       report.order.value_or(Order{}).pcie_generation.value_or(64) <= generation)
     return;
   // A workstation's lower slots are often a generation behind its first.
-  const auto faster = [&](const Gpu& other) {
-    return are_siblings(gpu, other) && trained_link(report, other).generation.value_or(0) > generation;
+  const auto faster = [&](const Gpu* sibling) {
+    return trained_link(report, *sibling).generation.value_or(0) > generation;
   };
   const bool built_so =
-      (generation >= newest_host_generation && std::ranges::none_of(report.node.gpus, faster)) ||
+      (generation >= newest_host_generation && std::ranges::none_of(siblings, faster)) ||
       (slot_of(report.node, gpu).max_generation.value_or(64) == generation && generation + odd_generations > possible);
   findings.add(
       code.link_generation, built_so ? Severity::info : Severity::warn, link_subject(report, gpu),

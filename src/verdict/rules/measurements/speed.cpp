@@ -50,11 +50,12 @@ struct Sibling {
   const Result* result;
 };
 
-std::vector<Sibling> siblings_of(const Report& report, const Gpu& gpu, const Result& result) {
+std::vector<Sibling> sibling_results(const Report& report, const Gpu& gpu, const Result& result) {
   const auto& policy = policy_of(result);
   std::vector<Sibling> siblings;
   std::size_t seen = 0;
   for (const auto& other : report.results) {
+    if (siblings.size() == most_siblings) break;
     if (other.check != result.check || other.gpus.size() != 1) continue;
     // Results are usually in the order of the GPUs, which saves a search for each.
     const auto& gpus = report.node.gpus;
@@ -194,7 +195,7 @@ void judge_figures(const Report& report, Result& result, Findings& findings) {
                    "the host link gives far less than " + metric.expected->basis + ", as behind a narrower uplink");
       continue;
     }
-    if (!siblings) siblings = siblings_of(report, *gpu, result);
+    if (!siblings) siblings = sibling_results(report, *gpu, result);
     if (auto low = judge_figure(report, *gpu, *siblings, result, metric)) evidence.push_back(std::move(*low));
     if (metric.status == Status::fail) severity = Severity::fail;
   }
