@@ -43,12 +43,6 @@ bool is_meant_as_a_report(std::string_view start) {
          (contains(start.substr(0, 100), "\"schema\"") || !other_json.found_in(start.substr(0, 4096)));
 }
 
-/// A program holds the text of its error messages. A log may have a run of zero bytes after a crash, but not many runs.
-bool holds_no_text(std::string_view start) {
-  static const Pattern many_runs_of_zeros{R"((?s)(?:\x00+[^\x00]+){8})"};
-  return many_runs_of_zeros.found_in(start.substr(0, 4096));
-}
-
 formats::FileEvidence with_pasted_reports(formats::FileEvidence file) {
   for (auto& host : file.hosts) {
     for (auto& output : host.outputs) {

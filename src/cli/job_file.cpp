@@ -7,6 +7,7 @@
 
 #include "base/pattern.hpp"
 #include "base/text.hpp"
+#include "cli/input_file.hpp"
 #include "formats/job/kernel_lines.hpp"
 #include "formats/job/log_reader.hpp"
 #include "formats/job/log_time.hpp"
@@ -27,15 +28,6 @@ bool is_no_evidence(const fs::path& file) {
       R"((?i)\.(?:py[ci]?|ipynb|sh|bash|sbatch|slurm|[ch](?:pp|c)?|cuh?|ya?ml|toml|ini|cfg|conf|md|rst|html|pt|pth|ckpt|bin|idx|distcp)"
       R"(|safetensors|gguf|onnx|np[yz]|h5|parquet|arrow|jsonl|tar|zip|so|png|jpe?g|pdf|wandb|db)$|tfevents)"};
   return ending.found_in(file.filename().string());
-}
-
-bool is_binary(std::string_view start) {
-  // A log that was truncated while it was open starts with zeros.
-  start.remove_prefix(std::min(start.find_first_not_of('\0'), start.size()));
-  start = start.substr(0, sniffed_bytes);
-  const auto controls = std::ranges::count_if(
-      start, [](unsigned char byte) { return byte < ' ' && !contains("\t\n\r\b\x1b", std::string(1, byte)); });
-  return 20 * controls > std::ssize(start);
 }
 
 RasSnapshot read_snapshot(os::TextFile& file, const std::string& path) {
@@ -63,7 +55,7 @@ void read_content(JobFile& result, const GroupSink& take_groups) {
     result.content = std::move(parsed.dump);
   } else if (formats::is_tar(file.start()) || (opening.starts_with('{') && contains(opening, "\"schema\""))) {
     result.may_describe_machine = true;
-  } else if (opening.empty() || is_binary(file.start())) {
+  } else if (opening.empty() || holds_no_text(file.start())) {
     result.content = UnreadableFile{opening.empty() ? "it is empty" : "it is neither text nor a flight-recorder dump"};
   } else if (formats::is_ras_status(start)) {
     result.content = read_snapshot(file, result.path);
