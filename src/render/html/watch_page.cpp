@@ -1,6 +1,7 @@
 #include "render/html/watch_page.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <array>
 
 #include "base/text.hpp"
