@@ -109,8 +109,9 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) { return allocate(address, bytes, current_device()); }
 cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) {
-  // The sign for a test's job to start, in the middle of a check.
-  if (world().scenario.contains("job_starts")) {
+  // The sign for a test's job to start, in the middle of a check. The pauses for many small buffers would add up to a
+  // hang.
+  if (world().scenario.contains("job_starts") && bytes > real_bytes) {
     std::ofstream(world().scenario["job_starts"].get<std::string>()).flush();
     usleep(500'000);
   }
