@@ -45,8 +45,9 @@ IncidentKind nccl_trouble(std::string_view words, std::string_view version, int 
     return IncidentKind::collective_unavailable;
   // NCCL puts a failure to set up reduction in the switches down to the switches or their manager.
   if (says({"nvls"})) return IncidentKind::collective_fault;
-  // Before 2.26 its kernels ask for more shared memory than a GPU of capability 12.0 has.
-  if (capability / 10 == 12 && !version.empty() && version_numbers(version) < std::vector{2, 26})
+  // Before 2.26 its kernels ask for more shared memory than a GPU of capability 12.0 has. Some builds of 2.26.2 make
+  // illegal memory accesses there (NVIDIA/nccl#2418).
+  if (capability / 10 == 12 && !version.empty() && version_numbers(version) < std::vector{2, 26, 3})
     return IncidentKind::collective_unavailable;
   // None of these comes from work on a GPU.
   if (says({"unhandled system error", "internal error", "invalid usage", "invalid argument", "not supported"}))

@@ -161,7 +161,7 @@ def test_an_error_of_nccl_in_a_stored_report(recorded, error, warning, status, r
     assert two.judge(status=status)["remedy"] == remedy
 
 
-@pytest.mark.parametrize(("version", "status"), [("2.25.1", 3), ("2.26.2", 1)])
+@pytest.mark.parametrize(("version", "status"), [("2.25.1", 3), ("2.26.2", 3), ("2.26.5", 1)])
 def test_a_known_bug_of_nccl(recorded, version, status):
     two = recorded(2)
     two.report["results"] = [result for result in two.report["results"] if not result["metrics"]]

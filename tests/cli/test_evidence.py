@@ -91,6 +91,18 @@ def test_faults_of_a_port_and_of_a_collective(judge):
     assert judge(spoilt("nccl-tests.txt", "busbw #wrong\n", "busbw #wrong NCCL INFO\n")).codes() == []
 
 
+@pytest.mark.parametrize(
+    ("model", "version", "status"),
+    [("GeForce RTX 5090", "2.26.2", 3), ("GeForce RTX 5090", "2.27.7", 1), ("H100 80GB HBM3", "2.26.2", 1)],
+)
+def test_a_known_bug_of_nccl_blames_no_gpu(gpuvet, tmp_path, model, version, status):
+    start = (FOLDER / "nccl-tests.txt").read_text().partition("  2147483648     536870912")[0]
+    start = start.replace("H100 80GB HBM3", model).replace("#\n#     ", f"NCCL version {version}+cuda12.2\n#\n#     ")
+    failure = "node-7: Test CUDA failure common.cu:297 'an illegal memory access was encountered'\n"
+    (tmp_path / "nccl.log").write_text(start + failure)
+    gpuvet.report("report", tmp_path / "nccl.log", status=status)
+
+
 @pytest.mark.parametrize("name", ["dmesg.txt", "lspci.txt", "topology.txt", "ibstat.txt"])
 def test_what_shows_no_health_never_passes(gpuvet, name):
     assert gpuvet.report("report", FOLDER / name, status=3).codes() == ["dump.thin"]

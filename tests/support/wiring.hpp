@@ -83,7 +83,7 @@ inline Result collective_figures(double bus_gb_per_s, const std::string& transpo
           .conditions = {{"transport", transport}}};
 }
 
-constexpr std::array wirings{Wiring::nvswitch, Wiring::bridged, Wiring::pcie};
+inline constexpr std::array wirings{Wiring::nvswitch, Wiring::bridged, Wiring::pcie};
 
 inline Report measured_server(int gpus, Wiring wiring) {
   auto report = wired_server(gpus, wiring);

@@ -7,6 +7,7 @@
 #include "formats/evidence/reader.hpp"
 #include "formats/evidence/words.hpp"
 #include "formats/nccl_log.hpp"
+#include "hardware/gpus.hpp"
 
 namespace gpuvet::formats {
 namespace {
@@ -29,7 +30,7 @@ class NcclTestsReader : public Reader {
   }
 
   void read_rank(const Match& line) {
-    ++ranks_;
+    if (++ranks_ == 1) capability_ = gpu_model({.name = std::string(trim(line.after()))}).capability;
     if (hosts_.size() < 2) hosts_.insert(line.text("host"));
     // Ranks on several hosts measure the network.
     if (hosts_.size() == 1)
@@ -125,8 +126,8 @@ class NcclTestsReader : public Reader {
     const auto words = lower(detail);
     const bool failed_to_start = largest_.bytes == 0 && detail.starts_with("CUDA") && !contains(words, "ecc") &&
                                  !contains(words, "uncorrectable");
-    const auto kind =
-        failed_to_start ? IncidentKind::collective_unavailable : nccl_trouble(detail, result_.conditions["nccl"], 0);
+    const auto kind = failed_to_start ? IncidentKind::collective_unavailable
+                                      : nccl_trouble(detail, result_.conditions["nccl"], capability_);
     output.incidents.push_back({kind, {}, output.format, valid_utf8(detail), std::vector{failure_->source}});
   }
 
@@ -154,7 +155,7 @@ class NcclTestsReader : public Reader {
   std::string operation_, warnings_;
   std::optional<UnreadLine> failure_;
   Row largest_;
-  int ranks_ = 0;
+  int ranks_ = 0, capability_ = 0;
   double wrong_ = 0;
   bool validated_ = true, has_ended_ = false, sums_to_all_ = false;
 };
