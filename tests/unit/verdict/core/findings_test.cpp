@@ -26,7 +26,7 @@ TEST(Findings, ACauseTakesInOnlyTheSymptomsOfItsOwnGpu) {
 }
 
 TEST(Findings, AWaivedCauseExplainsNothing) {
-  verdict::Findings findings({{"clock.thermal", "summer"}});
+  verdict::Findings findings({Waiver{"clock.thermal", "summer"}});
   findings.add(code.clock_thermal, Severity::warn, {.gpus = {"0"}}, "hot");
   findings.add(code.compute_slow, Severity::fail, {.gpus = {"0"}}, "slow");
   EXPECT_THAT(findings_in(findings.judgement()), ElementsAre("fail compute.slow 0", "info clock.thermal 0"));
