@@ -1,8 +1,8 @@
 #include "render/html/watch_page.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <array>
+#include <functional>
 
 #include "base/text.hpp"
 #include "render/export/table_formats.hpp"
