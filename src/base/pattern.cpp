@@ -45,7 +45,7 @@ bool starts_with_literal(std::string_view text, std::string_view literal) {
   const auto are_alike = [](unsigned char one, unsigned char other) { return (one | 0x20U) == (other | 0x20U); };
   return text.size() >= literal.size() && are_alike(text[0], literal[0]) &&
          are_alike(text[literal.size() - 1], literal.back()) &&
-         strncasecmp(text.data(), literal.data(), literal.size()) == 0;
+         strncasecmp(&text.front(), literal.data(), literal.size()) == 0;
 }
 
 /// Lower-case strings, of which every match contains at least one. Empty if the expression has no such strings.

@@ -62,8 +62,9 @@ void read_gpus(Supervisor& supervisor, const std::string& root, Report& report) 
   constexpr int most_waits = 3;
   for (int waits = 0; waits < most_waits && !supervisor.interrupted(); ++waits) {
     std::erase_if(asked, [&](const Worker* reader) {
-      return !(waits == 0 && may_be_passing(*reader, report.request.level)) &&
-             !(is_joining_fabric(*reader) && !node.software.has_fabric_partitions());
+      const bool may_pass = waits == 0 && may_be_passing(*reader, report.request.level);
+      const bool may_join = is_joining_fabric(*reader) && !node.software.has_fabric_partitions();
+      return !may_pass && !may_join;
     });
     if (asked.empty()) break;
     std::this_thread::sleep_for(std::chrono::seconds(1));

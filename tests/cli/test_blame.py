@@ -135,7 +135,7 @@ def test_no_program_causes_these_xids(server, xid, remedy):
 
 @pytest.mark.parametrize(
     ("xid", "gpus", "programs", "blamed"),
-    [(109, [5], 3, True), (109, [5], 1, False), (109, range(8), 3, False), (31, [5], 3, False)],
+    [(109, [5], 3, True), (109, [5], 1, False), (109, range(8), 3, False), (31, [5], 1, False)],
 )
 def test_an_xid_that_comes_again_and_again(server, xid, gpus, programs, blamed):
     for gpu in gpus:

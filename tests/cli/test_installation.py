@@ -14,7 +14,7 @@ def test_the_version_names_the_commit_cuda_and_architectures(gpuvet):
 
 def test_the_manual_and_both_completions_have_every_flag(gpuvet):
     texts = [gpuvet("generate", kind).stdout.replace("\\-", "-") for kind in ("man", "bash", "zsh")]
-    commands = re.findall(r"^  (\w+) ", gpuvet("--help").stdout.lower().split("subcommands:")[1], re.M)
+    commands = re.findall(r"^  (\w+) ", gpuvet("--help").stdout.split("Commands:")[1].split("Options:")[0], re.M)
     assert {"run", "doctor", "generate"} <= set(commands)
     for command in commands:
         for word in {command, *re.findall(r"^ {2,10}(--[\w-]+)", gpuvet(command, "--help").stdout, re.M)}:

@@ -218,6 +218,7 @@ RECORDED = {
     "second-process": "slow resources - watch.shared_gpu",
     "slow-rank": "slow program 2 watch.late_rank",
     "stuck-rank": "hung program 2 watch.stall",
+    "only-collectives": "slow unknown - watch.waiting",
 }
 
 

@@ -64,7 +64,7 @@ class Scenario {
   }
 
   template <class T>
-  T value(const std::string& name, T fallback) const {
+  T value(const std::string& name, const T& fallback) const {
     return (*this)[name].is_null() ? fallback : (*this)[name].template get<T>();
   }
   std::string value(const std::string& name, const char* fallback) const { return value(name, std::string(fallback)); }

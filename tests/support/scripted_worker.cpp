@@ -28,8 +28,9 @@ std::size_t meet(Event event) {
 }
 
 Result replay(Report& report, const Command& command) {
-  if (command.rail) return collective_figures(45);
-  if (command.check == "collective") return collective_figures(std::ssize(command.group) == command.ranks ? 400 : 90);
+  if (command.rail) return collective_figures(45, "NET/IB");
+  if (command.check == "collective")
+    return std::ssize(command.group) == command.ranks ? collective_figures(400) : collective_figures(90, "NET/IB");
   if (command.check != "link.peer") return result_of(report, command.check, command.gpu.index);
   for (const auto& round : command.rounds) meet({.announcement = fmt::format("{} pairs", round.size())});
   return peer_figures({.gpus = command.group});

@@ -65,7 +65,8 @@ bool Splitter::read_quiet_log_line(Stream& stream, std::string_view line) {
   const bool starts_a_log = stream.logs.logs.empty() && &stream != unnamed_;
   quiet_line_ = line;
   quiet_stream_ = &stream;
-  if (++quiet_lines_ <= quiet_lines_read_in_full || quiet_lines_ % quiet_line_interval == 0 || starts_a_log)
+  ++quiet_lines_;
+  if (quiet_lines_ <= quiet_lines_read_in_full || quiet_lines_ % quiet_line_interval == 0 || starts_a_log)
     settle_quiet_log_line();
   last_log_line_ = cursor_.source.line;
   return true;

@@ -99,7 +99,7 @@ Finding make_finding(const FindingKind& kind, Severity severity, Subject subject
           .remedy = details.remedy.value_or(kind.remedy),
           .check = unless_empty(subject.check),
           .hosts = std::move(subject.hosts),
-          .sources = details.sources ? details.sources : subject.sources,
+          .sources = details.sources ? std::move(details.sources) : std::move(subject.sources),
           .command = unless_empty(details.command)};
 }
 

@@ -53,7 +53,8 @@ class Element {
   /// "1500 us". Such a counter outgrows what `real` takes within two weeks.
   std::optional<double> seconds(const char* path) const {
     const auto microseconds = leading_number(text({path}).value_or(""));
-    if (!microseconds || !(*microseconds >= 0 && *microseconds < 1e15)) return std::nullopt;
+    const bool is_plausible = microseconds && *microseconds >= 0 && *microseconds < 1e15;
+    if (!is_plausible) return std::nullopt;
     return *microseconds / 1e6;
   }
   Count count(Paths paths) const {

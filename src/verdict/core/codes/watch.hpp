@@ -39,7 +39,7 @@ struct WatchCodes {
   FindingKind watch_memory{"watch.memory", false, Remedy::fix_software, "The job waits for host memory",
                            "Raise its memory limit, or use fewer loader workers."};
   FindingKind watch_starved{"watch.starved", false, Remedy::fix_software, "The GPUs wait for input",
-                            "Time the data loader and the CPU work between steps, for example with torch.profiler."};
+                            "Time the data loader and the CPU work between steps with a tool such as torch.profiler."};
   FindingKind watch_light_work{"watch.light_work", false, Remedy::none,
                                "The job runs small kernels with gaps, as token-by-token inference does",
                                "Larger batches or CUDA graphs would use more of the GPU."};

@@ -64,7 +64,7 @@ void judge_unread_gpu(const Report& report, const Gpu& gpu, Findings& findings) 
   }
   // Without ECC a GPU counts no errors, so a dump of it looks clean however bad its memory is.
   const bool counts_no_errors = gpu.ecc.enabled.known() ? !*gpu.ecc.enabled : is_lacked(gpu.ecc.enabled.why());
-  if (report.dumped_gpus && counts_no_errors && !(whole_card && !gpu.ecc.enabled.known()))
+  if (report.dumped_gpus && counts_no_errors && (!whole_card || gpu.ecc.enabled.known()))
     findings.not_seen(health_of(gpu), "memory errors", "without ECC, a GPU has no counters that would show them");
   facts.need("memory repairs", FACT(ecc.remap_failed), {true, whole_card && model.capability >= 80});
   for (const auto flag : {&Ecc::unrepairable, &Ecc::sram_threshold_exceeded, &Ecc::remap_pending})

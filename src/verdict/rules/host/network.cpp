@@ -30,7 +30,7 @@ void judge_down_port(const Port& port, const std::vector<Port>& alike, Findings&
   // A RoCE port follows its interface.
   const bool set_down = !port->is_infiniband() && !port->enabled.value_or(true);
   // A spare port gets a carrier at boot, before it is set down on purpose. An order that needs it has its own finding.
-  const bool may_be_spare = set_down && !stands_out && !(port.under_gpu_switch && up > 0);
+  const bool may_be_spare = set_down && !stands_out && (!port.under_gpu_switch || up == 0);
   findings.add(
       code.network_port_down, may_be_spare ? Severity::warn : Severity::fail, nic_part(port->label()),
       fmt::format("the port is down ({}), {}",

@@ -48,6 +48,7 @@ std::vector<int> members_of(const JobEvidence& job, const std::string& group) {
 template <class Visit>
 void for_each_comparable(const FlightDump& dump, const std::set<std::string>& batched, Visit visit) {
   std::vector<bool> is_comparable;
+  is_comparable.reserve(dump.groups.size());
   for (const auto& group : dump.groups) is_comparable.push_back(!batched.contains(group.name));
   std::vector<std::int64_t> latest(dump.groups.size(), -1);
   for (const auto& entry : dump.entries) {
@@ -75,6 +76,7 @@ std::map<std::string, GroupStanding> group_standings(const JobEvidence& job) {
   for (auto& [name, standing] : standings) standing.members = members_of(job, name);
   for (const auto& [rank, dump] : job.flight.dumps) {
     std::vector<std::int64_t> finished;
+    finished.reserve(dump.groups.size());
     for (const auto& group : dump.groups) finished.push_back(group.last_enqueued);
     for (const auto& entry : dump.entries) {
       if (!entry.is_finished && !entry.is_point_to_point)
@@ -156,9 +158,11 @@ MaybeDiagnosis diagnose_dump_mismatch(const Chronology& story) {
   std::optional<std::pair<std::int64_t, std::string>> mismatch;
   for (const auto& [rank, dump] : records.dumps) {
     std::vector<std::size_t> numbers;
+    numbers.reserve(dump.calls.size());
     for (const auto& call : dump.calls)
       numbers.push_back(call_numbers.try_emplace(call, call_numbers.size()).first->second);
     std::vector<std::unordered_map<std::int64_t, std::size_t>*> firsts;
+    firsts.reserve(dump.groups.size());
     for (const auto& group : dump.groups) firsts.push_back(&first_calls[group.name]);
     const auto& groups = dump.groups;
     for_each_comparable(dump, batched, [&](const FlightEntry& entry) {

@@ -198,7 +198,8 @@ const Finding* join_machine_finding(const JobEvidence& job, const MachineState& 
       return !own_gpu.empty() && (id == own_gpu || (gpu != nullptr && gpu->pci.value_or("") == own_gpu));
     });
     const bool is_port_down = is_of_network && finding.code == code.network_port_down.code;
-    if (!is_port_down && !(is_on_own_gpu && (is_gpu_error(diagnosis.event) || diagnosis.event == nullptr))) continue;
+    const bool is_gpu_fault = is_on_own_gpu && (is_gpu_error(diagnosis.event) || diagnosis.event == nullptr);
+    if (!is_port_down && !is_gpu_fault) continue;
 
     if (!judged.host.empty()) diagnosis.hosts = {judged.host};
     diagnosis.kind = is_port_down ? &code.job_network_fault : &code.job_gpu_fault;

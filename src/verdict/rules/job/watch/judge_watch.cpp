@@ -162,6 +162,7 @@ std::string healthy_summary(const Report& report, const std::vector<WatchedJob>&
     return fmt::format("{} unrelated jobs ran, and the machine did not slow any of them.", jobs.size());
   const auto& job = jobs.front();
   std::vector<const WatchedGpu*> gpus;
+  gpus.reserve(job.gpus.size());
   for (const auto& gpu : job.gpus) gpus.push_back(&gpu);
   return fmt::format("The job computes on {} {:.0f}% of the time, and the machine does not slow it.{}",
                      job.name_of(gpus), TimeSplit(job).mean(job.gpus, job.samples).computing,
@@ -219,8 +220,10 @@ void judge_recording(Report& report) {
     unknown_jobs += std::ranges::any_of(own, is_unknown) ? 1 : 0;
     add_to(diagnoses, std::move(own));
   }
-  // An idle notebook beside a job that was judged does not make the answer unknown.
-  if (unknown_jobs < jobs.size()) std::erase_if(diagnoses, is_unknown);
+  // An idle notebook beside a job that was judged does not make the answer unknown. Nor does the last, quiet moment
+  // of a command that failed.
+  const bool has_failed = recording.command && recording.command->exit_status != 0;
+  if (unknown_jobs < jobs.size() || has_failed) std::erase_if(diagnoses, is_unknown);
 
   std::vector<Unchecked> unchecked;
   list_unseen(report, jobs, unchecked);

@@ -60,6 +60,7 @@ class Pace {
     if (mean_.idle < starved_idle || std::ranges::max(values(&Shares::computing)) >= well_fed_computing)
       return std::nullopt;
     std::vector<const WatchedGpu*> all;
+    all.reserve(gpus_.size());
     for (const auto& entry : gpus_) all.push_back(entry.gpu);
     const auto idle =
         fmt::format("{} {} idle {:.0f}% of the time", job_.name_of(all), all.size() > 1 ? "are" : "is", mean_.idle);

@@ -124,7 +124,7 @@ std::pair<std::string, JobCause> doings_of(const WatchedJob& job, const Samples&
   return {*cpus >= 0.5 ? "it is busy on the CPU" : "it sleeps, as on a lock, a timer or a socket", JobCause::program};
 }
 
-Diagnosis diagnose_wait(const WatchedJob& job, const Samples& wait) {
+std::optional<Diagnosis> diagnose_wait(const WatchedJob& job, const Samples& wait) {
   const auto still = standstill(job, wait);
   const bool is_hung = seconds_of(still) >= hang_seconds;
   const auto answers = job.ras_answers(is_hung ? still : wait);
@@ -134,6 +134,8 @@ Diagnosis diagnose_wait(const WatchedJob& job, const Samples& wait) {
   const auto waited = duration_text(seconds_of(is_hung ? still : wait));
   const bool launches = answers.size() > 1 && answers.front()->launched != answers.back()->launched;
   const bool advances = !is_hung && (launches || activity_of(job, wait, culprits.processes) > 0);
+  // The collectives complete and no rank is late, so this is a matter of pace.
+  if (advances && culprits.name.empty()) return std::nullopt;
   Evidence evidence;
   Details details;
   auto cause = JobCause::unknown;
@@ -164,8 +166,8 @@ Diagnosis diagnose_wait(const WatchedJob& job, const Samples& wait) {
   }
   if (seconds_of(wait) < hang_seconds && !advances)
     evidence.add(fmt::format("it counts as a hang after {} s", hang_seconds));
-  return diagnose(advances && !culprits.name.empty() ? code.watch_late_rank : code.watch_stall,
-                  is_hung ? JobState::hung : JobState::slow, cause, culprits, evidence, 100, details);
+  return diagnose(advances ? code.watch_late_rank : code.watch_stall, is_hung ? JobState::hung : JobState::slow, cause,
+                  culprits, evidence, 100, details);
 }
 
 std::optional<Diagnosis> diagnose_latest(const WatchedJob& job) {
