@@ -1,6 +1,7 @@
 // Reading a history back.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <list>
 #include <set>
 #include "base/decode.hpp"
@@ -63,8 +64,36 @@ std::vector<History::Host> History::hosts() {
   return all;
 }
 
+const History::Sighting& History::last_sighting(const std::string& gpu) {
+  const auto [entry, is_new] = last_sightings_.try_emplace(gpu);
+  if (!is_new) return entry->second;
+  if (auto rows = database_.query("SELECT host, seen FROM parts WHERE part = ? ORDER BY seen DESC LIMIT 1", gpu);
+      rows.next())
+    entry->second = {rows.whole(0), rows.number(1)};
+  return entry->second;
+}
+
+// A GPU that is still here brings its whole past. For one that has moved on, its last run elsewhere is enough to show
+// that. So the work stays linear where every run has a new host name, as in containers.
+std::map<std::int64_t, double> History::related_hosts(std::int64_t host) {
+  constexpr double from_the_start = std::numeric_limits<double>::lowest();
+  std::map<std::int64_t, double> related{{host, from_the_start}};
+  for (auto parts = database_.query("SELECT part, seen FROM parts WHERE host = ?", host); parts.next();) {
+    const auto gpu = parts.text(0);
+    if (!Device::is_uuid(gpu)) continue;
+    if (const auto& last = last_sighting(gpu); last.time > parts.number(1)) {
+      auto& since = related.try_emplace(last.host, last.time).first->second;
+      since = std::min(since, last.time);
+      continue;
+    }
+    for (auto rows = database_.query("SELECT host FROM parts WHERE part = ?", gpu); rows.next();)
+      related[rows.whole(0)] = from_the_start;
+  }
+  return related;
+}
+
 /// While the situation stays the same, only its last run and each day's first of each extent can tell anything.
-void History::add_runs(std::int64_t host, const std::string& name, std::vector<Run>& runs) {
+void History::add_runs(std::int64_t host, const std::string& name, double since, std::vector<Run>& runs) {
   struct Row {
     double time = 0, uptime = 0;
     std::int64_t situation = 0, extent = 0;
@@ -76,8 +105,8 @@ void History::add_runs(std::int64_t host, const std::string& name, std::vector<R
   Row last;
   bool kept = true;
   std::set<std::int64_t> extents;
-  for (auto rows =
-           database_.query("SELECT time, uptime, situation, extent FROM runs WHERE host = ? ORDER BY time", host);
+  for (auto rows = database_.query(
+           "SELECT time, uptime, situation, extent FROM runs WHERE host = ? AND time >= ? ORDER BY time", host, since);
        rows.next();) {
     const Row row{rows.number(0), rows.number(1), rows.whole(2), rows.whole(3)};
     if (row.situation != last.situation && !kept) keep(last);
@@ -146,12 +175,10 @@ Past History::past_of(const std::string& host) {
     view.cleared[{rows.text(0), rows.text(1)}] = rows.number(2);
   std::list<std::string> names;
   std::vector<Run> runs;
-  for (auto rows = database_.query(
-           "SELECT id, name FROM hosts WHERE id = ?1 OR id IN (SELECT other.host FROM parts own JOIN parts other USING "
-           "(part) WHERE own.host = ?1 AND substr(own.part, 1, 4) IN ('GPU-', 'MIG-'))",
-           id);
-       rows.next();)
-    add_runs(rows.whole(0), names.emplace_back(rows.text(1)), runs);
+  for (const auto& [other, since] : related_hosts(id)) {
+    if (auto rows = database_.query("SELECT name FROM hosts WHERE id = ?", other); rows.next())
+      add_runs(other, names.emplace_back(rows.text(0)), since, runs);
+  }
   std::ranges::stable_sort(runs, {}, &Run::time);
   Past past{.parts = verdict::follow_parts(runs, view)};
   add_trends(view, past.parts);

@@ -134,14 +134,17 @@ void History::add_measurements(const RunSummary& summary, const std::string& hos
 }
 
 std::string History::stored_name(const std::string& host, const Situation& situation) {
-  for (const auto& gpu : situation.seats) {
-    auto rows = database_.query(
-        "SELECT name FROM parts JOIN hosts ON host = id WHERE part = ?2 AND (name = ?1 OR substr(name, 1, length(?1) + "
-        "1) = ?1 || char(10))",
-        host, gpu.id);
-    if (gpu.has_uuid() && rows.next()) return rows.text(0);
-  }
   const auto id = database_.whole("SELECT id FROM hosts WHERE name = ?", host);
+  if (id == 0) return host;
+  for (const auto& gpu : situation.seats) {
+    if (!gpu.has_uuid()) continue;
+    if (database_.whole("SELECT 1 FROM parts WHERE host = ? AND part = ?", id, gpu.id) != 0) return host;
+    auto rows = database_.query(
+        "SELECT name FROM parts JOIN hosts ON host = id WHERE part = ?2 AND substr(name, 1, length(?1) + 1) = ?1 || "
+        "char(10)",
+        host, gpu.id);
+    if (rows.next()) return rows.text(0);
+  }
   const auto latest = database_.whole("SELECT situation FROM runs WHERE host = ? ORDER BY time DESC LIMIT 1", id);
   if (latest == 0 || verdict::could_be_one_machine(situation_by_id(latest), situation)) return host;
   return host + "\n" + std::ranges::find_if(situation.seats, &Device::has_uuid)->id;
@@ -150,6 +153,7 @@ std::string History::stored_name(const std::string& host, const Situation& situa
 std::string History::add(const RunSummary& summary, const std::string& name, Arrival arrival) {
   const auto started = parse_time(summary.started);
   if (!started) return name;
+  last_sightings_.clear();
   auto host = stored_name(name, summary.situation);
   database_.run("INSERT OR IGNORE INTO hosts (name) VALUES (?)", host);
   const auto id = database_.whole("SELECT id FROM hosts WHERE name = ?", host);

@@ -107,6 +107,15 @@ def test_a_past_follows_its_gpu_to_another_host(story, judged, tmp_path, gpuvet)
     ]
 
 
+def test_a_past_follows_its_gpu_through_many_host_names(judged, tmp_path, gpuvet):
+    pods = [Story(tmp_path / f"pod-{number}", gpuvet, 1, f"pod-{number}") for number in range(4)]
+    for pod, ago in zip(pods, (9, 6, 3), strict=False):
+        pod.episode(ago, 0)
+    pods[-1].look(1)
+    findings = judged(*[file for pod in pods for file in pod.files])["findings"]
+    assert [finding["hosts"] for finding in findings if finding["code"] == "history.offender"] == [["pod-3"]]
+
+
 @pytest.mark.parametrize(("hours", "flaps"), [(3, True), (30, False)])
 def test_a_port_that_drops_five_times_in_a_day(story, judged, hours, flaps):
     for count in range(7):
