@@ -174,6 +174,7 @@ class MachineFiles {
 }  // namespace
 
 void refuse_as_unknown(const std::string& path) {
+  if (std::error_code error; std::filesystem::file_size(path, error) == 0) throw InputError(path + ": it is empty");
   throw InputError(fmt::format("{}: it is none of what gpuvet reads: {}. For a job's log or dump, use gpuvet why", path,
                                formats::known_evidence));
 }

@@ -267,6 +267,12 @@ def test_a_dump_of_an_earlier_job_is_left_out(why):
     assert (answer(report)[1:3], "trace_1" in report["unchecked"][0]["reason"]) == (("unknown", [1]), True)
 
 
+@pytest.mark.parametrize("size", [0, 2, 20])
+def test_a_dump_that_was_cut_short_is_listed(why, size):
+    report = why(lost_gpu(), {"trace_1": pickle.dumps({"entries": [], "version": "2.10"}, 2)[:size]})
+    assert "trace_1" in json.dumps(report["unchecked"])
+
+
 def test_a_pickle_that_calls_a_function_is_refused(gpuvet, tmp_path):
     class Folder:
         def __reduce__(self):
