@@ -64,7 +64,7 @@ rapidjson::Document parse_tree(std::string_view text) {
     constexpr std::size_t padding = 32;
     auto* copy = static_cast<char*>(tree.GetAllocator().Malloc(text.size() + padding));
     if (copy == nullptr) throw std::bad_alloc();
-    std::fill_n(std::ranges::copy(text, copy).out, padding, '\0');
+    std::fill_n(copy + text.copy(copy, text.size()), padding, '\0');
     rapidjson::InsituStringStream stream(copy);
     TreeBuilder builder(tree);
     constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;

@@ -140,6 +140,6 @@ std::optional<int> capability_of_device(unsigned device) {
   return range == device_ranges.end() ? std::nullopt : std::optional(range->capability);
 }
 
-bool is_geforce(std::string_view name) { return contains(name_words(name), "geforce"); }
+bool is_geforce(std::string_view name) { return contains(lower(name), "geforce"); }
 
 }  // namespace gpuvet

@@ -74,9 +74,7 @@ std::vector<Sibling> sibling_results(const Report& report, const Gpu& gpu, const
 /// What a sibling's compute rate is multiplied by, so that GeForce cards of different brands are compared per clock.
 double clock_correction(const Gpu& gpu, const Result& result, const Metric& metric, const Sibling& sibling,
                         const Metric& theirs) {
-  if (!is_geforce(gpu.name.value_or("")) ||
-      (gpu.board.subsystem_id && gpu.board.subsystem_id == sibling.gpu->board.subsystem_id))
-    return 1;
+  if (gpu.board.subsystem_id && gpu.board.subsystem_id == sibling.gpu->board.subsystem_id) return 1;
   const double own_clock = clock_under_load(result, metric).value_or(0);
   const double their_clock = clock_under_load(*sibling.result, theirs).value_or(0);
   if (own_clock <= 0 || their_clock <= 0) return 1;
@@ -87,7 +85,9 @@ Peers sibling_values(const Node& node, const Gpu& gpu, const std::vector<Sibling
                      const Metric& metric) {
   const bool memory = policy_of(result).peak == Peak::memory || metric.name == "memory";
   const bool compute = !memory && policy_of(result).peak != Peak::none && policy_of(result).peak != Peak::host_link;
+  const bool per_clock = compute && is_geforce(gpu.name.value_or(""));
   std::vector<double> values;
+  values.reserve(siblings.size());
   for (const auto& [sibling, other] : siblings) {
     // On GDDR, ECC costs bandwidth.
     if (memory && gpu.ecc.enabled.value_or(false) != sibling->ecc.enabled.value_or(false)) continue;
@@ -96,7 +96,8 @@ Peers sibling_values(const Node& node, const Gpu& gpu, const std::vector<Sibling
       // Only a figure that this GPU could not reach is worth the work of its own expectation.
       const bool doubtful = metric.expected && metric.expected->rules_out(*theirs.value);
       if (doubtful && expect(node, *sibling, *other, theirs).value_or(Expectation{}).rules_out(*theirs.value)) continue;
-      values.push_back(*theirs.value * (compute ? clock_correction(gpu, result, metric, {sibling, other}, theirs) : 1));
+      values.push_back(*theirs.value *
+                       (per_clock ? clock_correction(gpu, result, metric, {sibling, other}, theirs) : 1));
     }
   }
   return Peers(values);
