@@ -87,7 +87,7 @@ def test_a_report_is_judged_afresh(gpuvet, example):
 @pytest.mark.parametrize(
     ("content", "named"),
     [
-        ("", "it is empty"),
+        ("", "none of what gpuvet reads"),
         ('{"schema": 1, "node": {', "not valid JSON"),
         ('{"a": [1]}', "not a gpuvet report"),
         ('{"schema": 2}', "schema 2"),

@@ -120,7 +120,7 @@ def test_several_hosts_go_to_compare(gpuvet, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"The H100 is fine, no Xid.\n", "lspci"), (gzip.compress(b"x" * 9999)[:-9], "gzip"), (b"", "nvidia-smi")],
+    [(b"The H100 is fine, no Xid.\n", "lspci"), (gzip.compress(b"x" * 9999)[:-9], "gzip"), (b"", "it is empty")],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(gpuvet, tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)
