@@ -14,7 +14,8 @@ kept=$(mktemp -d)
 trap 'rm -rf "$kept"' EXIT
 case $* in
 */hunt/families.cu*) spills= ;; # the SDC test is not timed, and fills the register file on purpose
-*/axisflip/src/launch.cu*) spills= ;; # a few of its converting kernels spill, and gpuvet times none of those
+# By its target, because newer CMake compiles it through a unity file.
+*/axisflip_static.dir/*) spills= ;; # a few of its converting kernels spill, and gpuvet times none of those
 *) spills=-Xptxas=--warn-on-spills,--warning-as-error ;;
 esac
 "$@" ${spills:+"$spills"} --keep --keep-dir "$kept"

@@ -9,6 +9,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "model/topology.hpp"
 #include "verdict/rules/job/watch/as_run.hpp"
 #include "verdict/rules/job/watch/clock_loss.hpp"
 #include "verdict/rules/job/watch/diagnosis.hpp"
