@@ -44,7 +44,8 @@ inventory::Path tightest_quota_file(const std::vector<inventory::Path>& groups, 
   inventory::Path tightest;
   double most = -1;
   for (const auto& group : groups) {
-    const auto& text = shared_text(files, group / "cpu.stat");
+    const auto statistics = group / "cpu.stat";
+    const auto& text = shared_text(files, statistics);
     const double exhausted = number_after(text, "nr_throttled ").value_or(0);
     if (number_after(text, "nr_periods ").value_or(0) == 0 || exhausted <= most) continue;
     most = exhausted;
