@@ -38,8 +38,8 @@ endif()
 # The host's references must round each operation by itself. On Arm, g++ would fuse them.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffp-contract=off>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-  # From 13 on, g++ finds these wrongly in code that it inlines from fmt 9.
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
+  # From 13 on, g++ finds these wrongly in code that it inlines from fmt 9 and from std::vector.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-free-nonheap-object>")
 endif()
 if(GPUVET_PACKAGE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.>")
