@@ -69,6 +69,17 @@ TEST(Host, EveryHalfRoundsAsOnTheGpu) {
   expect_rounding_as_on_the_gpu<__nv_bfloat16>(AXISFLIP_BF16);
 }
 
+TEST(Host, RowsThatStayContiguousAreNeverGatheredInSmallPieces) {
+  for (int64_t row = 16; row < 3000; row += 1 + row / 8) {
+    for (const bool callers_pool : {false, true}) {
+      const auto problem = make_problem(Layout{{15, 64, 11, row}, {2, 1, 0, 3}, AXISFLIP_F32}.problem());
+      const auto tuning = host::choose_tuning(problem.bytes(), {16, callers_pool}, false, true);
+      const auto tiling = host::plan_tiling(problem, 4, tuning);
+      EXPECT_TRUE(tiling.gather == host::Gather::rows || tiling.cell_bytes == 4 * row) << row;
+    }
+  }
+}
+
 TEST(Host, LargeElementsMoveWhole) {
   for (const size_t size : {100U, 513U, 70'000U}) {
     std::string input;

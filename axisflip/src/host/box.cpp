@@ -9,7 +9,7 @@
 namespace axisflip::detail::host {
 namespace {
 
-constexpr int64_t most_columns = 2048, least_runs = 4, most_joined_rows = 32, most_row_bytes = 16 << 10;
+constexpr int64_t most_columns = 2048, least_runs = 1, most_joined_rows = 32, most_row_bytes = 16 << 10;
 /// The cycles for starting a tile, and for one shuffle.
 constexpr double tile_cycles = 200, shuffle_cycles = 1.5;
 
@@ -27,6 +27,7 @@ class Search {
     const int64_t cell = problem.element_bytes;
     const auto& first = problem.axes[0];
     const int64_t together = problem.rank > 0 && first.in == cell ? first.extent * cell : cell;
+    has_long_rows_ = together > cell && together >= line_bytes && first.out == cell;
     if (together >= tuning.output_order_bytes) std::iota(row_order_.begin(), row_order_.end(), 0);
   }
 
@@ -45,6 +46,8 @@ class Search {
       inner *= axis.extent;
       if (inner > widest) break;
       consider(place + 1, axis.extent);
+      // Columns that went on past such a row would be gathered a few bytes at a time.
+      if (has_long_rows_) break;
     }
     return best_;
   }
@@ -208,7 +211,9 @@ class Search {
       span = std::max(span, box.counts[place] > 1 ? box.counts[place] * problem_.axes[place].out : 0);
     const auto cell = static_cast<double>(problem_.element_bytes);
     const auto share = static_cast<double>(tuning_.share_bytes);
-    const double foreign = std::max(0.0, 1 - share / static_cast<double>(span));
+    // A thread's part ends anywhere, so on average a third of a span at that end is another thread's.
+    const double shares = static_cast<double>(span) / share;
+    const double foreign = shares <= 1 ? shares / 3 : 1 - 2 / (3 * shares);
     const int64_t runs = box.rows / box.output_group;
     return cell * (static_cast<double>(tuning_.shared_run_cycles * runs) / share +
                    static_cast<double>(tuning_.foreign_line_cycles) * foreign / line_bytes);
@@ -218,6 +223,8 @@ class Search {
   const Tuning& tuning_;
   /// The axes in the input's order, and in the order in which they become rows.
   std::array<int, max_axes> order_, row_order_;
+  /// Whether the fastest axis is contiguous on both sides, for a cache line or more.
+  bool has_long_rows_;
   Box best_;
   double least_cycles_ = INFINITY;
 };

@@ -10,7 +10,8 @@
 
 namespace axisflip::detail::host {
 
-/// From this size on, the C library's copy is faster: it need not read the lines that it overwrites.
+/// From this size on, the C library's copy is faster: it need not read the lines that it overwrites. But where
+/// those are prefetched, as on a Xeon, it is up to twice as slow.
 constexpr int64_t memcpy_bytes = 4096;
 
 /// g++ would split a memcpy of a fixed size into moves of 16 bytes, whatever the target.
@@ -38,7 +39,7 @@ AXISFLIP_ALWAYS_INLINE void copy_ends(const char* from, char* to, int64_t bytes)
 /// Any number of bytes. All stores but the first and the last fill one cache line.
 template <int Width>
 AXISFLIP_ALWAYS_INLINE void copy_run(const char* from, char* to, int64_t bytes, Lookahead& ahead, const Strip& strip) {
-  if (bytes < line_bytes || bytes >= memcpy_bytes) {
+  if (bytes < line_bytes || (bytes >= memcpy_bytes && !strip.prefetches_target)) {
     ahead.fetch();
     std::memcpy(to, from, bytes);
     return;

@@ -9,7 +9,7 @@
 namespace axisflip::detail::host {
 namespace {
 
-constexpr int64_t largest_cell_bytes = 512;
+constexpr int64_t largest_cell_bytes = 1024;
 
 /// Makes the cell the element. One that is too large to gather at once becomes an axis of pieces.
 Problem in_cells(const Problem& given) {

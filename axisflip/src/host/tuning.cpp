@@ -12,7 +12,8 @@ namespace {
 constexpr int64_t private_cache_bytes = 768 << 10;
 /// The reported size may be the sum over an EPYC's dies, of which a core reaches only its own.
 constexpr int64_t most_shared_cache_per_thread = 32 << 20;
-constexpr int64_t tiles_per_thread = 6, least_tile_bytes = 12 << 10;
+/// Threads that read the output next need more, so that their parts of it end nearer to where that loop's do.
+constexpr int64_t tiles_per_thread = 6, tiles_per_reading_thread = 16, least_tile_bytes = 12 << 10;
 
 bool is_intel() {
 #ifdef __x86_64__
@@ -46,11 +47,14 @@ Tuning choose_tuning(int64_t bytes, Workers workers, bool large, bool may_stream
               .input_block_cycles = 300,
               .streams = true};
   }
-  if (threads > 1)
-    tuning.tile_bytes = std::clamp(bytes / (tiles_per_thread * threads), least_tile_bytes, tuning.tile_bytes);
-  if (threads > 1 && workers.read_output_next && !tuning.streams) {
+  const bool keeps_parts = threads > 1 && workers.read_output_next && !tuning.streams;
+  const int64_t tiles = threads * (keeps_parts ? tiles_per_reading_thread : tiles_per_thread);
+  if (threads > 1) tuning.tile_bytes = std::clamp(bytes / tiles, least_tile_bytes, tuning.tile_bytes);
+  if (keeps_parts) {
     tuning.share_bytes = bytes / threads;
     tuning.output_order_bytes = line_bytes;
+    // Each core may then keep its own copy of the input that it shares, so short pieces of it cost little.
+    if (bytes <= threads * private_cache_bytes / 2) tuning.input_block_cycles = 8;
   }
   // A Xeon needs prefetches to keep its caches busy. On an EPYC they help only for tensors in RAM.
   if (large || (is_intel() && bytes > threads * private_cache_bytes)) tuning.lines_ahead = 192;

@@ -24,7 +24,7 @@ struct Tuning {
   int64_t share_bytes = 0;
   /// The cycles for each run of the output that two threads share, and for each cache line outside the thread's own
   /// part of the output. A parallel loop that reads the output next must fetch such a line from another core.
-  int64_t shared_run_cycles = 300, foreign_line_cycles = 6;
+  int64_t shared_run_cycles = 300, foreign_line_cycles = 24;
   /// If this many bytes stay together, tiles follow the output and ignore the input's order.
   int64_t output_order_bytes = INT64_MAX;
 
