@@ -13,7 +13,7 @@ using Numbers = std::vector<double>;
 /// A series, ready for the model.
 class Shapes {
  public:
-  Shapes(const Series& series, const Device& device) : device_(device), spaces_(spaces_of(series.layout)) {
+  explicit Shapes(const Series& series) : device_(series.device), spaces_(spaces_of(series.layout)) {
     for (const auto& sample : series.samples) {
       auto shape = shape_tile(spaces_.at(sample.merged ? 1 : 0), sample.input, sample.output, sample.store());
       if (!shape) throw std::runtime_error("the file's tiles are not those of this version");
@@ -124,7 +124,7 @@ Model fit_model(const Measurements& measurements, const Model& start) {
   std::vector<Shapes> narrow;
   std::vector<Shapes> wide;
   for (const auto& series : measurements.series) {
-    Shapes shapes(series, measurements.device);
+    Shapes shapes(series);
     (is_narrow(shapes.unit_bytes()) ? narrow : wide).push_back(std::move(shapes));
   }
   return {fit_weights(std::move(narrow), start.narrow), fit_weights(std::move(wide), start.wide)};
@@ -137,7 +137,7 @@ Score score(const Measurements& measurements, const Model& model, size_t element
   double count = 0;
   for (const auto& series : measurements.series) {
     if (series.layout.element_bytes != element_bytes) continue;
-    const Shapes shapes(series, measurements.device);
+    const Shapes shapes(series);
     const auto costs = shapes.modelled(model.for_size(shapes.unit_bytes()));
     const double cost = shapes.measured[std::ranges::min_element(costs) - costs.begin()];
     chosen += cost;

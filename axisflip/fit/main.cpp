@@ -40,8 +40,8 @@ void print_cases(unsigned seed, int count) {
 
 void print_weights(const Measurements& measurements) {
   // The score is of shapes that its weights have not seen. Kinds of shape take turns, so each part has all of them.
-  Measurements seen{measurements.device};
-  Measurements unseen{measurements.device};
+  Measurements seen;
+  Measurements unseen;
   for (size_t number = 0; number < measurements.series.size(); ++number)
     (number % 3 == 2 ? unseen : seen).series.push_back(measurements.series[number]);
   const auto trial = fit_model(seen, detail::fitted_model);

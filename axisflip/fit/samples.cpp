@@ -9,10 +9,10 @@ namespace {
 /// Takes `pass` through every number of the file, in order. `count` stands for a list's length.
 template <class Data, class Pass, class Count>
 void each_number(Data& measurements, Pass pass, Count count) {
-  auto& [multiprocessors, threads, shared_bytes, cache_bytes, cycles, copy] = measurements.device;
-  pass(multiprocessors, threads, shared_bytes, cache_bytes, cycles, copy);
   count(measurements.series);
-  for (auto& [layout, samples] : measurements.series) {
+  for (auto& [layout, device, samples] : measurements.series) {
+    auto& [multiprocessors, threads, shared_bytes, cache_bytes, cycles, copy] = device;
+    pass(multiprocessors, threads, shared_bytes, cache_bytes, cycles, copy);
     pass(layout.element_bytes);
     count(layout.shape);
     for (auto& extent : layout.shape) pass(extent);
@@ -45,14 +45,19 @@ Measurements read(std::istream& in) {
     if (!holds) throw std::runtime_error("this is no file of tile times");
   };
   const auto pass = [&](auto&... numbers) { require(static_cast<bool>((in >> ... >> numbers))); };
-  Measurements measurements;
-  each_number(measurements, pass, [&](auto& list) {
+  const auto count = [&](auto& list) {
     size_t size = 0;
     pass(size);
     require(size <= most_entries);
     list.resize(size);
-  });
-  return measurements;
+  };
+  Measurements all;
+  do {
+    Measurements part;
+    each_number(part, pass, count);
+    all.series.insert(all.series.end(), part.series.begin(), part.series.end());
+  } while (!(in >> std::ws).eof());
+  return all;
 }
 
 }  // namespace axisflip::fit

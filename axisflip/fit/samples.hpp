@@ -21,11 +21,11 @@ struct Sample {
 /// One problem, with the tiles that were timed on it.
 struct Series {
   Layout layout;
+  detail::Device device;
   std::vector<Sample> samples;
 };
 
 struct Measurements {
-  detail::Device device;
   std::vector<Series> series;
 };
 
@@ -33,6 +33,7 @@ struct Measurements {
 std::vector<detail::TileSpace> spaces_of(const Layout& layout);
 
 void write(std::ostream& out, const Measurements& measurements);
+/// Reads what one or more calls of `write` wrote, so that several GPUs can be fitted together.
 /// Throws std::runtime_error where `write` did not make the text.
 Measurements read(std::istream& in);
 

@@ -97,16 +97,17 @@ void time_series(Series& series, const char* input, char* output) {
 }  // namespace
 
 Measurements time_tiles(unsigned seed, int count) {
-  Measurements measurements{current_device()};
+  Measurements measurements;
   // Several times the cache, so that memory is what is timed.
-  const int64_t bytes = std::max<int64_t>(200 << 20, 4 * measurements.device.cache_bytes);
+  const int64_t bytes = std::max<int64_t>(200 << 20, 4 * current_device().cache_bytes);
   const int64_t most_bytes = 4 * bytes;
   const auto input = random_buffer(most_bytes);
   const auto output = random_buffer(most_bytes);
   std::mt19937 random(seed);
   for (const size_t size : element_sizes) {
     for (int number = 0; number < count; ++number) {
-      Series series{draw_shape(number, static_cast<double>(bytes) / static_cast<double>(size), random)};
+      Series series{draw_shape(number, static_cast<double>(bytes) / static_cast<double>(size), random),
+                    current_device()};
       series.layout.element_bytes = size;
       const int64_t drawn = make_problem(series.layout.problem()).bytes();
       if (drawn > most_bytes || drawn < bytes / 2) continue;

@@ -15,15 +15,14 @@ Batch::Outcome Batch::add(const Problem& problem, const Setting& given, Tensors 
     if (!fits_a_walk(wide)) return Outcome::too_large;
     DirectKernel direct;
     plan_direct(wide, setting, direct, Launch::batched);
-    if (wants_tiles(wide, setting) &&
-        direct_cost(wide, direct.layout.kind) * static_cast<double>(wide.bytes()) > most_bytes)
+    if (is_faster_alone(wide, setting) &&
+        direct_cost(wide, direct.kind) * static_cast<double>(wide.bytes()) > most_bytes)
       return Outcome::too_large;
-    const size_t bytes =
-        round_up(sizeof(DirectLayout) + direct.layout.walk.rank * sizeof(WalkAxis), alignof(DirectLayout));
+    const size_t bytes = round_up(static_cast<int64_t>(direct.used_bytes()), alignof(DirectKernel));
     if (items_end + bytes > last_.layout_at) return Outcome::full;
     last_.layout_at -= bytes;
     last_.unit_bytes = static_cast<uint8_t>(wide.element_bytes);
-    last_blocks_ = direct.layout.walk.blocks;
+    last_blocks_ = direct.walk.blocks;
     std::memcpy(kernel_.room + last_.layout_at, &direct, bytes);
     problem_ = problem;
     alignment_ = alignment;

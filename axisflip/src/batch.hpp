@@ -16,7 +16,7 @@ struct BatchItem {
   const char* input;
   char* output;
   uint32_t first_block;
-  /// Where its DirectLayout lies in the batch. The axes follow that.
+  /// Where the used part of its DirectKernel lies in the batch.
   uint16_t layout_at;
   uint8_t unit_bytes;
 };
@@ -39,7 +39,7 @@ static_assert(sizeof(BatchKernel) <= 4096, "the limit of a kernel's arguments be
 class Batch {
  public:
   enum class Outcome { added, full, too_large };
-  /// An empty batch is never full. A tensor is too large where the tile kernel would gain more than a launch costs.
+  /// An empty batch is never full. A tensor is too large where another kernel would gain more than a launch costs.
   Outcome add(const Problem& problem, const Setting& setting, Tensors tensors);
 
   const BatchKernel& kernel() const { return kernel_; }
@@ -68,12 +68,11 @@ AXISFLIP_INLINE uint32_t item_of_block(const BatchKernel& kernel, uint32_t block
 
 AXISFLIP_INLINE void move_batch(const BatchKernel& kernel, uint32_t block, uint32_t thread) {
   const auto& item = kernel.item(item_of_block(kernel, block));
-  const auto* layout = reinterpret_cast<const DirectLayout*>(kernel.room + item.layout_at);
+  const auto* layout = reinterpret_cast<const DirectKernel*>(kernel.room + item.layout_at);
   with_move(item.unit_bytes, [&](auto move) {
     with_body<decltype(move)>(*layout, [&](auto body) {
       using Body = typename decltype(body)::type;
-      Body(*layout, reinterpret_cast<const WalkAxis*>(layout + 1), item.input, item.output)
-          .run(block - item.first_block, thread, move);
+      Body(*layout, item.input, item.output).run(block - item.first_block, thread, move);
     });
   });
 }

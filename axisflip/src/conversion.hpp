@@ -38,6 +38,7 @@ template <class InputBits, class OutputBits, class Types = AnyTypes>
 struct Convert : Types {
   using Element = InputBits;
   using Output = OutputBits;
+  static constexpr bool ignores_place = true;
   template <class Real>
   struct Factors {
     Real alpha, beta;

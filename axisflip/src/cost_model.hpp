@@ -68,7 +68,7 @@ constexpr Model model_of(std::initializer_list<NamedWeight> weights) {
   return model;
 }
 
-constexpr std::array<int, 3> thread_choices{256, 384, max_threads};
+constexpr std::array<int, 4> thread_choices{128, 256, 384, max_threads};
 
 /// The time of a large transposition with this tile and its threads, as a multiple of a plain copy's.
 double tile_cost(const TileSpace& space, const TileShape& shape, const Device& device, const Weights& weights);

@@ -1,4 +1,4 @@
-// Which of the direct kernels a layout and an operation take. Launches and the tests' emulation share it.
+// Which of the direct kernels a plan and an operation take. Launches and the tests' emulation share it.
 #pragma once
 
 #include <type_traits>
@@ -11,16 +11,16 @@ namespace axisflip::detail {
 /// Calls `use` with the class's std::type_identity.
 AXISFLIP_ANY_CALLER
 template <class Operation, class Use>
-AXISFLIP_INLINE void with_body(const DirectLayout& layout, Use use) {
+AXISFLIP_INLINE void with_body(const DirectKernel& kernel, Use use) {
   constexpr int size = sizeof(typename Operation::Element), output_size = sizeof(typename Operation::Output);
   if constexpr (size <= 8) {
-    if (layout.kind == Direct::patches) return use(std::type_identity<Patch<Operation>>{});
+    if (kernel.kind == Direct::patches) return use(std::type_identity<Patch<Operation>>{});
   }
   if constexpr (constexpr int width = gather_width(size, output_size); width > 1) {
-    if (layout.kind == Direct::words) return use(std::type_identity<Gather<width, Operation>>{});
+    if (kernel.kind == Direct::words) return use(std::type_identity<Gather<width, Operation>>{});
   }
   if constexpr (constexpr int width = vector_width(size, output_size); width > 1 && !is_move<Operation>) {
-    if (layout.kind == Direct::vectors) return use(std::type_identity<Gather<1, Operation, width>>{});
+    if (kernel.kind == Direct::vectors) return use(std::type_identity<Gather<1, Operation, width>>{});
   }
   use(std::type_identity<Gather<1, Operation>>{});
 }

@@ -7,6 +7,7 @@
 
 #include "direct_tuning.hpp"
 #include "gather.hpp"
+#include "square.hpp"
 #include "tile.hpp"
 
 namespace axisflip::detail {
@@ -14,9 +15,24 @@ namespace {
 
 constexpr const DirectTuning& tuning = direct_tuning;
 
+/// The mean of the bytes read and the bytes written.
+int64_t mean_bytes(const Problem& problem, const Setting& setting) {
+  return problem.elements * (problem.element_bytes + output_bytes_of(problem, setting)) / 2;
+}
+
 /// Whether the tensor stays in the L2 cache.
 bool is_small(const Problem& problem, const Setting& setting) {
-  return setting.device.caches(problem.elements * (problem.element_bytes + output_bytes_of(problem, setting)) / 2);
+  return setting.device.caches(mean_bytes(problem, setting));
+}
+
+/// Whether a small tensor has at most `limit` elements for each SM.
+bool has_few(const Problem& problem, const Setting& setting, int64_t limit) {
+  if (problem.rank > static_cast<int>(DigitMap::unrolled_axes)) limit /= tuning.high_rank_divisor;
+  return is_small(problem, setting) && problem.elements <= limit * setting.device.multiprocessors;
+}
+
+bool is_huge(const Problem& problem, const Setting& setting) {
+  return cache_hint_for(mean_bytes(problem, setting), setting.device) == CacheHint::evict_last;
 }
 
 bool is_tiny(const Problem& problem, const Device& device) {
@@ -32,6 +48,8 @@ struct Reading {
   int64_t input_run, output_run;
   /// Whether a warp that follows the output's order uses most of each sector that it loads.
   bool in_order = true;
+  /// Whether the output's fastest axis takes one of a few interleaved values, such as a channel of each pixel.
+  bool splits_channels = false;
 };
 
 /// Whether the axes from `first` cover enough of the input, with its repeats, before their order differs on the two
@@ -64,8 +82,10 @@ Reading reading_of(const Problem& problem, const Setting& setting) {
   }
   if (problem.rank < 2 || runs_in_order(problem, reading, 0)) return reading;
   const int64_t stride = std::abs(axes[0].in);
+  reading.splits_channels = stride > size && stride <= tuning.pixel_channels * size;
   const bool to_planes = stride < tuning.pixel_channels * size && axes[0].extent >= tuning.plane_pixels &&
-                         axes[0].extent * stride <= setting.device.cache_bytes / tuning.cache_fraction;
+                         axes[0].extent * stride <= setting.device.cache_bytes / tuning.cache_fraction &&
+                         has_few(problem, setting, tuning.few_elements);
   const bool several_planes =
       axes[0].extent <= tuning.small_planes && is_small(problem, setting) && !suits_patches(problem, setting);
   const bool from_planes = (axes[0].extent <= tuning.planes || several_planes) && runs_in_order(problem, reading, 1);
@@ -80,9 +100,48 @@ bool patches_pay(const Problem& problem, const Setting& setting, const Reading& 
   const int64_t output_bytes = output_bytes_of(problem, setting);
   const int64_t column_bytes = fastest.out / problem.element_bytes * output_bytes;
   const int64_t shortest = std::min(fastest.extent * problem.element_bytes, problem.axes[0].extent * output_bytes);
-  if (is_small(problem, setting) && problem.element_bytes <= 2)
-    return column_bytes % sector_bytes == 0 || column_bytes == sector_bytes / 2;
+  const bool small = is_small(problem, setting);
+  if (small ? shortest >= 2 * sector_bytes : !setting.moves_bits() && shortest >= tuning.long_row_bytes) return true;
+  if (small && problem.element_bytes <= 2) return column_bytes % sector_bytes == 0 || column_bytes == sector_bytes / 2;
   return column_bytes % sector_bytes == 0 && shortest >= sector_bytes;
+}
+
+/// How many squares a transposition takes; 0 if they do not pay.
+int64_t squares_for(const Problem& problem, const Setting& setting, const Reading& reading) {
+  const int64_t size = problem.element_bytes;
+  if (reading.in_order || reading.by_input[0] == 0 || size > 8) return 0;
+  const Axis& across = problem.axes[0];
+  const Axis& down = problem.axes[reading.by_input[0]];
+  if (std::abs(down.in) != size || across.out != size) return 0;
+  const int64_t squares = problem.elements / across.extent / down.extent * divide_up(across.extent, square_side) *
+                          divide_up(down.extent, square_side);
+  const int64_t places = squares * square_side * square_side;
+  const double fill = static_cast<double>(problem.elements) / static_cast<double>(places);
+  const bool has_patches = patches_pay(problem, setting, reading);
+  if (is_small(problem, setting)) {
+    const int64_t few = setting.moves_bits() ? tuning.few_square_places : tuning.few_converted_square_places;
+    return !has_patches && fill >= tuning.least_square_fill && places <= few * setting.device.multiprocessors ? squares
+                                                                                                              : 0;
+  }
+  // Wide elements fill whole cache lines on both sides, which DRAM likes better than a patch's short pieces.
+  const bool suits = has_patches ? size >= 4 : size == 8 && !setting.moves_bits();
+  return suits && fill >= tuning.least_large_square_fill && fits_a_walk(problem) ? squares : 0;
+}
+
+/// For a tensor with a long contiguous axis on both sides, which a warp could read in the output's order.
+bool wants_tiles_in_order(const Problem& problem, const Setting& setting, const Reading& reading) {
+  const int64_t size = problem.element_bytes;
+  const bool same_fastest = reading.by_input[0] == 0;
+  if (reading.broadcast >= 0 || reading.input_run < tuning.shortest_in_order_run_bytes) return false;
+  if (has_few(problem, setting, tuning.few_elements_in_order) || in_vectors(problem, setting)) return false;
+  // A tile would write each of an output's short rows in parts.
+  if (reading.output_run < std::min(problem.bytes(), tuning.shortest_in_order_run_bytes)) return false;
+  // A gather finds the repeats of overlapping windows in the L1 cache.
+  if (size > 1 && problem.input.end - problem.input.begin < problem.bytes()) return false;
+  if (size < 4) return true;
+  if (is_small(problem, setting) || (!setting.moves_bits() && !same_fastest)) return false;
+  if (size < chunk_bytes || !same_fastest) return true;
+  return is_huge(problem, setting) && problem.axes[0].extent * size < tuning.long_row_bytes;
 }
 
 /// A warp and a block as near to the preferred ones as leaves few threads idle. `size` counts threads.
@@ -106,35 +165,35 @@ void fit_spread(Spot size, uint32_t lane_bits, uint32_t across_bits, Spread& spr
 }
 
 void plan_patches(const Problem& problem, const Setting& setting, Launch launch, DirectKernel& kernel) {
-  Spread spread{.thread_bits =
-                    is_tiny(problem, setting.device) ? tuning.tiny_patch_block_bits : tuning.patch_block_bits};
+  const bool has_room = setting.device.caches(2 * mean_bytes(problem, setting));
+  auto block = has_room ? tuning.small_patches : tuning.large_patches;
+  if (is_tiny(problem, setting.device)) block = tuning.tiny_patches;
+  Spread spread{.thread_bits = block.thread_bits};
   if (launch == Launch::batched) spread.thread_bits = batch_thread_bits;
   spread.across_bits = spread.thread_bits;
   lay_out_patches(problem, setting, spread, kernel);
-  const bool widens = output_bytes_of(problem, setting) > problem.element_bytes;
-  fit_spread(kernel.layout.walk.size, tuning.patch_lane_bits,
-             widens ? tuning.widening_patch_across_bits : tuning.patch_across_bits, spread);
+  fit_spread(kernel.walk.size, block.lane_bits, block.across_bits, spread);
   lay_out_patches(problem, setting, spread, kernel);
 }
 
-int turns_for(const Problem& problem, const Setting& setting, int width, bool in_order, Launch launch) {
-  const int64_t words = problem.elements / width;
-  const int64_t turns_in_one_wave = divide_up(words, tuning.wave_threads * setting.device.multiprocessors);
-  if (words <= tuning.one_turn_words * setting.device.multiprocessors) return 1;
-  // The batch kernel and the conversions have many registers, and so fewer threads to keep memory busy.
-  const bool fewer_threads = launch == Launch::batched || !setting.moves_bits();
-  if (turns_in_one_wave <= tuning.usual_turns || !in_order || fewer_threads) return tuning.usual_turns;
-  const bool small = is_small(problem, setting);
-  if (problem.element_bytes == chunk_bytes) {
-    if (turns_in_one_wave <= tuning.most_turns) return tuning.most_turns;
-    return small ? tuning.wide_turns : 1;
-  }
-  return width > 4 && !small ? tuning.wide_turns : tuning.usual_turns;
+int turns_for(const Problem& problem, const Setting& setting, int width, const Reading& reading, Launch launch) {
+  const int64_t words_per_sm = problem.elements / width / setting.device.multiprocessors;
+  const int64_t word_bytes = width * std::max(problem.element_bytes, output_bytes_of(problem, setting));
+  const bool single = width == 1 && word_bytes < 8;
+  // The batch kernel has many registers, and so fewer threads to keep memory busy. Its tensors also add up.
+  if (launch == Launch::batched) return words_per_sm <= tuning.one_turn_elements / 8 ? 1 : 4;
+  if (words_per_sm <= (single ? tuning.one_turn_elements : tuning.one_turn_words)) return 1;
+  if (words_per_sm <= (single ? tuning.two_turn_elements : tuning.two_turn_words)) return 2;
+  if (!reading.in_order || word_bytes < chunk_bytes || reading.broadcast >= 0) return 4;
+  // More loads in flight than memory needs only scatter its accesses.
+  if (is_small(problem, setting)) return 2;
+  return !setting.device.has_fast_memory() || (width == 1 && setting.moves_bits() && is_huge(problem, setting)) ? 1 : 2;
 }
 
 uint32_t lane_bits_for(const Problem& problem, const Reading& reading, uint32_t width, bool small) {
   if (reading.in_order) return warp_bits;
   if (reading.by_input[0] == 0) return tuning.kept_axis_lane_bits;
+  if (reading.splits_channels && width > 1 && problem.element_bytes == 1) return tuning.plane_lane_bits;
   if (width > 1) return tuning.word_lane_bits;
   if (problem.element_bytes >= 8) return tuning.wide_element_lane_bits;
   return small ? tuning.small_element_lane_bits : tuning.element_lane_bits;
@@ -144,9 +203,9 @@ void plan_gather(const Problem& problem, const Setting& setting, const Reading& 
                  DirectKernel& kernel) {
   const bool small = is_small(problem, setting);
   const bool same_fastest = reading.by_input[0] == 0;
-  const bool small_blocks = small && (!reading.in_order || is_tiny(problem, setting.device));
-  Spread spread{.thread_bits = small_blocks ? tuning.small_gather_block_bits : tuning.gather_block_bits,
+  Spread spread{.thread_bits = tuning.gather_block_bits,
                 .breaks_words = !small,
+                .wraps_words = !reading.in_order || !has_few(problem, setting, tuning.unbroken_elements),
                 .vectors = vectors};
   if (launch == Launch::batched) spread.thread_bits = batch_thread_bits;
   spread.across_bits = spread.thread_bits;
@@ -159,13 +218,13 @@ void plan_gather(const Problem& problem, const Setting& setting, const Reading& 
     spread.down_first = row.extent * problem.element_bytes > setting.device.cache_bytes / tuning.cache_fraction;
   }
   lay_out_gather(problem, setting, spread, kernel);
-  const uint32_t width = kernel.layout.width;
-  spread.turns = turns_for(problem, setting, static_cast<int>(width), reading.in_order, launch);
+  const uint32_t width = kernel.width;
+  spread.turns = turns_for(problem, setting, static_cast<int>(width), reading, launch);
   if (spread.down_axis >= 0) {
     const uint32_t lane_bits = lane_bits_for(problem, reading, width, small);
     uint32_t across_bits = lane_bits + (width > 1 || same_fastest ? 1 : 0);
     if (reading.in_order) across_bits = tuning.in_order_across_bits;
-    const Spot size = kernel.layout.walk.size;
+    const Spot size = kernel.walk.size;
     fit_spread({static_cast<uint32_t>(divide_up(size.across, width)), size.down}, lane_bits, across_bits, spread);
     spread.turns_down =
         size.down >> (spread.thread_bits - spread.across_bits) > size.across / width >> spread.across_bits;
@@ -187,38 +246,53 @@ std::optional<Vectors> in_vectors(const Problem& problem, const Setting& setting
   return joined;
 }
 
+CacheHint cache_hint_for(int64_t tensor_bytes, const Device& device) {
+  const double caches =
+      static_cast<double>(tensor_bytes) / static_cast<double>(std::max<int64_t>(1, device.cache_bytes));
+  if (caches >= tuning.evict_last_from) return CacheHint::evict_last;
+  const bool output_can_stay = caches >= tuning.evict_first_from && caches < tuning.evict_first_to;
+  return output_can_stay ? CacheHint::evict_first : CacheHint::normal;
+}
+
 bool wants_tiles(const Problem& problem, const Setting& setting) {
   const int64_t size = problem.element_bytes;
-  const bool small = is_small(problem, setting);
   const bool in_words = problem.rank > 0 && size <= 4 && problem.axes[0].extent % 8 == 0;
-  const int64_t few = in_words ? tuning.few_elements_in_words : tuning.few_elements;
-  if (small && problem.elements <= few * setting.device.multiprocessors) return false;
+  if (has_few(problem, setting, tuning.few_elements)) return false;
   const auto reading = reading_of(problem, setting);
-  const bool same_fastest = reading.by_input[0] == 0;
   if (reading.input_run < sector_bytes || reading.output_run < sector_bytes) return false;
-  if (!problem.dense_input && same_fastest && reading.input_run < tuning.shortest_gapped_row_bytes) return false;
-  if (!reading.in_order) return (!small && setting.moves_bits()) || !patches_pay(problem, setting, reading);
-  if (small || reading.broadcast >= 0 || reading.input_run < tuning.shortest_in_order_run_bytes) return false;
-  if (in_vectors(problem, setting)) return false;
-  return size < chunk_bytes || !same_fastest || problem.axes[0].extent * size < tuning.long_row_bytes;
+  if (!problem.dense_input && reading.by_input[0] == 0 && reading.input_run < tuning.shortest_gapped_row_bytes)
+    return false;
+  if (reading.in_order) return wants_tiles_in_order(problem, setting, reading);
+  const int64_t patch_bytes = setting.device.cache_bytes * (size == 1 ? 1 : tuning.patch_caches);
+  const bool suits_direct = mean_bytes(problem, setting) <= patch_bytes;
+  if (patches_pay(problem, setting, reading)) return setting.moves_bits() && !suits_direct;
+  if (squares_for(problem, setting, reading) > 0) return false;
+  if (in_words && reading.splits_channels && size > 1 && suits_direct) return false;
+  return !in_words || !has_few(problem, setting, tuning.few_elements_in_words);
+}
+
+bool is_faster_alone(const Problem& problem, const Setting& setting) {
+  if (wants_tiles(problem, setting)) return true;
+  const auto reading = reading_of(problem, setting);
+  if (patches_pay(problem, setting, reading)) return !is_small(problem, setting);
+  return squares_for(problem, setting, reading) > 0;
 }
 
 void plan_direct(const Problem& problem, const Setting& setting, DirectKernel& kernel, Launch launch) {
   if (const auto vectors = in_vectors(problem, setting)) {
     const auto& [joined, widened] = *vectors;
     plan_gather(joined, widened, reading_of(joined, widened), launch, true, kernel);
-  } else if (const auto reading = reading_of(problem, setting); patches_pay(problem, setting, reading)) {
-    plan_patches(problem, setting, launch, kernel);
   } else {
-    plan_gather(problem, setting, reading, launch, false, kernel);
+    const auto reading = reading_of(problem, setting);
+    if (const int64_t squares = launch == Launch::alone ? squares_for(problem, setting, reading) : 0) {
+      lay_out_squares(problem, squares <= tuning.single_squares * setting.device.multiprocessors ? 1 : 2, kernel);
+    } else if (patches_pay(problem, setting, reading)) {
+      plan_patches(problem, setting, launch, kernel);
+    } else {
+      plan_gather(problem, setting, reading, launch, false, kernel);
+    }
   }
-  auto& layout = kernel.layout;
-  if (is_small(problem, setting)) {
-    layout.warm_bytes =
-        std::min(sizeof(kernel), offsetof(DirectKernel, axes) + (layout.walk.rank + 4) * sizeof(WalkAxis));
-  } else {
-    layout.hint = CacheHint::evict_last;
-  }
+  kernel.hint = cache_hint_for(mean_bytes(problem, setting), setting.device);
 }
 
 double direct_cost(const Problem& problem, Direct kind) {

@@ -8,8 +8,14 @@
 
 namespace axisflip::detail {
 
+/// For the loads of any kernel, given the mean of the bytes that it reads and writes.
+CacheHint cache_hint_for(int64_t tensor_bytes, const Device& device);
+
 /// Whether the tile kernel should have the problem, if it can take it.
 bool wants_tiles(const Problem& problem, const Setting& setting);
+
+/// Whether a launch of its own has a better kernel for the problem than a batch has.
+bool is_faster_alone(const Problem& problem, const Setting& setting);
 
 /// A conversion seen as a move of whole vectors.
 struct Vectors {
@@ -20,7 +26,8 @@ struct Vectors {
 std::optional<Vectors> in_vectors(const Problem& problem, const Setting& setting);
 
 /// Whether a problem has a launch of its own, or shares one of the batch kernel, whose blocks have a fixed size.
-enum class Launch { alone, batched };
+/// `gathered` is a launch of its own for an operation that has no kernel but the gather.
+enum class Launch { alone, batched, gathered };
 constexpr uint32_t batch_thread_bits = 7;
 
 /// For a problem that fits a walk.

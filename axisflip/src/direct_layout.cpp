@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 
 #include "gather.hpp"
 #include "patch.hpp"
+#include "square.hpp"
 
 namespace axisflip::detail {
 namespace {
 
 /// The problem's axes in a walk's order.
 struct Groups {
-  std::array<Axis, max_walk_axes> axes;
+  std::array<Axis, DigitMap::most_axes> axes;
   int rank = 0, across_axes = 0, down_axes = 0;
   int64_t across = 1, down = 1;
 
   Spot size() const { return {static_cast<uint32_t>(across), static_cast<uint32_t>(down)}; }
 };
 
-int32_t in_elements(int64_t bytes, int64_t size) { return static_cast<int32_t>(bytes / size); }
+uint32_t in_elements(int64_t bytes, int64_t size) { return static_cast<uint32_t>(bytes / size); }
 
 Groups group_axes(const Problem& problem, int down_axis) {
   // The shorter run takes its next axis, until it meets the other or is long enough for its end not to matter.
@@ -63,27 +65,29 @@ Groups group_axes(const Problem& problem, int down_axis) {
   return groups;
 }
 
+/// Clears all but the map of axes, which is large, and is filled anyway.
+void start_anew(DirectKernel& kernel, Direct kind) {
+  std::memset(&kernel, 0, offsetof(DirectKernel, axes));
+  kernel.kind = kind;
+  kernel.hint = CacheHint::normal;
+}
+
 /// Blocks cover `slab`, and each thread `width` places across.
 void describe_walk(const Groups& groups, const Spread& spread, int64_t size, Spot slab, int width,
                    DirectKernel& kernel) {
-  // A gather follows two axes before its loop.
-  const int rank = std::max(groups.rank, 2);
-  int64_t places = 1;
-  for (int place = 0; place < rank; ++place) {
-    const auto axis = place < groups.rank ? groups.axes[place] : Axis{1, 0, 0};
-    kernel.axes[place] = {Divisor::of(axis.extent), {in_elements(axis.in, size), in_elements(axis.out, size)}};
-    places *= axis.extent;
-  }
+  MapBuilder axes(kernel.axes);
+  for (const auto& axis : std::span(groups.axes).first(groups.rank))
+    axes.append(axis.extent, {in_elements(axis.in, size), in_elements(axis.out, size)});
   const Spot across{static_cast<uint32_t>(width) << spread.across_bits, 0};
   const Spot down{0, 1U << (spread.thread_bits - spread.across_bits)};
   const int64_t across_blocks = divide_up(slab.across, across.across);
   const int64_t down_blocks = divide_up(slab.down, down.down);
-  kernel.layout.slab = slab;
-  kernel.layout.width = static_cast<uint8_t>(width);
-  kernel.layout.walk = {
-      .blocks = static_cast<uint32_t>(across_blocks * down_blocks * (places / groups.across / groups.down)),
+  kernel.slab = slab;
+  kernel.width = static_cast<uint8_t>(width);
+  kernel.walk = {
+      .blocks = static_cast<uint32_t>(across_blocks * down_blocks * (axes.volume() / groups.across / groups.down)),
       .threads = 1U << spread.thread_bits,
-      .rank = static_cast<uint32_t>(rank),
+      .in_order = groups.across_axes == groups.rank,
       .size = groups.size(),
       .first_blocks = Divisor::of(spread.down_first ? down_blocks : across_blocks),
       .second_blocks = Divisor::of(spread.down_first ? across_blocks : down_blocks),
@@ -94,29 +98,29 @@ void describe_walk(const Groups& groups, const Spread& spread, int64_t size, Spo
 }
 
 /// Cuts the last axis of one group into slabs, and returns the first.
-Spot cut_slabs(const Groups& groups, const Spread& spread, int64_t size, int width, DirectLayout& layout) {
+Spot cut_slabs(const Groups& groups, const Spread& spread, int64_t size, int width, DirectKernel& kernel) {
   Spot slab = groups.size();
-  layout.turns = 1;
+  kernel.turns = 1;
   const bool down = spread.turns_down && groups.down_axes > 0;
   if (groups.rank == 0) return slab;
   const auto& axis = groups.axes[groups.across_axes + (down ? groups.down_axes : 0) - 1];
   const int64_t inner = (down ? groups.down : groups.across) / axis.extent;
-  int64_t indices = divide_up(axis.extent, spread.turns);
+  int64_t indices = divide_up(axis.extent, std::min<int64_t>(spread.turns, most_turns(width)));
   // Slabs start on words, and on whole rectangles where that leaves them about even.
   const int64_t rectangle = down ? 1 << (spread.thread_bits - spread.across_bits) : width << spread.across_bits;
   const int64_t ideal = rectangle / alignment_of(inner, rectangle);
   const int64_t least_step = down ? 1 : width / alignment_of(inner, width);
   indices = round_up(indices, indices >= ideal ? ideal : least_step);
   if (indices >= axis.extent) return slab;
-  (down ? layout.turn_step.down : layout.turn_step.across) = (down ? slab.down : slab.across) =
+  (down ? kernel.turn_step.down : kernel.turn_step.across) = (down ? slab.down : slab.across) =
       static_cast<uint32_t>(indices * inner);
-  layout.turns = static_cast<uint32_t>(divide_up(axis.extent, indices));
-  layout.turn_strides = {in_elements(indices * axis.in, size), in_elements(indices * axis.out, size)};
+  kernel.turns = static_cast<uint32_t>(divide_up(axis.extent, indices));
+  kernel.turn_strides = {in_elements(indices * axis.in, size), in_elements(indices * axis.out, size)};
   return slab;
 }
 
 /// Whether the output's words are aligned, and few of them are broken.
-bool has_words(const Groups& groups, int64_t pointer_alignment, int64_t size, int width, bool may_break) {
+bool has_words(const Groups& groups, int64_t pointer_alignment, int64_t size, int width, const Spread& spread) {
   const auto& axes = groups.axes;
   int run_axes = 0;
   int64_t run = size;
@@ -124,8 +128,9 @@ bool has_words(const Groups& groups, int64_t pointer_alignment, int64_t size, in
   int64_t starts = pointer_alignment | (run_axes < groups.rank ? run : 0);
   for (int place = run_axes; place < groups.rank; ++place) starts |= axes[place].out;
   if (run_axes == 0 || starts % (width * size) != 0) return false;
+  if (axes[0].extent % width == 0 || !spread.wraps_words) return axes[0].extent % width == 0;
   const int64_t row = axes[0].extent * (groups.rank > 1 ? axes[1].extent : 1);
-  return axes[0].extent % width == 0 || row % width == 0 || row >= int64_t{may_break ? 256 : 16384} * width;
+  return row % width == 0 || row >= int64_t{spread.breaks_words ? 256 : 16384} * width;
 }
 
 }  // namespace
@@ -139,19 +144,21 @@ void lay_out_gather(const Problem& problem, const Setting& setting, const Spread
   const int64_t size = problem.element_bytes;
   const auto groups = group_axes(problem, spread.down_axis);
   int width = spread.vectors ? 1 : gather_width(size, output_bytes_of(problem, setting));
-  if (width > 1 && !has_words(groups, output_alignment_of(problem, setting), size, width, spread.breaks_words))
-    width = 1;
-  auto& layout = kernel.layout = {.kind = width > 1 ? Direct::words : Direct::elements, .hint = CacheHint::normal};
-  if (spread.vectors) layout.kind = Direct::vectors;
-  describe_walk(groups, spread, size, cut_slabs(groups, spread, size, width, layout), width, kernel);
+  if (width > 1 && !has_words(groups, output_alignment_of(problem, setting), size, width, spread)) width = 1;
+  const Direct kind = width > 1 ? Direct::words : Direct::elements;
+  start_anew(kernel, spread.vectors ? Direct::vectors : kind);
+  describe_walk(groups, spread, size, cut_slabs(groups, spread, size, width, kernel), width, kernel);
   if (width == 1) return;
   const auto& first = groups.axes[0];
-  layout.step.in = in_elements(first.in, size);
-  if (first.extent % width == 0) return;
+  kernel.step.in = in_elements(first.in, size);
+  if (first.extent % width == 0 || groups.rank == 1) return;
+  const auto& second = groups.axes[1];
   const int64_t period = std::min<int64_t>(first.extent, width);
-  layout.jump = groups.rank > 1 ? in_elements(groups.axes[1].in - first.extent * first.in, size) : 0;
-  layout.first_wrap = static_cast<int32_t>(first.extent - period);
-  layout.wrap_factor = static_cast<int32_t>(divide_up(256, period));
+  kernel.wraps = {.factor = static_cast<uint32_t>(divide_up(256, period)),
+                  .first = static_cast<uint32_t>(first.extent - period),
+                  .jump = in_elements(second.in - first.extent * first.in, size),
+                  .row = Divisor::of(first.extent),
+                  .sheet = Divisor::of(first.extent * second.extent)};
 }
 
 bool suits_patches(const Problem& problem, const Setting& setting) {
@@ -176,14 +183,38 @@ void lay_out_patches(const Problem& problem, const Setting& setting, const Sprea
   auto groups = group_axes(problem, input_order(problem)[0]);
   auto& across = groups.axes[0];
   auto& down = groups.axes[groups.across_axes];
-  kernel.layout = {.kind = Direct::patches,
-                   .hint = CacheHint::normal,
-                   .step = {in_elements(across.in, size), in_elements(down.out, size)}};
+  start_anew(kernel, Direct::patches);
+  kernel.step = {in_elements(across.in, size), in_elements(down.out, size)};
   across = {across.extent / rows, across.in * rows, across.out * rows};
   down = {down.extent / columns, down.in * columns, down.out * columns};
   groups.across /= rows;
   groups.down /= columns;
   describe_walk(groups, spread, size, groups.size(), 1, kernel);
+}
+
+void lay_out_squares(const Problem& problem, uint32_t block_squares, DirectKernel& kernel) {
+  const int64_t size = problem.element_bytes;
+  const int down_place = input_order(problem)[0];
+  const Axis& across = problem.axes[0];
+  const Axis& down = problem.axes[down_place];
+  start_anew(kernel, Direct::squares);
+  MapBuilder axes(kernel.axes);
+  const auto append = [&](const Axis& axis, int64_t step) {
+    axes.append(divide_up(axis.extent, step), {in_elements(step * axis.in, size), in_elements(step * axis.out, size)});
+  };
+  append(across, square_side);
+  append(down, square_side);
+  for (int place = 1; place < problem.rank; ++place) {
+    if (place != down_place) append(problem.axes[place], 1);
+  }
+  kernel.squares = static_cast<uint32_t>(axes.volume());
+  kernel.step = {in_elements(across.in, size), in_elements(down.out, size)};
+  kernel.lane_step = {in_elements(down.in, size), in_elements(across.out, size)};
+  kernel.walk = {.blocks = static_cast<uint32_t>(divide_up(kernel.squares, block_squares)),
+                 .threads = block_squares * square_threads,
+                 .size = {static_cast<uint32_t>(across.extent), static_cast<uint32_t>(down.extent)},
+                 .first_blocks = Divisor::of(divide_up(across.extent, square_side)),
+                 .second_blocks = Divisor::of(divide_up(down.extent, square_side))};
 }
 
 }  // namespace axisflip::detail

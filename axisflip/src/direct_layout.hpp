@@ -32,6 +32,8 @@ struct Spread {
   bool turns_down = false;
   /// Whether words may run past the end of a row that is not very long. Such a word takes several times as long.
   bool breaks_words = true;
+  /// Whether words may run on from axis 0 into axis 1 at all.
+  bool wraps_words = true;
   /// Whether the problem's elements are whole vectors of a conversion.
   bool vectors = false;
 };
@@ -43,5 +45,8 @@ void lay_out_gather(const Problem& problem, const Setting& setting, const Spread
 bool suits_patches(const Problem& problem, const Setting& setting);
 /// For such a problem. The second group starts with the input's contiguous axis.
 void lay_out_patches(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel);
+
+/// For elements of up to 8 bytes, where the two sides have different fastest axes. A block moves `block_squares`.
+void lay_out_squares(const Problem& problem, uint32_t block_squares, DirectKernel& kernel);
 
 }  // namespace axisflip::detail

@@ -19,6 +19,9 @@ AXISFLIP_INLINE constexpr int vector_width(int64_t input_bytes, int64_t output_b
   return static_cast<int>(16 / (input_bytes > output_bytes ? input_bytes : output_bytes));
 }
 
+/// A thread keeps all its words in registers, so that their loads are in flight together.
+AXISFLIP_INLINE constexpr uint32_t most_turns(int width) { return width > 4 ? 2 : 4; }
+
 /// A thread's word is `Width` units, each of which is one load of `Joined` elements. One of the two is 1.
 template <int Width, class Operation, int Joined = 1>
 class Gather {
@@ -26,90 +29,82 @@ class Gather {
   using Word = Pack<Element, Width * Joined>;
   using Output = Pack<typename Operation::Output, Joined>;
   using Unit = InRegisters<Pack<Element, Joined>>;
-  /// The words whose loads are in flight together.
-  static constexpr uint32_t batch = Width > 4 ? 2 : 4;
+  static constexpr uint32_t batch = most_turns(Width);
 
  public:
-  AXISFLIP_INLINE Gather(const DirectLayout& layout, const WalkAxis* axes, const char* input, char* output)
-      : layout_(layout),
-        axes_(axes),
-        input_(reinterpret_cast<const Unit*>(input)),
-        output_(reinterpret_cast<Output*>(output)) {}
+  AXISFLIP_INLINE Gather(const DirectKernel& kernel, const char* input, char* output)
+      : kernel_(kernel), input_(reinterpret_cast<const Unit*>(input)), output_(reinterpret_cast<Output*>(output)) {}
 
   AXISFLIP_INLINE void run(uint32_t block, uint32_t thread, const Operation& operation) const {
-    const auto [first, rest] = thread_start(layout_.walk, block, thread, Width);
-    if (!is_within(first, layout_.slab)) return await_earlier_kernel();
-    Cursor cursor(layout_.walk, first, rest);
-    const int32_t index = cursor.follow(axes_[0]);
-    const int32_t row = cursor.follow(axes_[1]);
-    const Offsets at = cursor.follow_from(2, layout_.walk, axes_);
-    int32_t places[Width];
-    int32_t wraps = 0;
-    for (int element = 0; element < Width; ++element) {
-      if (element > 0) wraps = (element + index - smaller(index, layout_.first_wrap)) * layout_.wrap_factor >> 8;
-      // The terms may overflow, though the sum for a whole word does not.
-      places[element] = static_cast<int32_t>(element * static_cast<uint32_t>(layout_.step.in) +
-                                             wraps * static_cast<uint32_t>(layout_.jump));
-    }
-
+    const Start start = thread_start(kernel_.walk, block, thread, Width);
+    if (!is_within(start.spot, kernel_.slab)) return await_earlier_kernel();
+    const Offsets at = kernel_.axes.at(start.number);
     // Only the last slab can be short.
-    uint32_t whole =
-        layout_.turns - (is_within(spot_at(first, layout_.turns - 1, Width - 1), layout_.walk.size) ? 0 : 1);
-    if (Width > 1 && static_cast<uint32_t>(row + wraps) >= axes_[1].extent.value) whole = 0;
+    const uint32_t last = kernel_.turns - 1;
+    uint32_t whole = last + (is_within(spot_at(start.spot, last, Width - 1), kernel_.walk.size) ? 1 : 0);
+    uint32_t places[Width];
+    for (int element = 0; element < Width; ++element) places[element] = at.in + element * kernel_.step.in;
+    if (const Wraps& wraps = kernel_.wraps; Width > 1 && wraps.factor != 0) {
+      const uint32_t index = wraps.row.remainder(start.number);
+      const uint32_t scaled = (index - smaller(index, wraps.first)) * wraps.factor;
+      for (int element = 1; element < Width; ++element)
+        places[element] += ((scaled + element * wraps.factor) >> 8U) * wraps.jump;
+      if (wraps.sheet.remainder(start.number) + Width > wraps.sheet.value) whole = 0;
+    }
     await_earlier_kernel();
-    AXISFLIP_UNROLL(1)
-    for (uint32_t turn = 0; turn < whole; turn += batch) move_words(at, places, turn, whole, operation);
     if constexpr (Width > 1) {
       AXISFLIP_UNROLL(1)
-      for (uint32_t turn = whole; turn < layout_.turns; ++turn)
-        move_broken_word(spot_at(first, turn, 0), rest, operation);
+      for (uint32_t turn = whole; turn < kernel_.turns; ++turn) move_broken_word(start, turn, operation);
     }
+    if (whole > 0) move_words(places, at.out, whole, operation);
   }
 
  private:
   AXISFLIP_INLINE Spot spot_at(Spot first, uint32_t turn, uint32_t element) const {
-    return {first.across + turn * layout_.turn_step.across + element, first.down + turn * layout_.turn_step.down};
+    return {first.across + turn * kernel_.turn_step.across + element, first.down + turn * kernel_.turn_step.down};
   }
 
-  AXISFLIP_INLINE void move_words(Offsets at, const int32_t (&places)[Width], uint32_t first, uint32_t end,
+  AXISFLIP_INLINE void move_words(const uint32_t (&places)[Width], uint32_t output_place, uint32_t words,
                                   const Operation& operation) const {
-    // A turn past the end loads the last one's word again, which is cheaper than a branch.
-    Pack<Unit, Width> loaded[batch];
-    AXISFLIP_UNROLL(batch)
-    for (uint32_t word = 0; word < batch; ++word) {
-      const auto turn = static_cast<int32_t>(smaller(first + word, end - 1));
-      const Unit* from = input_ + (at.in + turn * layout_.turn_strides.in);
-      for (int unit = 0; unit < Width; ++unit)
-        loaded[word].values[unit] = load_hinted<Unit>(from + places[unit], layout_.hint);
-    }
+    const Unit* sources[Width];
+    for (int unit = 0; unit < Width; ++unit) sources[unit] = at_offset(input_, places[unit]);
     const auto target = [&](uint32_t turn) {
-      return output_ + (at.out + static_cast<int32_t>(turn) * layout_.turn_strides.out);
+      return at_offset(output_, output_place + turn * kernel_.turn_strides.out);
     };
+    Pack<Unit, Width> loaded[batch];
     Overwritten<Operation, Width * Joined> outputs[batch];
     AXISFLIP_UNROLL(batch)
-    for (uint32_t word = 0; word < batch; ++word)
-      outputs[word].fetch(operation, target(smaller(first + word, end - 1)));
+    for (uint32_t word = 0; word < batch; ++word) {
+      if (word > 0 && word >= words) break;
+      for (int unit = 0; unit < Width; ++unit) {
+        if (word > 0) sources[unit] = at_offset(sources[unit], kernel_.turn_strides.in);
+        loaded[word].values[unit] = load_hinted<Unit>(sources[unit], kernel_.hint);
+      }
+      outputs[word].fetch(operation, target(word));
+    }
     const auto& ready = operation.ready();
     // With much code the loop stays rolled, and the words move up to the front.
     AXISFLIP_UNROLL((is_brief<Operation> ? batch : 1))
     for (uint32_t word = 0; word < batch; ++word) {
-      if (word > 0 && first + word >= end) return;
-      outputs[word].store(ready, target(first + word), bits_as<Word>(loaded[0]));
+      if (word > 0 && word >= words) return;
+      outputs[word].store(ready, target(word), bits_as<Word>(loaded[0]));
       for (uint32_t later = 1; later < batch; ++later) loaded[later - 1] = loaded[later];
     }
   }
 
   /// For the few words that run past the end of axis 1 or of the tensor.
-  AXISFLIP_INLINE void move_broken_word(Spot spot, uint32_t rest, const Operation& operation) const {
+  AXISFLIP_INLINE void move_broken_word(const Start& start, uint32_t turn, const Operation& operation) const {
+    const uint32_t first =
+        start.number + turn * (kernel_.turn_step.down * kernel_.walk.size.across + kernel_.turn_step.across);
     AXISFLIP_UNROLL(1)
-    for (int element = 0; element < Width && is_within(spot, layout_.walk.size); ++element, ++spot.across) {
-      const Offsets at = Cursor(layout_.walk, spot, rest).follow_from(0, layout_.walk, axes_);
-      operation.ready().store(output_ + at.out, bits_as<Pack<Element, 1>>(input_[at.in]));
+    for (int element = 0; element < Width && is_within(spot_at(start.spot, turn, element), kernel_.walk.size);
+         ++element) {
+      const Offsets at = kernel_.axes.at(first + element);
+      operation.ready().store(at_offset(output_, at.out), bits_as<Pack<Element, 1>>(*at_offset(input_, at.in)));
     }
   }
 
-  const DirectLayout& layout_;
-  const WalkAxis* axes_;
+  const DirectKernel& kernel_;
   const Unit* input_;
   Output* output_;
 };

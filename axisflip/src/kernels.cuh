@@ -6,6 +6,7 @@
 #include "check_cuda.hpp"
 #include "direct.hpp"
 #include "launch.hpp"
+#include "square.hpp"
 #include "tile_phases.hpp"
 
 namespace axisflip::detail {
@@ -20,23 +21,11 @@ AXISFLIP_INLINE constexpr int resident_blocks([[maybe_unused]] bool lean) {
 #endif
 }
 
-/// Another kernel leaves the constant cache empty, and a thread would then miss on one line of its arguments after the
-/// other. So each warp first reads a different line, and the misses overlap.
-__device__ __forceinline__ void warm_arguments(const void* arguments, uint32_t bytes, uint32_t threads) {
-  constexpr uint32_t line_bytes = 128;
-#pragma unroll 1
-  for (uint32_t at = threadIdx.x / warp_threads * line_bytes; at < bytes; at += threads / warp_threads * line_bytes) {
-    // The compiler keeps only a read that is used. This use changes nothing.
-    if (static_cast<const uint32_t*>(arguments)[at / 4] == 0x9e3779b9) __nanosleep(0);
-  }
-}
-
 // The pointers come first, so that they share a line of the constant cache with what is read first.
 template <class Operation, TileStore Store>
 __global__ void __launch_bounds__(max_threads, resident_blocks(is_move<Operation>&& Store == TileStore::gather))
     tile_kernel(const char* input, char* output, const __grid_constant__ TileKernel kernel, const Operation operation) {
   extern __shared__ __align__(16) char shared[];
-  if (kernel.warm_bytes != 0) warm_arguments(&kernel, kernel.warm_bytes, blockDim.x);
   const TileMemory memory{kernel, shared, threadIdx.x};
   const TileLoad<Operation> loading(memory);
   loading.locate(blockIdx.x, input, output);
@@ -50,10 +39,21 @@ __global__ void __launch_bounds__(max_threads, resident_blocks(is_move<Operation
 
 template <class Body, class Operation>
 __global__ void __launch_bounds__(most_walk_threads)
-    direct_kernel(const char* input, char* output, const Operation operation,
-                  const __grid_constant__ DirectKernel kernel) {
-  if (kernel.layout.warm_bytes != 0) warm_arguments(&kernel, kernel.layout.warm_bytes, blockDim.x);
-  Body(kernel.layout, kernel.axes, input, output).run(blockIdx.x, threadIdx.x, operation);
+    direct_kernel(const char* input, char* output, const __grid_constant__ DirectKernel kernel,
+                  const Operation operation) {
+  Body(kernel, input, output).run(blockIdx.x, threadIdx.x, operation);
+}
+
+template <class Operation>
+__global__ void __launch_bounds__(most_walk_threads)
+    square_kernel(const char* input, char* output, const __grid_constant__ DirectKernel kernel,
+                  const Operation operation) {
+  extern __shared__ __align__(16) char shared[];
+  Square<Operation> square(kernel, input, output, shared, blockIdx.x, threadIdx.x);
+  await_earlier_kernel();
+  square.load(operation);
+  __syncthreads();
+  square.store(operation);
 }
 
 template <class... Arguments>
@@ -72,9 +72,16 @@ void launch_with(const Schedule& schedule, const Operation& operation, const cha
     });
   }
   const auto& direct = schedule.direct;
-  with_body<Operation>(direct.layout, [&](auto body) {
-    start(direct_kernel<typename decltype(body)::type, Operation>,
-          {direct.layout.walk.blocks, direct.layout.walk.threads, 0}, stream, input, output, operation, direct);
+  if constexpr (constexpr size_t size = sizeof(typename Operation::Element); size <= 8) {
+    if (const Walk& walk = direct.walk; direct.kind == Direct::squares) {
+      const uint32_t shared_bytes = walk.threads / square_threads * square_shared_bytes(size);
+      return start(square_kernel<Operation>, {walk.blocks, walk.threads, shared_bytes}, stream, input, output, direct,
+                   operation);
+    }
+  }
+  with_body<Operation>(direct, [&](auto body) {
+    start(direct_kernel<typename decltype(body)::type, Operation>, {direct.walk.blocks, direct.walk.threads, 0}, stream,
+          input, output, direct, operation);
   });
 }
 

@@ -1,6 +1,7 @@
 // Compiles every kernel for every operation, and launches them.
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "batch.hpp"
 #include "conversion.hpp"
@@ -10,12 +11,18 @@
 namespace axisflip::detail {
 namespace {
 
+/// Another kernel leaves the constant cache empty, and a thread would then miss on one line of its arguments after the
+/// other. So each warp first reads a different line, and the misses overlap.
+__device__ __forceinline__ void warm_first_layout(const BatchKernel& kernel) {
+  constexpr uint32_t line_bytes = 64;
+  const uint32_t at = kernel.first_layout_at + threadIdx.x / warp_threads * line_bytes;
+  // The compiler keeps only a read that is used. This use changes nothing.
+  if (at < sizeof(kernel.room) && bits_at<uint32_t>(kernel.room + at) == 0x9e3779b9) __nanosleep(0);
+}
+
 __global__ void __launch_bounds__(batch_threads) batch_kernel(const __grid_constant__ BatchKernel kernel) {
-  constexpr uint32_t most_bytes = 512, first_wave = 2048;
-  if (blockIdx.x < first_wave) {
-    warm_arguments(kernel.room + kernel.first_layout_at,
-                   smaller<uint32_t>(most_bytes, sizeof(kernel.room) - kernel.first_layout_at), batch_threads);
-  }
+  constexpr uint32_t first_wave = 2048;
+  if (blockIdx.x < first_wave) warm_first_layout(kernel);
   move_batch(kernel, blockIdx.x, threadIdx.x);
 }
 
@@ -74,6 +81,25 @@ const KnownDevice& known_device() {
   return *(last = &known[number]);
 }
 
+/// The graph node that a launch into the stream would follow. It is empty unless the stream is being captured, and null
+/// unless there is exactly one.
+std::optional<cudaGraphNode_t> last_captured_node(cudaStream_t stream) {
+  auto status = cudaStreamCaptureStatusNone;
+  const cudaGraphNode_t* nodes = nullptr;
+  size_t count = 0;
+#if CUDART_VERSION >= 13000
+  const cudaGraphEdgeData* edges = nullptr;
+  check_cuda(cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, &edges, &count));
+#elif CUDART_VERSION >= 12030
+  const cudaGraphEdgeData* edges = nullptr;
+  check_cuda(cudaStreamGetCaptureInfo_v3(stream, &status, nullptr, nullptr, &nodes, &edges, &count));
+#else
+  check_cuda(cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, &count));
+#endif
+  if (status != cudaStreamCaptureStatusActive) return std::nullopt;
+  return count == 1 ? nodes[0] : nullptr;
+}
+
 }  // namespace
 
 const Device& current_device() { return known_device().properties; }
@@ -82,16 +108,19 @@ void start_kernel(const void* kernel, Grid grid, void* stream, const void** argu
   constexpr uint32_t shared_bytes_given_unasked = 48 << 10;
   if (grid.shared_bytes > shared_bytes_given_unasked)
     check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes));
+  // In a graph, an early start costs 0.15 us unless the kernel before it allows that. Ours are known to.
+  thread_local cudaGraphNode_t own_last_node = nullptr;
+  auto* const queue = static_cast<cudaStream_t>(stream);
+  const bool can_start_early = known_device().starts_early;
+  const auto follows = can_start_early ? last_captured_node(queue) : std::nullopt;
+  const bool starts_early = can_start_early && (!follows || *follows == own_last_node);
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(grid.blocks),
-                                  dim3(grid.threads),
-                                  grid.shared_bytes,
-                                  static_cast<cudaStream_t>(stream),
-                                  &early,
-                                  known_device().starts_early ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(grid.blocks),     dim3(grid.threads), grid.shared_bytes, queue, &early,
+                                  starts_early ? 1U : 0U};
   check_cuda(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)));
+  if (follows) own_last_node = last_captured_node(queue).value_or(nullptr);
 }
 
 void launch(const Schedule& schedule, const Scaling& scaling, const void* from, void* to, void* stream) {

@@ -35,6 +35,10 @@ constexpr bool is_move = std::is_same_v<Operation, Move<typename Operation::Elem
 template <class Operation>
 constexpr bool is_brief = is_move<Operation> || requires { requires Operation::brief; };
 
+/// Whether an operation has `store_over`, whose result does not depend on where it is stored.
+template <class Operation>
+constexpr bool converts_anywhere = requires { requires Operation::ignores_place; };
+
 /// A type with the size of `Narrow` that fills whole registers. The compiler would give each narrow element its own.
 template <class Narrow>
 using InRegisters = std::conditional_t<(sizeof(Narrow) >= 4), Pack<uint32_t, (sizeof(Narrow) + 3) / 4>, Narrow>;
@@ -53,8 +57,10 @@ struct Overwritten {
 };
 
 /// A brief operation has the registers to hold them.
-template <class Operation, int Count>
-  requires(is_brief<Operation> && Operation::reads_output)
+template <class Operation>
+concept holds_overwritten = is_brief<Operation> && Operation::reads_output;
+
+template <holds_overwritten Operation, int Count>
 struct Overwritten<Operation, Count> {
   using Word = Pack<typename Operation::Output, Count>;
   InRegisters<Word> old;

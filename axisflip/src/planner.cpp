@@ -34,7 +34,7 @@ void plan_schedule(const Problem& given, const Setting& setting, Schedule& sched
   } else {
     schedule.kind = KernelKind::direct;
     plan_direct(problem, setting, schedule.direct);
-    schedule.cost = direct_cost(problem, schedule.direct.layout.kind);
+    schedule.cost = direct_cost(problem, schedule.direct.kind);
   }
 }
 
@@ -45,12 +45,13 @@ std::string describe(const Schedule& schedule) {
   if (schedule.kind == KernelKind::copy) return "a plain copy";
   if (schedule.kind == KernelKind::halves) return "several launches that gather " + units;
   if (schedule.kind == KernelKind::direct) {
-    const auto& layout = schedule.direct.layout;
-    const auto blocks = to_string(layout.walk.blocks) + " blocks that ";
-    if (layout.kind == Direct::patches) return blocks + "turn patches of " + units + " in registers";
-    if (layout.kind == Direct::vectors) return blocks + "convert vectors of " + units;
+    const auto& direct = schedule.direct;
+    const auto blocks = to_string(direct.walk.blocks) + " blocks that ";
+    if (direct.kind == Direct::patches) return blocks + "turn patches of " + units + " in registers";
+    if (direct.kind == Direct::squares) return blocks + "turn squares of " + units + " in shared memory";
+    if (direct.kind == Direct::vectors) return blocks + "convert vectors of " + units;
     return blocks + "gather " + units +
-           (layout.kind == Direct::words ? " into words of " + to_string(layout.width) : "");
+           (direct.kind == Direct::words ? " into words of " + to_string(direct.width) : "");
   }
   const auto& tile = schedule.tile;
   const auto row_bytes = tile.row_length * tile.row_axis_out;

@@ -37,22 +37,34 @@ AXISFLIP_INLINE uint32_t high_product(uint32_t left, uint32_t right) {
 }
 
 /// Divides numbers under 2^31 by multiplying.
-struct Divisor {
-  uint32_t value, multiplier, shift;
+struct Reciprocal {
+  uint32_t multiplier, shift;
 
-  static Divisor of(int64_t number) {
+  static Reciprocal of(int64_t number) {
     const auto value = static_cast<uint32_t>(number);
     const auto shift = static_cast<uint32_t>(std::bit_width(value - 1));
-    return {value, static_cast<uint32_t>((((uint64_t{1} << shift) - value) << 32U) / value + 1), shift};
+    return {static_cast<uint32_t>((((uint64_t{1} << shift) - value) << 32U) / value + 1), shift};
   }
+  AXISFLIP_INLINE uint32_t quotient(uint32_t number) const {
+    return (high_product(number, multiplier) + number) >> shift;
+  }
+};
+
+/// The same, with remainders.
+struct Divisor {
+  uint32_t value;
+  Reciprocal reciprocal;
+
+  static Divisor of(int64_t number) { return {static_cast<uint32_t>(number), Reciprocal::of(number)}; }
 
   /// Returns the remainder, and leaves the quotient in `number`.
   AXISFLIP_INLINE uint32_t take(uint32_t& number) const {
-    const uint32_t quotient = (high_product(number, multiplier) + number) >> shift;
+    const uint32_t quotient = reciprocal.quotient(number);
     const uint32_t remainder = number - quotient * value;
     number = quotient;
     return remainder;
   }
+  AXISFLIP_INLINE uint32_t remainder(uint32_t number) const { return take(number); }
 };
 
 /// For the inner loops: one instruction, for a divisor of 2 or more whose product with the number is under 2^32.

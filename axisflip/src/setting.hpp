@@ -27,6 +27,9 @@ struct Device {
   constexpr double bytes_per_cycle() const {
     return copy_bytes_per_second / cycles_per_second / static_cast<double>(multiprocessors);
   }
+  /// Whether each SM has many more bytes to move in a cycle than an H100's, as an H200's has. Such a GPU needs more
+  /// loads in flight, and has no cycles to spare.
+  constexpr bool has_fast_memory() const { return bytes_per_cycle() >= 1.2 * Device().bytes_per_cycle(); }
   /// Whether a tensor and its output stay in the L2 cache, so that a launch's latency counts and DRAM does not.
   constexpr bool caches(int64_t tensor_bytes) const { return tensor_bytes <= cache_bytes / 2; }
   /// How many blocks an SM holds. Each takes 1 KiB more than it asks for.

@@ -121,8 +121,6 @@ struct Pace {
 };
 
 struct TileKernel {
-  /// How many bytes of these arguments to fetch at once into the constant cache; 0 where latency does not matter.
-  uint32_t warm_bytes;
   uint32_t blocks, threads, shared_bytes;
   int32_t outer_rank;
   SplitAxis splits[2];
@@ -134,6 +132,8 @@ struct TileKernel {
   /// Where the bulk copy engine loads whole rows instead, the rows that each warp asks for; otherwise 0.
   uint32_t bulk_rows;
   bool dense_input;
+  /// Addresses in shared memory equal the input's modulo this: a chunk, or a sector.
+  uint32_t congruence;
   int64_t input_begin, input_end;
 
   /// Shared address a holds its data at a ^ ((a >> swizzle_shift) & 0x70), which spreads a column over the banks.

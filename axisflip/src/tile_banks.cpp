@@ -10,29 +10,35 @@ constexpr int warp = 32;
 
 /// Bytes are bound by their conflicts, and have too many bankings to try. These were picked, by simulating them all on
 /// 1,400 drawn shapes, to leave few shapes with many conflicts. A rotation comes with no swizzle.
-constexpr std::array<Banking, 14> byte_bankings{{{0, no_swizzle},
-                                                 {0, 3},
-                                                 {0, 4},
-                                                 {0, 7},
-                                                 {0, no_swizzle, {2}},
-                                                 {0, 3, {2}},
-                                                 {0, no_swizzle, {.row_shift = 1, .rotation = 6}},
-                                                 {0, 6, {2, true}},
-                                                 {16, no_swizzle},
-                                                 {16, no_swizzle, {.rotation = 4}},
-                                                 {16, 4, {2}},
-                                                 {16, 3, {2}},
-                                                 {16, no_swizzle, {.row_shift = 2, .rotation = 7}},
-                                                 {32, 3, {2, true}}}};
+constexpr std::array<Banking, 14> byte_bankings{{{{0}, no_swizzle},
+                                                 {{0}, 3},
+                                                 {{0}, 4},
+                                                 {{0}, 7},
+                                                 {{0}, no_swizzle, {2}},
+                                                 {{0}, 3, {2}},
+                                                 {{0}, no_swizzle, {.row_shift = 1, .rotation = 6}},
+                                                 {{0}, 6, {2, true}},
+                                                 {{16}, no_swizzle},
+                                                 {{16}, no_swizzle, {.rotation = 4}},
+                                                 {{16}, 4, {2}},
+                                                 {{16}, 3, {2}},
+                                                 {{16}, no_swizzle, {.row_shift = 2, .rotation = 7}},
+                                                 {{32}, 3, {2, true}}}};
 
 constexpr std::array<Banking, 4> patch_bankings{
-    {{0, no_swizzle}, {16, no_swizzle}, {32, no_swizzle}, {48, no_swizzle}}};
+    {{{0}, no_swizzle}, {{16}, no_swizzle}, {{32}, no_swizzle}, {{48}, no_swizzle}}};
 
+/// A copy that shifts a row by half a sector asks L2 for each sector twice. The first two bankings avoid that.
+constexpr size_t sector_bankings = 2;
 constexpr auto wider_bankings = [] {
   constexpr std::array shifts{no_swizzle, 3U, 4U, 5U, 6U, 7U, 8U};
-  std::array<Banking, 3 * shifts.size()> all{};
-  for (size_t index = 0; index < all.size(); ++index)
-    all[index] = {static_cast<int64_t>(index / shifts.size() * chunk_bytes), shifts[index % shifts.size()]};
+  std::array<Banking, sector_bankings + 3 * shifts.size()> all{};
+  for (size_t index = 0; index < sector_bankings; ++index)
+    all[index] = {{static_cast<int64_t>(index * sector_bytes), sector_bytes}, no_swizzle};
+  for (size_t index = 0; index < 3 * shifts.size(); ++index) {
+    all[sector_bankings + index] = {{static_cast<int64_t>(index / shifts.size() * chunk_bytes)},
+                                    shifts[index % shifts.size()]};
+  }
   return all;
 }();
 
@@ -78,10 +84,14 @@ int passes_of(const std::array<uint32_t, warp>& addresses, uint32_t element_byte
 
 }  // namespace
 
-std::span<const Banking> bankings_for(const TileSpace& space, TileStore store) {
-  if (store == TileStore::patches) return std::span(patch_bankings).first(space.merged_output.rank > 0 ? 1 : 4);
+std::span<const Banking> bankings_for(const TileSpace& space, const TileShape& shape) {
+  if (shape.store == TileStore::patches) return std::span(patch_bankings).first(space.merged_output.rank > 0 ? 1 : 4);
   if (space.moves_bytes()) return byte_bankings;
-  return wider_bankings;
+  // Short rows of narrow elements lose more by the padding than they gain.
+  constexpr int64_t shortest_narrow_row_bytes = 500;
+  const bool keeps_sectors = space.merged_output.rank == 0 && shape.input_alignment < sector_bytes &&
+                             (space.problem.element_bytes >= 4 || shape.input_run_bytes >= shortest_narrow_row_bytes);
+  return std::span(wider_bankings).subspan(keeps_sectors ? 0 : sector_bankings);
 }
 
 // A narrow element's conflicts differ from warp to warp.

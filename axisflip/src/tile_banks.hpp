@@ -4,19 +4,28 @@
 #include <array>
 #include <span>
 
-#include "tile_space.hpp"
+#include "tile_shape.hpp"
 
 namespace axisflip::detail {
 
-struct Banking {
-  /// Bytes added to each input row.
+/// How the input's rows are spaced in shared memory.
+struct Spacing {
+  /// Bytes added to each row.
   int64_t padding;
+  /// As in TileKernel.
+  int64_t congruence = chunk_bytes;
+
+  bool operator==(const Spacing&) const = default;
+};
+
+struct Banking {
+  Spacing spacing;
   uint32_t swizzle_shift;
   ByteOrder order{};
 };
 
-/// In the order in which to try them. The first has no padding.
-std::span<const Banking> bankings_for(const TileSpace& space, TileStore store);
+/// In the order in which to try them.
+std::span<const Banking> bankings_for(const TileSpace& space, const TileShape& shape);
 
 /// Counts the passes that a few warps need, each to gather one element of its words.
 class BankTrial {

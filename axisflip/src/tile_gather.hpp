@@ -70,9 +70,17 @@ class TileGather : TileMemory {
     return (row.source & 0xffffU) + reinterpret_cast<const uint16_t*>(shared + (row.source >> 16U))[column];
   }
 
+  /// The column table's entries for a word. Rows that start alike in a sector use the same, and reading them again
+  /// would take a quarter of shared memory's time.
+  struct Entries {
+    uint32_t address = 0;
+    Pack<uint32_t, (per_word + 1) / 2> pairs;
+  };
+
   /// Addresses have 16 bits, so the arithmetic takes two in each register.
   template <bool Swizzled, bool Rotated>
-  AXISFLIP_INLINE Pack<Element, per_word> gather_word(const OutputRow& row, uint32_t column, bool tabled) const {
+  AXISFLIP_INLINE Pack<Element, per_word> gather_word(const OutputRow& row, uint32_t column, bool tabled,
+                                                      Entries& recent) const {
     Pack<Element, per_word> word;
     if (per_word == 1 || (!tabled && !Swizzled && !Rotated)) {
       for (int index = 0; index < per_word; ++index) {
@@ -82,12 +90,13 @@ class TileGather : TileMemory {
     } else if constexpr (per_word > 1) {
       constexpr uint32_t both = 0x10001;
       const uint32_t stride = kernel.row_axis_shared;
-      Pack<uint32_t, per_word / 2> pairs;
-      if (tabled) pairs = bits_at<decltype(pairs)>(shared + (row.source >> 16U) + 2 * column);
       const uint32_t first = Rotated ? kernel.byte_order.first_byte(thread) : 0;
-      if constexpr (Rotated) {
-        if (tabled) pairs = rotated_bytes(pairs, 2 * first);
+      if (const uint32_t entries = (row.source >> 16U) + 2 * column;
+          tabled && (!is_move<Operation> || size > 1 || entries != recent.address)) {
+        recent = {entries, bits_at<decltype(recent.pairs)>(shared + entries)};
+        if constexpr (Rotated) recent.pairs = rotated_bytes(recent.pairs, 2 * first);
       }
+      const auto& pairs = recent.pairs;
       for (int index = 0; index < per_word / 2; ++index) {
         const uint32_t start = row.source & 0xffffU;
         uint32_t pair =
@@ -106,16 +115,51 @@ class TileGather : TileMemory {
   AXISFLIP_INLINE void store_words(const Operation& operation, bool tabled) const {
     constexpr uint32_t word_bytes = per_word * output_size;
     const auto start = sweep_start(kernel.stores, thread, word_bytes, bytes_only ? kernel.byte_order.row_shift : 0);
-    sweep_rows(
-        kernel.stores, start, output_rows(), kernel.output_rows.volume, [&](const OutputRow& row, uint32_t offset) {
-          if (!holds_word(row, offset, word_bytes)) return;
-          const auto word = gather_word<Swizzled, Rotated>(row, offset / output_size, tabled);
-          if constexpr (Rotated) {
-            Move<uint32_t>().store(row.global + offset, rotated_bytes(word, kernel.byte_order.first_byte(thread)));
-          } else {
-            operation.store(row.global + offset, word);
+    Entries recent;
+    const auto word_at = [&](const OutputRow& row, uint32_t offset) {
+      return gather_word<Swizzled, Rotated>(row, offset / output_size, tabled, recent);
+    };
+    if constexpr (holds_overwritten<Operation>) {
+      accumulate_words(operation, start, word_at);
+    } else {
+      sweep_rows(
+          kernel.stores, start, output_rows(), kernel.output_rows.volume, [&](const OutputRow& row, uint32_t offset) {
+            if (!holds_word(row, offset, word_bytes)) return;
+            const auto word = word_at(row, offset);
+            if constexpr (Rotated) {
+              Move<uint32_t>().store(row.global + offset, rotated_bytes(word, kernel.byte_order.first_byte(thread)));
+            } else {
+              operation.store(row.global + offset, word);
+            }
+          });
+    }
+  }
+
+  /// A thread reads the output of several rows at once, because it would otherwise wait for memory in each.
+  template <class WordAt>
+  AXISFLIP_INLINE void accumulate_words(const Operation& operation, SweepStart start, WordAt word_at) const {
+    constexpr uint32_t word_bytes = per_word * output_size, batch = 4;
+    const Sweep& sweep = kernel.stores;
+    if (start.row >= sweep.rows) return;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t offset = start.offset; offset < sweep.row_bytes; offset += sweep.bytes.value) {
+      AXISFLIP_UNROLL(1)
+      for (uint32_t first = start.row; first < kernel.output_rows.volume; first += batch * sweep.rows) {
+        Overwritten<Operation, per_word> outputs[batch];
+        const auto each_word = [&](auto use) {
+          AXISFLIP_UNROLL(batch)
+          for (uint32_t turn = 0; turn < batch; ++turn) {
+            const uint32_t number = first + turn * sweep.rows;
+            if (number >= kernel.output_rows.volume) break;
+            const OutputRow row = read_entry(output_rows() + number);
+            if (holds_word(row, offset, word_bytes)) use(outputs[turn], row);
           }
-        });
+        };
+        each_word([&](auto& old, const OutputRow& row) { old.fetch(operation, row.global + offset); });
+        each_word(
+            [&](auto& old, const OutputRow& row) { old.store(operation, row.global + offset, word_at(row, offset)); });
+      }
+    }
   }
 };
 

@@ -1,8 +1,9 @@
 #include "tile_grid.hpp"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdlib>
+
+#include "direct_choice.hpp"
 
 namespace axisflip::detail {
 namespace {
@@ -17,8 +18,7 @@ bool follows_input(const Axis& next_of_input, const Axis& next_of_output) {
 /// Many short rows that share DRAM's blocks with other tiles lose by it. So does an H200, whose SMs have
 /// more bytes to move than an H100's.
 bool prefetching_pays(const Problem& problem, const TileShape& shape, const Device& device) {
-  return problem.dense_input && (shape.input_rows <= 40 || shape.input_alignment >= 64) &&
-         device.bytes_per_cycle() < 1.2 * Device().bytes_per_cycle();
+  return problem.dense_input && (shape.input_rows <= 40 || shape.input_alignment >= 64) && !device.has_fast_memory();
 }
 
 /// The bulk copy engine spares the SM its loads' instructions, but cannot swizzle, and takes as long for a short row as
@@ -94,11 +94,10 @@ void describe_grid(const TileSpace& space, const TileShape& shape, const Strides
 void pace_grid(const TileSpace& space, const TileShape& shape, const Device& device, TileKernel& kernel) {
   const int64_t wave = device.multiprocessors * resident_tiles(device, shape, kernel.threads, kernel.shared_bytes);
   const bool cached = device.caches(space.mean_bytes());
-  kernel.warm_bytes = cached ? offsetof(TileKernel, outer) + 4 * sizeof(OuterAxis) : 0;
   kernel.bulk_rows = 0;
   if (!cached && bulk_copies_pay(space, shape, kernel))
     kernel.bulk_rows = divide_up(shape.input_rows, kernel.threads / warp_threads);
-  kernel.pace = {.hint = cached ? CacheHint::normal : CacheHint::evict_last};
+  kernel.pace = {.hint = cache_hint_for(space.mean_bytes(), device)};
   if (shape.blocks < 2 * wave) return;
   const double tile_bytes = static_cast<double>(space.problem.bytes()) / static_cast<double>(shape.blocks);
   const double mean_bytes = static_cast<double>(space.mean_bytes()) / static_cast<double>(shape.blocks);

@@ -10,25 +10,25 @@ namespace {
 
 /// Gives every axis its stride in shared memory, and returns the bytes of data. Rows are stacked in the output's order,
 /// so that the lanes of a gather differ in neighbouring address bits, which the swizzle can then spread.
-int64_t place_axes(const TileSpace& space, const TileShape& shape, int64_t padding, Strides& shared) {
+int64_t place_axes(const TileSpace& space, const TileShape& shape, const Spacing& spacing, Strides& shared) {
   const auto& problem = space.problem;
   std::fill_n(shared.begin(), problem.rank, 0);
   for (int index = 0; index < shape.input_row_axes; ++index)
     shared[space.by_input[index]] = problem.axes[space.by_input[index]].in;
   // No two rows may share a chunk.
   const int64_t slack = chunk_bytes - std::min<int64_t>(shape.input_alignment, chunk_bytes);
-  int64_t filled = shape.input_run_bytes + slack + padding;
+  int64_t filled = shape.input_run_bytes + slack + spacing.padding;
   if (space.merged_output.rank > 0) {
     // Each row has its own lead, which the column table holds.
-    shared[0] = shape.chunks_per_row * chunk_bytes + padding;
+    shared[0] = shape.chunks_per_row * chunk_bytes + spacing.padding;
     return round_up(shared[0] * shape.tile[0] + skew_of(shape.tile[0] - 1, space.skew_shift()), 128);
   }
   for (int place = 0; place < problem.rank; ++place) {
     if (shape.tile[place] == 1 || shared[place] != 0) continue;
-    shared[place] = filled + ((problem.axes[place].in - filled) & (chunk_bytes - 1));
+    shared[place] = filled + ((problem.axes[place].in - filled) & (spacing.congruence - 1));
     filled = shared[place] * shape.tile[place];
   }
-  return round_up(filled + slack, 128);
+  return round_up(filled + slack + spacing.congruence - chunk_bytes, 128);
 }
 
 void describe_rows(const TileSpace& space, const TileShape& shape, const Strides& shared, const Splits& splits,
@@ -80,8 +80,8 @@ Sweep share_rows(int64_t threads, int64_t rows, int64_t row_bytes, int64_t bytes
   return best;
 }
 
-/// Gives the kernel the banking with the fewest conflicts, and returns its padding. Empty where none fits.
-std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape& shape, const Splits& splits,
+/// Gives the kernel the banking with the fewest conflicts, and returns its spacing. Empty where none fits.
+std::optional<Spacing> spread_over_banks(const TileSpace& space, const TileShape& shape, const Splits& splits,
                                          int64_t most_bytes, TileKernel& kernel) {
   const int64_t word_bytes = space.word_bytes();
   const auto take_order = [&](const ByteOrder& order) {
@@ -89,7 +89,7 @@ std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape
     kernel.stores =
         share_rows(shape.threads, shape.output_rows, shape.words_per_row * word_bytes, word_bytes, order.row_shift);
   };
-  const auto bankings = bankings_for(space, shape.store);
+  const auto bankings = bankings_for(space, shape);
   BankTrial trial(space);
   int fewest = INT16_MAX;
   const Banking* best = nullptr;
@@ -98,10 +98,9 @@ std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape
     const Banking& banking = bankings[tried];
     if (shape.output_rows >> banking.order.row_shift == 0) continue;
     if (space.merged_output.rank > 0 && banking.swizzle_shift != no_swizzle) continue;
-    const bool repadded = last == nullptr || last->padding != banking.padding;
-    if (repadded) {
+    if (last == nullptr || last->spacing != banking.spacing) {
       Strides shared;
-      if (place_axes(space, shape, banking.padding, shared) > most_bytes) break;
+      if (place_axes(space, shape, banking.spacing, shared) > most_bytes) continue;
       describe_rows(space, shape, shared, splits, kernel);
       trial.take_strides(kernel, shape.words_per_row * word_bytes);
     }
@@ -119,7 +118,7 @@ std::optional<int64_t> spread_over_banks(const TileSpace& space, const TileShape
   if (best == nullptr || (shape.store == TileStore::patches && fewest > trial.most_for_patches())) return std::nullopt;
   take_order(best->order);
   kernel.swizzle_shift = best->swizzle_shift;
-  return best->padding;
+  return best->spacing;
 }
 
 PatchGrid describe_patches(const TileShape& shape) {
@@ -157,12 +156,13 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, const Device& 
 
   const auto splits = find_splits(space, shape);
   const int64_t table_bytes = shape.shared_bytes - shape.input_rows * shape.chunks_per_row * chunk_bytes;
-  const auto padding = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
-  if (!padding) return false;
+  const auto spacing = spread_over_banks(space, shape, splits, max_shared_bytes - table_bytes, kernel);
+  if (!spacing) return false;
+  kernel.congruence = spacing->congruence;
   kernel.pair_swizzle = kernel.swizzle_shift == no_swizzle ? 0 : swizzle_bits * 0x10001;
 
   Strides shared;
-  kernel.input_rows_at = place_axes(space, shape, *padding, shared);
+  kernel.input_rows_at = place_axes(space, shape, *spacing, shared);
   kernel.output_rows_at = kernel.input_rows_at + shape.input_rows * sizeof(InputRow) + 2 * sizeof(TilePlace);
   kernel.columns_at = kernel.output_rows_at + shape.output_rows * sizeof(OutputRow);
   kernel.shared_bytes = kernel.input_rows_at + table_bytes;

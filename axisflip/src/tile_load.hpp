@@ -32,7 +32,7 @@ AXISFLIP_INLINE TilePlace locate_tile(const TileKernel& kernel, uint32_t block, 
     place.input += digit * axis.in;
     place.output += digit * axis.out;
   }
-  if (kernel.merged_output.rank == 0) place.shared += low_bits(place.input, chunk_bytes);
+  if (kernel.merged_output.rank == 0) place.shared += low_bits(place.input, kernel.congruence);
   return place;
 }
 
@@ -64,7 +64,7 @@ class TileLoad : TileMemory {
     AXISFLIP_UNROLL(1)
     for (uint32_t row = thread; row < rows.volume; row += kernel.threads) {
       const char* global = place().input + global_offset(kernel.merged_output, place().row_loaded + row);
-      uint32_t at = low_bits(global, chunk_bytes) + skew_of(row, kernel.skew_shift);
+      uint32_t at = low_bits(global, kernel.congruence) + skew_of(row, kernel.skew_shift);
       uint32_t rest = row;
       AXISFLIP_UNROLL(1)
       for (int index = 0; index < rows.rank; ++index) {

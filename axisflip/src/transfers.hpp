@@ -18,8 +18,13 @@ constexpr bool has_bulk_engine = true;
 #endif
 
 /// The L2 eviction priority of what is loaded, from sm_90. The values are those that `createpolicy` returns.
-/// With evict_last, L2 gives up written lines first, and so writes them to DRAM in nearly the order of the stores.
-enum class CacheHint : uint64_t { normal = 0x1000000000000000, evict_last = 0x14f0000000000000 };
+enum class CacheHint : uint64_t {
+  normal = 0x1000000000000000,
+  /// The input makes room for the output, which the next kernel then finds in L2.
+  evict_first = 0x12f0000000000000,
+  /// L2 gives up written lines first, and so writes them to DRAM in nearly the order of the stores.
+  evict_last = 0x14f0000000000000
+};
 
 /// Reads 1, 2, 4, 8 or 16 aligned bytes of global memory.
 template <class T>
@@ -85,9 +90,10 @@ struct BulkCopies {
   /// By one thread, before a barrier of the block.
   AXISFLIP_INLINE void open([[maybe_unused]] uint32_t warps) {
 #ifdef AXISFLIP_HOPPER_OR_LATER
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;\n fence.proxy.async.shared::cta;" ::"r"(shared_address(this)),
-                 "r"(warps)
-                 : "memory");
+    asm volatile(
+        "mbarrier.init.shared::cta.b64 [%0], %1;\n fence.mbarrier_init.release.cluster;" ::"r"(shared_address(this)),
+        "r"(warps)
+        : "memory");
 #endif
   }
 

@@ -1,26 +1,15 @@
-// How the direct kernels find their work. They use no shared memory and no barrier: a thread loads and stores its own.
+// How the direct kernels find their work. They build no tables, so a small tensor waits for memory only once.
 //
 // The axes are listed in three groups: a run of the output, `across`; a run of the input, `down`; and the rest. A block
 // covers a rectangle of the first two, and a warp a smaller one, so that both sides move whole sectors.
 #pragma once
 
+#include "digit_map.hpp"
 #include "transfers.hpp"
 
 namespace axisflip::detail {
 
-constexpr uint32_t most_walk_threads = 512, warp_bits = 5;
-/// A walk numbers its places with 31 bits, and at most two of its axes are unit axes.
-constexpr int max_walk_axes = 32;
-
-/// A direct kernel's strides and offsets count elements, and fit in 32 bits.
-struct Offsets {
-  int32_t in, out;
-};
-
-struct WalkAxis {
-  Divisor extent;
-  Offsets strides;
-};
+constexpr uint32_t most_walk_threads = 256, warp_bits = 5;
 
 /// A place in the first two groups, or a size of them.
 struct Spot {
@@ -28,7 +17,9 @@ struct Spot {
 };
 
 struct Walk {
-  uint32_t blocks, threads, rank;
+  uint32_t blocks, threads;
+  /// Whether all axes are in the first group, so that the threads simply count through it.
+  bool in_order;
   Spot size;
   /// The rectangles along the group that consecutive blocks follow and along the other, and the steps between them.
   Divisor first_blocks, second_blocks;
@@ -37,59 +28,46 @@ struct Walk {
   uint32_t lane_bits, across_bits;
 };
 
-/// Where a thread starts, and the number of its place among the axes that are in neither group.
+/// Where a thread starts, and the number of that place among all.
 struct Start {
   Spot spot;
-  uint32_t rest;
+  uint32_t number;
 };
 
 /// Each thread takes `width` places across.
 AXISFLIP_INLINE Start thread_start(const Walk& walk, uint32_t block, uint32_t thread, uint32_t width) {
+  if (walk.in_order) {
+    const uint32_t number = (block * walk.threads + thread) * width;
+    return {{number, 0}, number};
+  }
   const auto join = [](uint32_t low, uint32_t high, uint32_t bits) { return low ^ ((low ^ high) & (~0U << bits)); };
   const uint32_t down_lane_bits = warp_bits - walk.lane_bits;
   const uint32_t across = join(thread, thread >> down_lane_bits, walk.lane_bits) & ~(~0U << walk.across_bits);
   const uint32_t down = join(thread >> walk.lane_bits, thread >> walk.across_bits, down_lane_bits);
   const uint32_t first = walk.first_blocks.take(block);
   const uint32_t second = walk.second_blocks.take(block);
-  return {{across * width + first * walk.first_step.across + second * walk.second_step.across,
-           down + first * walk.first_step.down + second * walk.second_step.down},
-          block};
+  const Spot spot{across * width + first * walk.first_step.across + second * walk.second_step.across,
+                  down + first * walk.first_step.down + second * walk.second_step.down};
+  return {spot, (block * walk.size.down + spot.down) * walk.size.across + spot.across};
 }
 
 AXISFLIP_INLINE bool is_within(Spot spot, Spot size) { return spot.across < size.across && spot.down < size.down; }
 
-/// Works out a place's offsets, an axis at a time.
-class Cursor {
- public:
-  AXISFLIP_INLINE Cursor(const Walk& walk, Spot spot, uint32_t rest)
-      : number_((rest * walk.size.down + spot.down) * walk.size.across + spot.across) {}
+/// `vectors` is for a conversion whose fastest axis is contiguous on both sides. It counts whole vectors as elements.
+enum class Direct : uint8_t { elements, words, vectors, patches, squares };
 
-  /// Returns the index along the axis.
-  AXISFLIP_INLINE int32_t follow(const WalkAxis& axis) {
-    const auto digit = static_cast<int32_t>(axis.extent.take(number_));
-    at_.in += digit * axis.strides.in;
-    at_.out += digit * axis.strides.out;
-    return digit;
-  }
-
-  AXISFLIP_INLINE Offsets follow_from(uint32_t first, const Walk& walk, const WalkAxis* axes) {
-    AXISFLIP_UNROLL(1)
-    for (uint32_t index = first; index < walk.rank; ++index) follow(axes[index]);
-    return at_;
-  }
-
- private:
-  uint32_t number_;
-  Offsets at_{};
+/// For a gather whose words may run on from axis 0 into axis 1. If a word starts at `index` of axis 0, its element k
+/// lies further by jump * ((k + max(0, index - first)) * factor >> 8).
+struct Wraps {
+  /// 0 where no word does.
+  uint32_t factor;
+  uint32_t first, jump;
+  /// The places of axis 0, and of both axes.
+  Divisor row, sheet;
 };
 
-/// `vectors` is for a conversion whose fastest axis is contiguous on both sides. It counts whole vectors as elements.
-enum class Direct : uint8_t { elements, words, vectors, patches };
-
-/// A direct kernel's arguments, but for its axes.
-struct DirectLayout {
-  /// How many bytes of these arguments to fetch at once into the constant cache; 0 where latency does not matter.
-  uint16_t warm_bytes;
+/// A direct kernel's arguments.
+struct DirectKernel {
   Direct kind;
   /// The elements of a word; otherwise 1.
   uint8_t width;
@@ -103,14 +81,16 @@ struct DirectLayout {
   Spot slab, turn_step;
   Offsets turn_strides;
   uint32_t turns;
-  /// A word may run on from axis 0 into axis 1. If it starts at `index` of axis 0, its element k lies further by
-  /// jump * ((k + max(0, index - first_wrap)) * wrap_factor >> 8).
-  int32_t jump, first_wrap, wrap_factor;
-};
+  Wraps wraps;
+  /// For that kernel: how many squares there are, and the strides between a warp's lanes. Its walk and its axes count
+  /// squares.
+  uint32_t squares;
+  Offsets lane_step;
 
-struct DirectKernel {
-  DirectLayout layout;
-  WalkAxis axes[max_walk_axes];
+  /// This comes last, as a batch keeps only the part that is used.
+  DigitMap axes;
+
+  size_t used_bytes() const { return offsetof(DirectKernel, axes) + axes.used_bytes(); }
 };
 
 }  // namespace axisflip::detail

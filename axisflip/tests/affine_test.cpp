@@ -33,11 +33,11 @@ void emulate_affine(const detail::Schedule& schedule, const Operation& operation
   if constexpr (Operation::has_words) {
     emulate_with(schedule, operation, tensors);
   } else {
-    const auto& layout = schedule.direct.layout;
-    ASSERT_EQ(layout.kind, detail::Direct::elements);
-    const detail::Gather<1, Operation> kernel(layout, schedule.direct.axes, tensors.input, tensors.output);
-    for (uint32_t block = 0; block < layout.walk.blocks; ++block) {
-      for (uint32_t thread = 0; thread < layout.walk.threads; ++thread) kernel.run(block, thread, operation);
+    const auto& direct = schedule.direct;
+    ASSERT_EQ(direct.kind, detail::Direct::elements);
+    const detail::Gather<1, Operation> kernel(direct, tensors.input, tensors.output);
+    for (uint32_t block = 0; block < direct.walk.blocks; ++block) {
+      for (uint32_t thread = 0; thread < direct.walk.threads; ++thread) kernel.run(block, thread, operation);
     }
   }
 }
@@ -53,7 +53,7 @@ TEST(Affine, EmulatedKernelsMatchTheDefinition) {
                                                   if (schedule.kind == detail::KernelKind::tile) ++tiled;
                                                   if (with_common_affine(part, [](const auto&) {})) ++common;
                                                   if (schedule.kind == detail::KernelKind::direct)
-                                                    kinds.insert(schedule.direct.layout.kind);
+                                                    kinds.insert(schedule.direct.kind);
                                                   with_affine_operation(part, [&](const auto& operation) {
                                                     emulate_affine(schedule, operation, part.tensors);
                                                   });
@@ -62,7 +62,7 @@ TEST(Affine, EmulatedKernelsMatchTheDefinition) {
   }
   EXPECT_GT(tiled, 20);
   EXPECT_GT(common, 100);
-  EXPECT_EQ(kinds.size(), 4U);
+  EXPECT_EQ(kinds.size(), 5U);
 }
 
 TEST(Affine, CpuMatchesTheDefinition) {

@@ -91,7 +91,7 @@ TEST(Plans, AnExitHandlerMayStillCall) {
 
 TEST(Plans, NeedNoGpuAndRefuseWhatMakesNoSense) {
   const Plan plan({{999, 1001}, {1, 0}, AXISFLIP_F32});
-  EXPECT_NE(plan.describe().find("tiles of 4-byte units"), std::string::npos);
+  EXPECT_NE(plan.describe().find("squares of 4-byte units"), std::string::npos);
   EXPECT_THROW(Plan({{4, 4}, {1, 0}, AXISFLIP_F32, 0, {}, {3, 1}}), Error);
   EXPECT_THROW(Plan({{4, 4}, {1, 0}, AXISFLIP_F32, 8}), Error);
   std::vector<float> values(2'000'000);

@@ -25,7 +25,7 @@ TEST(Conversion, RandomProblemsAreRightInTheKernelsAndOnEveryTarget) {
     const Fenced emulated(trial.output, seed % 5 == 0);
     const auto schedule = emulate(problem, scaling, input.origin, emulated.origin, route_of(seed));
     ASSERT_TRUE(emulated.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
-    if (schedule.kind == KernelKind::direct) bodies.insert(schedule.direct.layout.kind);
+    if (schedule.kind == KernelKind::direct) bodies.insert(schedule.direct.kind);
     if (schedule.kind != KernelKind::copy) seen.emplace(problem.element_bytes, output_bytes, schedule.kind);
     for (const auto* kernels : host_targets()) {
       const Fenced output(trial.output, seed % 5 == 0);
@@ -35,7 +35,7 @@ TEST(Conversion, RandomProblemsAreRightInTheKernelsAndOnEveryTarget) {
     }
   }
   EXPECT_EQ(seen.size(), 2 * (4 * 4 + 1)) << "each pair of sizes, in both kernels";
-  EXPECT_EQ(bodies.size(), 4);
+  EXPECT_EQ(bodies.size(), 5);
 }
 
 TEST(Conversion, EveryHalfRoundsToFp8AsCudaDoes) {

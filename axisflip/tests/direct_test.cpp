@@ -19,7 +19,7 @@ Spread any_spread(const Problem& problem, std::mt19937& random) {
   const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
   const uint32_t thread_bits = 6 + below(3);
   const uint32_t lane_bits = below(warp_bits + 1);
-  const int turns = 1 + below(9);
+  const int turns = 1 + below(4);
   if (problem.rank < 2 || below(3) == 0)
     return {.across_bits = thread_bits, .thread_bits = thread_bits, .turns = turns};
   return {1 + below(problem.rank - 1),
@@ -44,20 +44,43 @@ TEST(Direct, EverySpreadOfThreadsIsRight) {
     problem = in_planned_units(problem, setting);
     Schedule schedule{.kind = KernelKind::direct, .element_bytes = problem.element_bytes};
     const auto spread = any_spread(problem, random);
-    if (suits_patches(problem, setting)) {
+    if (seed % 4 == 1 && problem.rank > 1 && input_order(problem)[0] != 0 && problem.element_bytes <= 8) {
+      lay_out_squares(problem, 1 + seed / 4 % 2, schedule.direct);
+    } else if (suits_patches(problem, setting)) {
       lay_out_patches(problem, setting, spread, schedule.direct);
     } else {
       lay_out_gather(problem, setting, spread, schedule.direct);
     }
     emulate(schedule, trial.scaling(), tensors);
     ASSERT_TRUE(output.holds(trial.expected)) << "seed " << seed << ": " << describe(schedule);
-    const auto& layout = schedule.direct.layout;
-    seen["patches"] += layout.kind == Direct::patches ? 1 : 0;
-    seen["turns"] += layout.turns > 2 ? 1 : 0;
-    seen["words"] += layout.kind == Direct::words ? 1 : 0;
-    seen["words that cross axes"] += layout.kind == Direct::words && layout.jump != 0 ? 1 : 0;
+    const auto& direct = schedule.direct;
+    seen["patches"] += direct.kind == Direct::patches ? 1 : 0;
+    seen["squares"] += direct.kind == Direct::squares && direct.squares > 2 ? 1 : 0;
+    seen["turns"] += direct.turns > 2 ? 1 : 0;
+    seen["words"] += direct.kind == Direct::words ? 1 : 0;
+    seen["words that cross axes"] += direct.kind == Direct::words && direct.wraps.jump != 0 ? 1 : 0;
   }
   for (const auto& [feature, count] : seen) EXPECT_GT(count, 20) << feature;
+}
+
+TEST(Direct, AMapOfDigitsGivesTheSumOfDigitsTimesStrides) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    DigitMap map;
+    MapBuilder builder(map);
+    uint32_t number = 0;
+    Offsets expected{};
+    for (auto axes = random() % 12; axes > 0; --axes) {
+      const auto room = static_cast<uint32_t>(INT32_MAX / builder.volume());
+      const uint32_t extent = 1 + random() % std::min(room, trial % 2 == 0 ? 7U : 70'000U);
+      const uint32_t digit = trial % 3 == 0 ? extent - 1 : random() % extent;
+      const Offsets stride{static_cast<uint32_t>(random()), static_cast<uint32_t>(builder.volume())};
+      number += digit * builder.volume();
+      expected = expected.plus(digit, stride);
+      builder.append(extent, stride);
+    }
+    ASSERT_EQ(map.at(number), expected) << "trial " << trial;
+  }
 }
 
 TEST(Direct, TheHalvesOfAProblemMakeTheWhole) {
@@ -84,7 +107,7 @@ TEST(Batches, OfLikeAndUnlikeTensorsAreRight) {
     int launches = 0;
     const auto run = [&] {
       for (uint32_t item = 0; item < batch.kernel().item_count; ++item)
-        EXPECT_EQ(batch.kernel().item(item).layout_at % alignof(DirectLayout), 0);
+        EXPECT_EQ(batch.kernel().item(item).layout_at % alignof(DirectKernel), 0);
       for (uint32_t thread = 0; thread < batch.kernel().blocks * batch_threads; ++thread)
         move_batch(batch.kernel(), thread / batch_threads, thread % batch_threads);
       batch = {};
@@ -114,6 +137,7 @@ TEST(Batches, TakeNoLargeTensorThatNeedsTiles) {
   const auto add = [](const Layout& layout) { return Batch().add(make_problem(layout.problem()), {}, {}); };
   EXPECT_EQ(add({{4096, 16}, {1, 0}, AXISFLIP_BF16}), Batch::Outcome::added);
   EXPECT_EQ(add({{8192, 4096}, {0, 1}, AXISFLIP_BF16, 0, {}, {8192, 1}}), Batch::Outcome::added);
+  EXPECT_EQ(add({{1531, 1591}, {1, 0}, AXISFLIP_BF16}), Batch::Outcome::too_large);
   EXPECT_EQ(add({{4096, 4096}, {1, 0}, AXISFLIP_BF16}), Batch::Outcome::too_large);
 }
 

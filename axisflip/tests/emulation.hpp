@@ -7,6 +7,7 @@
 
 #include "direct.hpp"
 #include "queue.hpp"
+#include "square.hpp"
 #include "tile_layout.hpp"
 #include "tile_phases.hpp"
 #include "tile_search.hpp"
@@ -32,17 +33,35 @@ void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, 
   });
 }
 
+template <class Operation>
+void emulate_squares(const DirectKernel& kernel, const Operation& operation, Tensors tensors) {
+  const uint32_t bytes =
+      kernel.walk.threads / square_threads * square_shared_bytes(sizeof(typename Operation::Element));
+  for (uint32_t block = 0; block < kernel.walk.blocks; ++block) {
+    std::vector<uint64_t> shared(bytes / sizeof(uint64_t), ~0ULL);
+    std::vector<Square<Operation>> threads;
+    for (uint32_t thread = 0; thread < kernel.walk.threads; ++thread)
+      threads.emplace_back(kernel, tensors.input, tensors.output, reinterpret_cast<char*>(shared.data()), block,
+                           thread);
+    for (auto& thread : threads) thread.load(operation);
+    for (const auto& thread : threads) thread.store(operation);
+  }
+}
+
 /// What launch_with does on a GPU.
 template <class Operation>
 void emulate_with(const Schedule& schedule, const Operation& operation, Tensors tensors) {
   for (uint32_t block = 0; schedule.kind == KernelKind::tile && block < schedule.tile.blocks; ++block)
     emulate_block(schedule.tile, block, tensors.input, tensors.output, operation);
   if (schedule.kind != KernelKind::direct) return;
-  const auto& layout = schedule.direct.layout;
-  with_body<Operation>(layout, [&](auto body) {
-    const typename decltype(body)::type kernel(layout, schedule.direct.axes, tensors.input, tensors.output);
-    for (uint32_t block = 0; block < layout.walk.blocks; ++block) {
-      for (uint32_t thread = 0; thread < layout.walk.threads; ++thread) kernel.run(block, thread, operation);
+  const auto& direct = schedule.direct;
+  if constexpr (sizeof(typename Operation::Element) <= 8) {
+    if (direct.kind == Direct::squares) return emulate_squares(direct, operation, tensors);
+  }
+  with_body<Operation>(direct, [&](auto body) {
+    const typename decltype(body)::type kernel(direct, tensors.input, tensors.output);
+    for (uint32_t block = 0; block < direct.walk.blocks; ++block) {
+      for (uint32_t thread = 0; thread < direct.walk.threads; ++thread) kernel.run(block, thread, operation);
     }
   });
 }

@@ -39,7 +39,9 @@ TEST(Refit, FindsTheFastestTilesOfAnotherGpuFromItsFile) {
   other[weight::short_output] = 0.5;
   std::stringstream file;
   write(file, measured_by(other));
+  write(file, measured_by(other));
   const auto measurements = read(file);
+  ASSERT_EQ(measurements.series.size(), 2 * measured_by(other).series.size());
   const auto before = score(measurements, {start, start}, 1);
   const auto after = score(measurements, fit_model(measurements, {start, start}), 1);
   EXPECT_LT(before.chosen, 0.98 * before.fastest);
@@ -47,7 +49,7 @@ TEST(Refit, FindsTheFastestTilesOfAnotherGpuFromItsFile) {
 }
 
 TEST(Refit, RefusesWhatIsNoFileOfTimes) {
-  for (const char* text : {"", "hello", "132 2048 1 1 1 1 99999999999", "132 2048 1 1 1 1 1 4 2 10"}) {
+  for (const char* text : {"", "hello", "99999999999", "1 132 2048 1 1 1 1 4 2 10", "0 hello"}) {
     std::istringstream file(text);
     EXPECT_THROW(read(file), std::runtime_error) << text;
   }

@@ -25,6 +25,8 @@ TEST(Planner, EachKindOfProblemGetsItsKernel) {
       {planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}), "tiles"},
       {planned({{6400, 6400, 3}, {2, 0, 1}, AXISFLIP_U8}, {}, 0b100), "tiles"},
       {planned({std::vector<int64_t>(20, 2), shuffled, AXISFLIP_C64}), "tiles"},
+      {planned({{1531, 591}, {1, 0}, AXISFLIP_BF16}), "squares"},
+      {planned({{6528, 4608}, {1, 0}, AXISFLIP_BF16}), "patches"},
       {planned({{16, 64, 3136}, {0, 2, 1}, AXISFLIP_F16}), "patches"},
       {planned({{14336, 4096}, {1, 0}, AXISFLIP_BF16}, narrowing), "patches"},
       {planned({{16, 4, 32, 128}, {0, 2, 1, 3}, AXISFLIP_BF16}), "gather 16-byte"},
@@ -89,8 +91,9 @@ TEST(Planner, OnlyLargeDenseTensorsArePrefetched) {
   EXPECT_GT(planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}).tile.pace.ahead, 0);
   const Setting h200{.device = {.copy_bytes_per_second = 4.3e12}};
   EXPECT_EQ(planned({{8192, 8192}, {1, 0}, AXISFLIP_F32}, h200).tile.pace.ahead, 0);
-  for (const Layout& layout : {Layout{{8192, 8192}, {1, 0}, AXISFLIP_F32, 0, {16384, 1}},
-                               Layout{{8191, 8193}, {1, 0}, AXISFLIP_U8}, Layout{{41, 30'001}, {1, 0}, AXISFLIP_F32}}) {
+  for (const Layout& layout :
+       {Layout{{8192, 8192}, {1, 0}, AXISFLIP_F32, 0, {16384, 1}}, Layout{{8191, 8193}, {1, 0}, AXISFLIP_U8},
+        Layout{{41, 300'001}, {1, 0}, AXISFLIP_F32}}) {
     const auto schedule = planned(layout);
     ASSERT_EQ(schedule.kind, KernelKind::tile);
     EXPECT_EQ(schedule.tile.pace.ahead, 0) << describe(schedule);

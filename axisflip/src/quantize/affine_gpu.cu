@@ -11,9 +11,9 @@ void launch_affine(const Schedule& schedule, const AffinePart& part, void* strea
     if constexpr (Operation::has_words) {
       launch_with(schedule, operation, input, output, stream);
     } else {
-      const auto& walk = schedule.direct.layout.walk;
+      const auto& walk = schedule.direct.walk;
       start(direct_kernel<Gather<1, Operation>, Operation>, {walk.blocks, walk.threads, 0}, stream, input, output,
-            operation, schedule.direct);
+            schedule.direct, operation);
     }
   });
 }

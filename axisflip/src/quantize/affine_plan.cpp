@@ -39,7 +39,7 @@ Schedule plan_single_elements(const AffinePart& part, const Device& device) {
   setting.pointers = {part.problem.element_bytes, setting.output_bytes};
   setting.device = device;
   Schedule schedule{KernelKind::direct, part.problem.element_bytes, part.problem.bytes()};
-  plan_direct(part.problem, setting, schedule.direct);
+  plan_direct(part.problem, setting, schedule.direct, Launch::gathered);
   return schedule;
 }
 
