@@ -18,6 +18,9 @@ constexpr Tolerance steady_tolerance{0.93, 0.85};
 constexpr Tolerance power_bound_tolerance{0.90, 0.75};
 /// Copies over PCIe and between GPUs meet the traffic of the whole host. Healthy links have differed by 20%.
 constexpr Tolerance link_tolerance{0.75, 0.60};
+/// A virtual machine's host link against an earlier run, when the host may have been less busy. A healthy link has
+/// fallen to 58% within minutes.
+constexpr Tolerance virtual_link_tolerance{0.55, 0.45};
 /// For a measurement with no physical expectation.
 constexpr Tolerance noisy_tolerance{0.33, 0};
 
@@ -27,7 +30,8 @@ constexpr Tolerance host_memory_tolerance{0.95, 0.95}, link_capacity_tolerance{1
 
 /// History format 1 stores only the first share of a tolerance, so no two of these may have the same.
 inline constexpr std::array tolerances_over_time{steady_tolerance,      power_bound_tolerance,   link_tolerance,
-                                                 host_memory_tolerance, link_capacity_tolerance, cpu_count_tolerance};
+                                                 host_memory_tolerance, link_capacity_tolerance, cpu_count_tolerance,
+                                                 virtual_link_tolerance};
 
 /// For a count or a nominal rate, which has no noise.
 constexpr Tolerance any_shortfall{1, 0};

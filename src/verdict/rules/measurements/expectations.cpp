@@ -38,8 +38,11 @@ constexpr double sustained_vector_share = 0.65;
 // Leakage takes its part of a lowered power limit first, so the rate falls faster than the limit.
 constexpr double lowered_limit_exponent = 1.5;
 
-// Healthy links give 74% or more. In a virtual machine other tenants share the host's side.
-constexpr Tolerance pcie_thresholds{0.66, 0.50}, virtual_pcie_thresholds{0.52, 0.45};
+// Healthy links give 74% or more.
+constexpr Tolerance pcie_thresholds{0.66, 0.50};
+// Other tenants share a virtual machine's host. On a busy one, a healthy H100 has given 49% to the device and 38% to
+// the host. A link of half the rate gives at most 43% each way, so the copies to the device still show it.
+constexpr Tolerance virtual_to_device_thresholds{0.45, 0.38}, virtual_to_host_thresholds{0.33, 0.25};
 // A healthy GH200 gives 65%. No measurement of a GB200's is at hand.
 constexpr Tolerance c2c_thresholds{0.55, 0.35};
 // The widest PCIe link. The one that was read may be idle, or made up.
@@ -194,7 +197,8 @@ std::optional<Expectation> expect_host_link(const Node& node, const Gpu& gpu, co
     link = LinkState{*gpu.pcie.max_generation, *gpu.pcie.width, {}};
   if (!link) return std::nullopt;
   link->generation = std::min(link->generation, newest_host_generation);
-  const auto thresholds = node.host.bare_metal() ? pcie_thresholds : virtual_pcie_thresholds;
+  const auto virtual_thresholds = metric.name == "to_host" ? virtual_to_host_thresholds : virtual_to_device_thresholds;
+  const auto thresholds = node.host.bare_metal() ? pcie_thresholds : virtual_thresholds;
   auto expected = with_thresholds(gpu, link->gb_per_s(), "PCIe " + link->text(),
                                   thresholds.of(policy_of(result).host_link_efficiency));
   expected.ceiling = pcie_gb_per_s(newest_pcie_generation, widest_pcie_lanes);

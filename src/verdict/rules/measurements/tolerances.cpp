@@ -5,10 +5,19 @@
 #include "verdict/rules/rules.hpp"
 
 namespace gpuvet::verdict {
+namespace {
+
+/// In a virtual machine, one healthy GPU's copies to the host have ranged from 24 to 54 GB/s within minutes.
+bool is_steady_host_copy(const Node& node, const Metric& metric) {
+  return is_one_way_pinned(metric) && !(metric.name == "to_host" && node.host.in_virtual_machine());
+}
+
+}  // namespace
 
 Tolerance peer_tolerance(const Report& report, const Gpu& gpu, const Result& result, const Metric& metric) {
   const auto& policy = policy_of(result);
-  if (metric.is_point() || (policy.peak == Peak::host_link && !is_one_way_pinned(metric))) return noisy_tolerance;
+  if (metric.is_point() || (policy.peak == Peak::host_link && !is_steady_host_copy(report.node, metric)))
+    return noisy_tolerance;
   return policy.peak == Peak::vector && is_power_bound(report, gpu, result, metric) ? power_bound_tolerance
                                                                                     : policy.peer_tolerance;
 }
@@ -22,7 +31,9 @@ std::optional<Tolerance> repeat_tolerance(const Report& report, const Result& re
   const Gpu* gpu = only_gpu(report.node, result);
   if (gpu == nullptr || is_kept_from_numa_node(report.node, *gpu, result)) return std::nullopt;
   const auto tolerance = peer_tolerance(report, *gpu, result, metric);
-  return tolerance.fail_below > 0 ? std::optional(tolerance) : std::nullopt;
+  if (tolerance.fail_below <= 0) return std::nullopt;
+  const bool shares_host = policy_of(result).peak == Peak::host_link && report.node.host.in_virtual_machine();
+  return shares_host ? virtual_link_tolerance : tolerance;
 }
 
 }  // namespace gpuvet::verdict

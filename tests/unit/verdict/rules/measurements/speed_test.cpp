@@ -35,6 +35,22 @@ TEST(Speed, NoWorkDoneIsNeverAPass) {
   EXPECT_EQ(verdict::judge(report).judgement.verdict, Verdict::incomplete);
 }
 
+TEST(HostLink, ABusyHostOfAVirtualMachineIsNoFaultButHalfALinkIs) {
+  const auto judged = [](int gpus, double to_device, double to_host) {
+    auto report = server(gpus);
+    report.node.host.virtualization = std::string("virtual machine");
+    metric_of(report, "link.host", "to_device").value = to_device;
+    metric_of(report, "link.host", "to_host").value = to_host;
+    return findings_of(report);
+  };
+  EXPECT_THAT(judged(1, 30.8, 24.0), IsEmpty());
+  EXPECT_THAT(judged(4, 42.0, 24.0), IsEmpty());
+  EXPECT_THAT(judged(1, 26.8, 26.4), ElementsAre("warn link.slow 0"));
+  EXPECT_THAT(judged(1, 45.0, 18.0), ElementsAre("warn link.slow 0"));
+  EXPECT_THAT(judged(1, 13.4, 13.2), ElementsAre("fail link.slow 0"));
+  EXPECT_THAT(judged(4, 24.5, 24.0), ElementsAre("fail link.slow 0"));
+}
+
 TEST(HostLink, ACpusetOnTheFarSocketExplainsASlowLinkButNotADeadOne) {
   const auto judged = [](const char* cpus, const char* memory_nodes, double gb_per_s, const char* binding = "") {
     auto report = server(1);

@@ -14,6 +14,21 @@ TEST(Baseline, OneNewErrorAndAReplacedGpuWarn) {
   EXPECT_THAT(findings_of(report), testing::IsSupersetOf({"warn baseline.counters 0", "warn baseline.swapped 7"}));
 }
 
+TEST(Baseline, AVirtualMachinesHostLinkMayVaryWithTheLoadOfItsHost) {
+  const auto judged = [](const char* virtualization, double to_device, double to_host) {
+    auto report = server(1);
+    report.node.host.virtualization = std::string(virtualization);
+    for (const char* name : {"to_device", "to_host"}) metric_of(report, "link.host", name).value = 58.0;
+    report.baseline = verdict::baseline_of(report);
+    metric_of(report, "link.host", "to_device").value = to_device;
+    metric_of(report, "link.host", "to_host").value = to_host;
+    return findings_of(report);
+  };
+  EXPECT_THAT(judged("virtual machine", 34, 24), IsEmpty());
+  EXPECT_THAT(judged("virtual machine", 29, 29), testing::ElementsAre("warn baseline.slower 0"));
+  EXPECT_THAT(judged("none", 42, 42), testing::ElementsAre("warn baseline.slower 0"));
+}
+
 TEST(Baseline, ABurnOfAnotherLengthIsNotCompared) {
   auto report = server(1);
   report.results.push_back({.check = "burn", .gpus = {uuid(0)}, .metrics = {{.name = "tensor", .value = 780.0}}});
