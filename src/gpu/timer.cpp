@@ -26,7 +26,7 @@ Timing time_steps(const Stream& stream, const Steps& steps, const TimerOptions& 
     steps.verify(tally.get());
   };
 
-  queue_round(0, 0);
+  if (options.warms_up) queue_round(0, 0);
   double delay_seconds = 0;
   if (options.delay_share > 0) {
     queue_round(0, 0);  // the first one's time includes loading the kernel

@@ -22,6 +22,8 @@ struct Steps {
 
 struct TimerOptions {
   unsigned rounds = 5;
+  /// False where the same kernels have just run on the same buffers, so that round 0 can be left out.
+  bool warms_up = true;
   /// Fault injection: flip a bit of the last round's output, or add this share to each round's time.
   bool flip_bit = false;
   double delay_share = 0;

@@ -52,6 +52,10 @@ std::optional<int> Child::ended() {
   return status_;
 }
 
+void Child::ask_to_end() {
+  if (!given_up_ && !ended()) kill(-pid_, SIGTERM);
+}
+
 void Child::stop(const std::vector<Child*>& children, std::chrono::milliseconds patience,
                  std::initializer_list<int> signals) {
   const auto running = [](Child* child) { return !child->given_up_ && !child->ended(); };

@@ -26,6 +26,8 @@ class Child {
   /// The status from waitpid, once it has ended. It never blocks.
   std::optional<int> ended();
 
+  /// Sends TERM, and does not wait.
+  void ask_to_end();
   /// Ends them all together: TERM, then KILL. A process stuck inside a driver survives both, so the wait is bounded,
   /// at `patience` for each signal.
   static void stop(const std::vector<Child*>& children, std::chrono::milliseconds patience,

@@ -50,6 +50,8 @@ GpuGroup::GpuGroup(RunState& run, std::vector<Gpu> gpus, const CheckSpec& first,
 
 GpuGroup::~GpuGroup() { run_.supervisor.cancel(all_workers()); }
 
+void GpuGroup::give_notice() { Supervisor::give_notice(all_workers()); }
+
 std::optional<std::string> GpuGroup::obstacle(const std::vector<Gpu>& gpus, const Request& request) {
   if (gpus.size() < (request.rehearsal > 0 ? 1U : 2U)) return "it needs two GPUs";
   if (request.rehearsal == 0 && std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.mig.has_value(); }))

@@ -23,6 +23,8 @@ class GpuGroup {
 
   /// Adds one result for all the GPUs to the report, and any incident. No other worker may hold the GPUs.
   void measure(const CheckSpec& spec);
+  /// After the last check. See Supervisor::give_notice.
+  void give_notice();
 
  private:
   std::vector<Worker*> all_workers();

@@ -16,6 +16,8 @@ class GpuWorkers {
 
   /// Adds a result for each GPU to the report, and any incidents.
   void measure(const CheckSpec& spec);
+  /// After the last check. See Supervisor::give_notice.
+  void give_notice() { Supervisor::give_notice(addresses_of(workers_)); }
 
  private:
   std::vector<Worker*> workers_where(const std::function<bool(const SelectedGpu&, const Worker&)>& wanted);

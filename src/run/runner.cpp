@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "run/after_load.hpp"
 #include "run/gpu_group.hpp"
@@ -11,6 +12,12 @@
 
 namespace gpuvet::run {
 namespace {
+
+/// Whether a check of the GPUs measures no speed, so that the start of other processes cannot disturb it.
+bool only_counts(const CheckSpec& spec) {
+  return spec.scope == Scope::gpu &&
+         std::ranges::all_of(spec.metrics, [](const MetricSpec& metric) { return metric.better == Better::neither; });
+}
 
 /// Hands each check to the workers that its scope calls for.
 class Schedule {
@@ -28,11 +35,17 @@ class Schedule {
     run_.checkpoints.save(run_.report);
     for (auto spec = checks.begin(); spec != checks.end() && !run_.supervisor.interrupted(); ++spec) {
       const auto for_ranks = std::ranges::find(spec, checks.end(), Scope::ranks, &CheckSpec::scope);
-      run_check(*spec, for_ranks == checks.end() ? nullptr : &*for_ranks);
+      const auto* next_for_ranks = for_ranks == checks.end() ? nullptr : &*for_ranks;
+      const auto between_gpus = std::ranges::find_if(spec, checks.end(), &CheckSpec::is_between_gpus);
+      if (only_counts(*spec) && gpu_workers_ && between_gpus != checks.end())
+        start_group(*between_gpus, next_for_ranks);
+      run_check(*spec, next_for_ranks);
       run_.checkpoints.save(run_.report);
     }
-    if (admitted_ && !run_.supervisor.interrupted())
-      read_after_load(run_.supervisor, node_reader_, reachable_gpus(), run_.report);
+    if (!admitted_ || run_.supervisor.interrupted()) return;
+    if (gpu_workers_) gpu_workers_->give_notice();
+    if (group_) group_->give_notice();
+    read_after_load(run_.supervisor, node_reader_, reachable_gpus(), run_.report);
   }
 
   void read_cuda_facts() { probe_cuda(run_.supervisor, run_.options.probe.root, run_.report); }
@@ -83,7 +96,6 @@ class Schedule {
   }
 
   void measure_each_gpu(const CheckSpec& spec) {
-    group_.reset();
     if (!gpu_workers_) gpu_workers_.emplace(run_, gpus_, gpu_readers_);
     gpu_workers_->measure(spec);
   }
@@ -94,10 +106,18 @@ class Schedule {
     for (const auto& selected : gpus_) skipped.gpus.push_back(selected.gpu->id());
     skipped.reason = GpuGroup::obstacle(loadable, run_.report.request);
     if (skipped.reason) return run_.report.results.push_back(skipped);
-    // The group's workers start CUDA while the others end.
-    if (!group_) group_.emplace(run_, loadable, spec, for_ranks);
+    start_group(spec, for_ranks);
     gpu_workers_.reset();
     group_->measure(spec);
+  }
+
+  /// Its workers start CUDA in the background. One that was started before a GPU dropped out is replaced.
+  void start_group(const CheckSpec& first, const CheckSpec* for_ranks) {
+    const auto loadable = loadable_gpus();
+    const auto ids = mapped(loadable, &Gpu::id);
+    if ((group_ && ids == group_ids_) || GpuGroup::obstacle(loadable, run_.report.request)) return;
+    group_.emplace(run_, loadable, first, for_ranks);
+    group_ids_ = ids;
   }
 
   std::vector<Gpu> loadable_gpus() const {
@@ -130,6 +150,7 @@ class Schedule {
   /// Never both with contexts: each locks the GPUs, and in exclusive mode a GPU takes one process at a time.
   std::optional<GpuWorkers> gpu_workers_;
   std::optional<GpuGroup> group_;
+  std::vector<std::string> group_ids_;
 };
 
 }  // namespace

@@ -214,6 +214,12 @@ void Supervisor::wait_for_any_event() {
   }
 }
 
+void Supervisor::give_notice(const std::vector<Worker*>& workers) {
+  for (Worker* worker : workers) {
+    if (worker->process) worker->process->ask_to_end();
+  }
+}
+
 void Supervisor::dismiss(const std::vector<Worker*>& workers) {
   std::vector<os::Child*> processes;
   for (Worker* worker : workers) {

@@ -65,6 +65,8 @@ class Supervisor {
 
   /// Ends the workers' processes, all at once.
   static void dismiss(const std::vector<Worker*>& workers);
+  /// Lets idle workers begin to end, which takes CUDA about 0.1 s. They must be dismissed next.
+  static void give_notice(const std::vector<Worker*>& workers);
 
  private:
   struct Pending {

@@ -1,9 +1,9 @@
-// Runs parts of later checks ahead of their turn, beside work that is not timed.
+// Runs parts of later checks ahead of their turn, beside work that they cannot disturb.
 //
-//     main thread:  CUDA context   | memory.bandwidth | memory.integrity       | compute.cores | ... | link.host
-//     preload:      read cuBLASLt  |                  |                        |               |
-//     prepare:      pin memory     |                  | cuBLASLt's kernels                     |
-//     head start:                  |                  | link.host's copies     |               |
+//     main thread:  CUDA context | memory.bandwidth | memory.integrity   | compute.cores | compute.vector | ...
+//     preload:                   | read cuBLASLt    |                    |               |                |
+//     prepare:                   | pin memory       | cuBLASLt's kernels                                  |
+//     head start:                |                  | link.host's copies |               |                |
 #pragma once
 
 #include <future>

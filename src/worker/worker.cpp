@@ -221,9 +221,12 @@ class Server {
     if (command.request.level == Level::passive) return {};
 
     command.gpu.cuda = cuda_ = listed_.at(own_device(command)).cuda;
-    if (command.group.empty()) lookahead_.prepare(checks::Opening::start_up, command);
     open_context(own_device(command));
-    if (command.group.empty()) return watch_own_gpu(command);
+    if (command.group.empty()) {
+      auto refusal = watch_own_gpu(command);
+      if (!refusal.incident) lookahead_.prepare(checks::Opening::start_up, command);
+      return refusal;
+    }
     for (int device = 1; !command.rounds.empty() && device < std::ssize(listed_); ++device) {
       tell({});
       open_context(device);

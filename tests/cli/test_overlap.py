@@ -62,7 +62,7 @@ def test_the_trace_has_every_check_in_the_supervisor_and_in_each_worker(pair):
     _, spans = traced(pair, only=None, status=0)
     assert {span.process for span in spans("compute.tensor")} == {"gpuvet", "GPU 0", "GPU 1"}
     assert {span.process for span in spans("collective")} == {"gpuvet", "rank 0", "rank 1"}
-    timed = [*spans("memory.bandwidth"), *spans("compute.vector"), *spans("compute.tensor")]
+    timed = spans("compute.tensor")
     rounds = [r for r in spans("timed rounds") if any(r.process == t.process and r.overlaps(t) for t in timed)]
     set_ups = [*spans("pinning host memory"), *spans("choosing a GEMM kernel")]
     assert rounds and set_ups
@@ -135,6 +135,26 @@ def test_a_gpu_in_use_gets_no_context_from_any_worker(tmp_path, gpuvet):
     contexts = sorted(span.process for span in spans("creating a CUDA context"))
     assert contexts == ["GPU 1", "GPU 2", "pairs", "pairs", "rank 0", "rank 1"]
     assert [span.process for span in spans("link.host, early")] == ["GPU 1"]
+
+
+def test_the_groups_workers_start_cuda_early_and_open_no_context_until_the_others_have_ended(pair):
+    _, spans = traced(pair, only="memory.bandwidth,memory.integrity,compute.tensor,link.peer,collective", status=0)
+    starts = [span for span in spans("start_cuda") if span.process != "gpuvet"]
+    assert sorted(span.process for span in starts) == ["pairs", "rank 0", "rank 1"]
+    assert min(span.begin for span in starts) > max(span.end for span in spans("memory.bandwidth"))
+    assert min(span.begin for span in starts) < min(span.end for span in spans("compute.tensor"))
+    contexts = [span for span in spans("creating a CUDA context") if not span.process.startswith("GPU")]
+    assert min(span.begin for span in contexts) > max(span.end for span in spans("compute.tensor"))
+
+
+def test_a_gpu_that_hangs_after_the_groups_start_is_left_out_of_it(tmp_path, gpuvet):
+    server = WholeMachine(tmp_path, gpuvet, H100, 3, 350)
+    server.plant("stuck stream", 0, "memory test")
+    found = server.vet(only="memory.bandwidth,memory.integrity,link.peer,collective", status=1)
+    assert found == [("fail", "run.hang", [0])]
+    for check in ("link.peer", "collective"):
+        result = server.report.result(check)
+        assert (result["status"], result["gpus"]) == ("pass", [gpu_uuid(1), gpu_uuid(2)])
 
 
 def test_nccl_is_set_up_before_the_pairs_and_measures_after_them(pair):

@@ -6,6 +6,7 @@
 #include "checks/harness/context.hpp"
 #include "checks/sdc/runner.hpp"
 #include "gpu/pattern.hpp"
+#include "os/trace.hpp"
 
 namespace gpuvet::checks {
 namespace {
@@ -58,6 +59,7 @@ void run_compute_cores(Context& context) {
     context.progress();
   }
 
+  const os::TraceSpan span("the SDC test");
   SdcRunner sdc(context);
   if (context.plant() == Plant::wrong) sdc.plant();
   for (unsigned round = 0; round < sdc_rounds; ++round) sdc.run_round();

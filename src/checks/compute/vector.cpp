@@ -8,14 +8,17 @@
 namespace gpuvet::checks {
 namespace {
 
-gpu::Timing time_chains(const Context& context, ChainType type, unsigned steps, gpu::View checksums, unsigned rounds) {
+enum class Run { trial, measurement };
+
+/// The trial is the measurement's warm-up.
+gpu::Timing time_chains(const Context& context, ChainType type, unsigned steps, gpu::View checksums, Run run) {
   const auto& stream = context.stream();
   const auto expected = gpu::upload(expected_checksums(type, steps), stream);
-  return context.measure({.prepare = [&](unsigned) { gpu::poison(checksums, stream); },
-                          .work = [&](gpu::Tally*) { launch_chains(type, steps, checksums, stream); },
-                          .verify = [&](gpu::Tally* tally) { gpu::compare(checksums, expected, tally, stream); },
-                          .output = checksums},
-                         rounds);
+  const gpu::Steps round{.prepare = [&](unsigned) { gpu::poison(checksums, stream); },
+                         .work = [&](gpu::Tally*) { launch_chains(type, steps, checksums, stream); },
+                         .verify = [&](gpu::Tally* tally) { gpu::compare(checksums, expected, tally, stream); },
+                         .output = checksums};
+  return run == Run::trial ? context.measure(round, 1) : context.measure_warm(round, 5);
 }
 
 void measure_vector_type(Context& context, const char* name, ChainType type) {
@@ -26,10 +29,10 @@ void measure_vector_type(Context& context, const char* name, ChainType type) {
   // Rates differ 64-fold between types and GPU models, so a trial sizes the kernel.
   constexpr double kernel_seconds = 0.004;
   constexpr unsigned trial_steps = 4 * chain_unroll;
-  const auto trial = time_chains(context, type, trial_steps, checksums, 1);
+  const auto trial = time_chains(context, type, trial_steps, checksums, Run::trial);
   const auto steps = trial_steps * static_cast<unsigned>(std::clamp(kernel_seconds / trial.seconds, 1.0, 256.0));
 
-  auto timing = time_chains(context, type, steps, checksums, 5);
+  auto timing = time_chains(context, type, steps, checksums, Run::measurement);
   if (trial.tally.wrong > timing.tally.wrong) timing.tally = trial.tally;
   const double lanes = type == ChainType::fp16 ? 2 : 1;
   context.record_rate(name, 2 * lanes * chains_per_thread * steps * static_cast<double>(threads) / 1e12, timing);
@@ -45,10 +48,12 @@ void run_compute_vector(Context& context) {
 }  // namespace
 
 Check compute_vector() {
-  return {{.id = "compute.vector",
-           .summary = "Multiply-add rates of the vector units",
-           .metrics = {{"fp64", "TFLOP/s"}, {"fp32", "TFLOP/s"}, {"fp16", "TFLOP/s"}, {"int32", "TOP/s"}}},
-          run_compute_vector};
+  // The host queues all rounds while the first one runs, so it does not matter that the host is busy.
+  return {.spec = {.id = "compute.vector",
+                   .summary = "Multiply-add rates of the vector units",
+                   .metrics = {{"fp64", "TFLOP/s"}, {"fp32", "TFLOP/s"}, {"fp16", "TFLOP/s"}, {"int32", "TOP/s"}}},
+          .run = run_compute_vector,
+          .bears_a_busy_host = true};
 }
 
 }  // namespace gpuvet::checks

@@ -82,8 +82,18 @@ gpu::TimerOptions Context::timer_options(unsigned rounds) const {
 }
 
 gpu::Timing Context::measure(const gpu::Steps& steps, unsigned rounds) const {
+  return measure(steps, timer_options(rounds));
+}
+
+gpu::Timing Context::measure_warm(const gpu::Steps& steps, unsigned rounds) const {
+  auto options = timer_options(rounds);
+  options.warms_up = false;
+  return measure(steps, options);
+}
+
+gpu::Timing Context::measure(const gpu::Steps& steps, const gpu::TimerOptions& options) const {
   const os::TraceSpan span("timed rounds");
-  auto timing = gpu::time_steps(stream(), steps, timer_options(rounds));
+  auto timing = gpu::time_steps(stream(), steps, options);
   progress();
   return timing;
 }

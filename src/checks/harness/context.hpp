@@ -25,7 +25,7 @@ struct GpuTaken : std::exception {};
 
 /// The times at which a later check's set-up can run without disturbing a measurement.
 enum class Opening {
-  /// While the worker's CUDA context is created.
+  /// As soon as the worker has its CUDA context. Creating that takes much longer beside other work.
   start_up,
   /// During memory.integrity, which has taken nearly all of the GPU's memory.
   memory_test,
@@ -139,6 +139,8 @@ class Context {
   /// With the faults of --plant. A second attempt gets more rounds.
   gpu::TimerOptions timer_options(unsigned rounds) const;
   gpu::Timing measure(const gpu::Steps& steps, unsigned rounds = 5) const;
+  /// Without a warm-up, for work that has just run in another form.
+  gpu::Timing measure_warm(const gpu::Steps& steps, unsigned rounds) const;
 
   /// Records a measurement that the spec declares. The reference lasts until the next one is recorded.
   Metric& record(const std::string& name, double value, const gpu::Tally& verified, const Params& params = {});
@@ -149,6 +151,7 @@ class Context {
   void record_unknown(const std::string& name, Unknown why, const Params& params = {});
 
  private:
+  gpu::Timing measure(const gpu::Steps& steps, const gpu::TimerOptions& options) const;
   Metric& add_metric(const std::string& name, Real value, const Params& params);
 
   const CheckSpec& spec_;

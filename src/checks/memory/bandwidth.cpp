@@ -65,10 +65,12 @@ void run_memory_bandwidth(Context& context) {
 }  // namespace
 
 Check memory_bandwidth() {
-  return {{.id = "memory.bandwidth",
-           .summary = "Read, write, copy and triad rates of device memory",
-           .metrics = {{"read", "GB/s"}, {"write", "GB/s"}, {"copy", "GB/s"}, {"triad", "GB/s"}}},
-          run_memory_bandwidth};
+  // The host queues all rounds during the warm-up, so it does not matter that the host is busy.
+  return {.spec = {.id = "memory.bandwidth",
+                   .summary = "Read, write, copy and triad rates of device memory",
+                   .metrics = {{"read", "GB/s"}, {"write", "GB/s"}, {"copy", "GB/s"}, {"triad", "GB/s"}}},
+          .run = run_memory_bandwidth,
+          .bears_a_busy_host = true};
 }
 
 }  // namespace gpuvet::checks

@@ -93,36 +93,40 @@ class RoundTrips {
     for (const unsigned turn : {0, 1}) gpu::copy(expected(turn), gpu::view_of(gemms[turn].c), stream_);
   }
 
-  gpu::Timing time(const Scheme& scheme) const {
-    const auto own = [&] {
-      return scheme.home == Home::managed ? gpu::Buffer::managed(bytes_) : gpu::Buffer::pageable(bytes_);
-    };
-    std::vector<gpu::Buffer> owners;
-    std::array<gpu::View, 3> home;
-    for (std::size_t matrix = 0; matrix < 3; ++matrix) {
-      home[matrix] = scheme.home == Home::pinned ? pinned_.part(matrix * bytes_, bytes_) : owners.emplace_back(own());
-    }
+  /// A scheme that only waits less than the one before it takes over its matrices, which need no second warm-up.
+  gpu::Timing time(const Scheme& scheme) {
+    const bool is_warm = last_ != nullptr && last_->home == scheme.home && last_->mover == scheme.mover;
+    if (!is_warm) place_matrices(scheme.home);
+    last_ = &scheme;
     const auto read = pinned_.part(3 * bytes_, bytes_);
-    unsigned turn = 0;
-    return context_.measure({.prepare =
-                                 [&](unsigned round) {
-                                   turn = round % 2;
-                                   gpu::poison(device_, stream_);
-                                   stream_.wait();
-                                 },
-                             .work =
-                                 [&](gpu::Tally*) {
-                                   std::memcpy(home[0].data, gemms_[turn].a.data(), bytes_);
-                                   std::memcpy(home[1].data, gemms_[turn].b.data(), bytes_);
-                                   multiply(scheme, home);
-                                   std::memcpy(read.data, home[2].data, bytes_);
-                                 },
-                             .verify = [&](gpu::Tally* tally) { gpu::compare(read, expected(turn), tally, stream_); },
-                             .output = read},
-                            3);
+    const gpu::Steps steps{.prepare =
+                               [&](unsigned) {
+                                 turn_ = 1 - turn_;
+                                 gpu::poison(device_, stream_);
+                                 stream_.wait();
+                               },
+                           .work =
+                               [&](gpu::Tally*) {
+                                 std::memcpy(home_[0].data, gemms_[turn_].a.data(), bytes_);
+                                 std::memcpy(home_[1].data, gemms_[turn_].b.data(), bytes_);
+                                 multiply(scheme, home_);
+                                 std::memcpy(read.data, home_[2].data, bytes_);
+                               },
+                           .verify = [&](gpu::Tally* tally) { gpu::compare(read, expected(turn_), tally, stream_); },
+                           .output = read};
+    return is_warm ? context_.measure_warm(steps, 3) : context_.measure(steps, 3);
   }
 
  private:
+  void place_matrices(Home home) {
+    const auto own = [&] {
+      return home == Home::managed ? gpu::Buffer::managed(bytes_) : gpu::Buffer::pageable(bytes_);
+    };
+    owners_.clear();
+    for (std::size_t matrix = 0; matrix < 3; ++matrix)
+      home_[matrix] = home == Home::pinned ? pinned_.part(matrix * bytes_, bytes_) : owners_.emplace_back(own());
+  }
+
   gpu::View expected(unsigned turn) const { return expected_.part(turn * bytes_, bytes_); }
 
   void multiply(const Scheme& scheme, const std::array<gpu::View, 3>& home) const {
@@ -153,6 +157,11 @@ class RoundTrips {
   const GemmPair& gemms_;
   gpu::Buffer expected_ = gpu::Buffer::device(2 * bytes_);
   gpu::Buffer pinned_ = gpu::Buffer::pinned(4 * bytes_), device_ = gpu::Buffer::device(3 * bytes_);
+  /// The scheme that ran last, its matrices A, B and C, and which of the two GEMMs they hold.
+  const Scheme* last_ = nullptr;
+  std::vector<gpu::Buffer> owners_;
+  std::array<gpu::View, 3> home_;
+  unsigned turn_ = 0;
 };
 
 /// Windows, WSL and Jetson cannot prefetch, and a virtual GPU may have no managed memory.
@@ -166,7 +175,7 @@ void run_memory_unified(Context& context) {
   const auto most_bytes = context.buffer_bytes(largest_matrix_bytes, 10);
   const auto gemms = context.prepared<GemmsBySize>(make_exact_gemms);
   for (unsigned size = smallest_matrix_size; matrix_bytes(size) <= most_bytes; size *= 2) {
-    const RoundTrips trips(context, gemms->at(size), size);
+    RoundTrips trips(context, gemms->at(size), size);
     const Params params{{"bytes", static_cast<std::int64_t>(matrix_bytes(size))}};
     for (const auto& scheme : schemes) {
       if (can_run(scheme)) {
