@@ -48,8 +48,8 @@ template <class Operation>
 __global__ void __launch_bounds__(most_walk_threads)
     square_kernel(const char* input, char* output, const __grid_constant__ DirectKernel kernel,
                   const Operation operation) {
-  extern __shared__ __align__(16) char shared[];
-  Square<Operation> square(kernel, input, output, shared, blockIdx.x, threadIdx.x);
+  extern __shared__ __align__(16) char squares[];
+  Square<Operation> square(kernel, input, output, squares, blockIdx.x, threadIdx.x);
   await_earlier_kernel();
   square.load(operation);
   __syncthreads();

@@ -40,6 +40,7 @@ void emulate_squares(const DirectKernel& kernel, const Operation& operation, Ten
   for (uint32_t block = 0; block < kernel.walk.blocks; ++block) {
     std::vector<uint64_t> shared(bytes / sizeof(uint64_t), ~0ULL);
     std::vector<Square<Operation>> threads;
+    threads.reserve(kernel.walk.threads);
     for (uint32_t thread = 0; thread < kernel.walk.threads; ++thread)
       threads.emplace_back(kernel, tensors.input, tensors.output, reinterpret_cast<char*>(shared.data()), block,
                            thread);
