@@ -15,9 +15,8 @@ namespace {
 
 constexpr const DirectTuning& tuning = direct_tuning;
 
-/// The mean of the bytes read and the bytes written.
 int64_t mean_bytes(const Problem& problem, const Setting& setting) {
-  return problem.elements * (problem.element_bytes + output_bytes_of(problem, setting)) / 2;
+  return problem.mean_bytes(output_bytes_of(problem, setting));
 }
 
 /// Whether the tensor stays in the L2 cache.
@@ -181,7 +180,7 @@ int turns_for(const Problem& problem, const Setting& setting, int width, const R
   const int64_t word_bytes = width * std::max(problem.element_bytes, output_bytes_of(problem, setting));
   const bool single = width == 1 && word_bytes < 8;
   // The batch kernel has many registers, and so fewer threads to keep memory busy. Its tensors also add up.
-  if (launch == Launch::batched) return words_per_sm <= tuning.one_turn_elements / 8 ? 1 : 4;
+  if (launch == Launch::batched) return words_per_sm <= tuning.one_turn_batched_words ? 1 : 4;
   if (words_per_sm <= (single ? tuning.one_turn_elements : tuning.one_turn_words)) return 1;
   if (words_per_sm <= (single ? tuning.two_turn_elements : tuning.two_turn_words)) return 2;
   if (!reading.in_order || word_bytes < chunk_bytes || reading.broadcast >= 0) return 4;

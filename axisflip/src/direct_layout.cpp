@@ -128,7 +128,8 @@ bool has_words(const Groups& groups, int64_t pointer_alignment, int64_t size, in
   int64_t starts = pointer_alignment | (run_axes < groups.rank ? run : 0);
   for (int place = run_axes; place < groups.rank; ++place) starts |= axes[place].out;
   if (run_axes == 0 || starts % (width * size) != 0) return false;
-  if (axes[0].extent % width == 0 || !spread.wraps_words) return axes[0].extent % width == 0;
+  if (axes[0].extent % width == 0) return true;
+  if (!spread.wraps_words) return false;
   const int64_t row = axes[0].extent * (groups.rank > 1 ? axes[1].extent : 1);
   return row % width == 0 || row >= int64_t{spread.breaks_words ? 256 : 16384} * width;
 }

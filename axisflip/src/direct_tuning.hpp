@@ -74,6 +74,8 @@ struct DirectTuning {
   int64_t one_turn_words = 1400, two_turn_words = 4000;
   /// The same for single elements of less than 8 bytes, whose addresses are more of the work.
   int64_t one_turn_elements = 500, two_turn_elements = 2400;
+  /// In a batch, a thread takes one up to this many words for each SM, and otherwise four.
+  int64_t one_turn_batched_words = 62;
   /// Words that run past the end of a row cost a small tensor more than they gain, up to this many elements for each
   /// SM.
   int64_t unbroken_elements = 4600;

@@ -74,7 +74,7 @@ void launch_with(const Schedule& schedule, const Operation& operation, const cha
   const auto& direct = schedule.direct;
   if constexpr (constexpr size_t size = sizeof(typename Operation::Element); size <= 8) {
     if (const Walk& walk = direct.walk; direct.kind == Direct::squares) {
-      const uint32_t shared_bytes = walk.threads / square_threads * square_shared_bytes(size);
+      const uint32_t shared_bytes = square_shared_bytes(walk, size);
       return start(square_kernel<Operation>, {walk.blocks, walk.threads, shared_bytes}, stream, input, output, direct,
                    operation);
     }

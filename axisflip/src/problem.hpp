@@ -42,6 +42,8 @@ struct Problem {
   bool dense_input = false;
 
   int64_t bytes() const { return elements * element_bytes; }
+  /// The mean of the bytes read and the bytes written, if each element of the output has `output_bytes`.
+  int64_t mean_bytes(int64_t output_bytes) const { return elements * (element_bytes + output_bytes) / 2; }
 };
 
 struct Tensors {

@@ -13,9 +13,10 @@ constexpr uint32_t square_side = warp_threads;
 constexpr int32_t square_lines = 8;
 constexpr uint32_t square_threads = square_side / square_lines * warp_threads;
 
-/// Each element has a bank of its own, and the rows are padded so that a column has too.
-AXISFLIP_INLINE constexpr uint32_t square_shared_bytes(int64_t element_bytes) {
-  return square_side * (square_side + 1) * static_cast<uint32_t>(element_bytes < 4 ? 4 : element_bytes);
+/// For a whole block. Each element has a bank of its own, and the rows are padded so that a column has too.
+constexpr uint32_t square_shared_bytes(const Walk& walk, int64_t element_bytes) {
+  const uint32_t slots = walk.threads / square_threads * square_side * (square_side + 1);
+  return slots * static_cast<uint32_t>(element_bytes < 4 ? 4 : element_bytes);
 }
 
 template <class Operation>

@@ -26,8 +26,7 @@ struct TileSpace {
   int64_t word_bytes() const { return per_word() * output_bytes; }
   /// Whether it is a plain move of single bytes.
   bool moves_bytes() const { return moves_bits && output_bytes == 1; }
-  /// The mean of the bytes read and the bytes written.
-  int64_t mean_bytes() const { return problem.elements * (problem.element_bytes + output_bytes) / 2; }
+  int64_t mean_bytes() const { return problem.mean_bytes(output_bytes); }
   /// As in TileKernel. Each lane of a gather then finds its word's rows in other banks than its neighbour.
   uint32_t skew_shift() const {
     return merged_output.rank > 0 && per_word() > 1 ? std::countr_zero(static_cast<uint32_t>(per_word())) : no_skew;

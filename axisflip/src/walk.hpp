@@ -82,7 +82,7 @@ struct DirectKernel {
   Offsets turn_strides;
   uint32_t turns;
   Wraps wraps;
-  /// For that kernel: how many squares there are, and the strides between a warp's lanes. Its walk and its axes count
+  /// For the squares: how many there are, and the strides between a warp's lanes. Their walk and axes count
   /// squares.
   uint32_t squares;
   Offsets lane_step;

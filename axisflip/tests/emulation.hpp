@@ -35,8 +35,7 @@ void emulate_block(const TileKernel& kernel, uint32_t block, const char* input, 
 
 template <class Operation>
 void emulate_squares(const DirectKernel& kernel, const Operation& operation, Tensors tensors) {
-  const uint32_t bytes =
-      kernel.walk.threads / square_threads * square_shared_bytes(sizeof(typename Operation::Element));
+  const uint32_t bytes = square_shared_bytes(kernel.walk, sizeof(typename Operation::Element));
   for (uint32_t block = 0; block < kernel.walk.blocks; ++block) {
     std::vector<uint64_t> shared(bytes / sizeof(uint64_t), ~0ULL);
     std::vector<Square<Operation>> threads;

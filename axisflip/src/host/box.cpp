@@ -9,7 +9,7 @@
 namespace axisflip::detail::host {
 namespace {
 
-constexpr int64_t most_columns = 2048, least_runs = 1, most_joined_rows = 32, most_row_bytes = 16 << 10;
+constexpr int64_t most_columns = 2048, most_joined_rows = 32, most_row_bytes = 16 << 10;
 /// The cycles for starting a tile, and for one shuffle.
 constexpr double tile_cycles = 200, shuffle_cycles = 1.5;
 
@@ -59,7 +59,7 @@ class Search {
     int64_t runs = consider(column_axes, last_count, tuning_.most_runs);
     // Several threads may do better with fewer rows than fit.
     if (tuning_.share_bytes == 0) return;
-    for (runs = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(runs))) / 2; runs >= least_runs; runs /= 2)
+    for (runs = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(runs))) / 2; runs > 0; runs /= 2)
       consider(column_axes, last_count, runs);
   }
 
