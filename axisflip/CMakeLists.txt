@@ -21,8 +21,8 @@ include(cmake/compile_options.cmake)
 
 # gpuvet and the Python module link this, so that each stays one file.
 add_library(axisflip_static STATIC
-  src/api.cpp src/batch.cpp src/cost_model.cpp src/direct_choice.cpp src/direct_layout.cpp src/exchange.cpp
-  src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp
+  src/api.cpp src/batch.cpp src/cost_model.cpp src/direct_choice.cpp src/direct_layout.cpp src/direct_spread.cpp
+  src/exchange.cpp src/planner.cpp src/problem.cpp src/queue.cpp src/scaling.cpp src/traits.cpp
   src/tile_banks.cpp src/tile_grid.cpp src/tile_layout.cpp src/tile_search.cpp src/tile_shape.cpp src/tile_space.cpp)
 target_include_directories(axisflip_static PUBLIC include PRIVATE src)
 target_link_libraries(axisflip_static PUBLIC Threads::Threads)

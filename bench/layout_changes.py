@@ -24,7 +24,7 @@ from torch import Tensor
 import axisflip
 
 DEVICE = "cuda"
-SEEDS = {"tuning": 1, "held-out": 2027}
+SEEDS = {"tuning": 1, "held-out": 2028}
 Call = Callable[[Tensor, Tensor], Tensor]
 
 

@@ -7,11 +7,13 @@ namespace axisflip::detail {
 Batch::Outcome Batch::add(const Problem& problem, const Setting& given, Tensors tensors) {
   // A copy of this much takes about as long as one more launch.
   constexpr double most_bytes = 4 << 20;
-  const int64_t alignment = std::min({given.pointers.input, given.pointers.output, int64_t{16}});
+  // Small tensors share a layout whatever their alignment beyond a vector's. A large one's plan depends on sectors.
+  const int64_t shared = std::min({given.pointers.input, given.pointers.output, int64_t{16}});
+  const Alignment pointers = given.device.caches(problem.bytes()) ? Alignment{shared, shared} : given.pointers;
   const size_t items_end = (kernel_.item_count + 1) * sizeof(BatchItem);
-  if (alignment != alignment_ || !is_same(problem, problem_)) {
-    const Setting setting{.pointers = {alignment, alignment}, .device = given.device};
-    const auto wide = in_widest_units(problem, alignment);
+  if (pointers != pointers_ || !is_same(problem, problem_)) {
+    const Setting setting{.pointers = pointers, .device = given.device};
+    const auto wide = in_widest_units(problem, shared);
     if (!fits_a_walk(wide)) return Outcome::too_large;
     DirectKernel direct;
     plan_direct(wide, setting, direct, Launch::batched);
@@ -25,7 +27,7 @@ Batch::Outcome Batch::add(const Problem& problem, const Setting& given, Tensors 
     last_blocks_ = direct.walk.blocks;
     std::memcpy(kernel_.room + last_.layout_at, &direct, bytes);
     problem_ = problem;
-    alignment_ = alignment;
+    pointers_ = pointers;
   }
   if (items_end > last_.layout_at || kernel_.blocks + last_blocks_ > INT32_MAX) return Outcome::full;
   if (kernel_.item_count == 0) kernel_.blocks_each = Divisor::of(last_blocks_);

@@ -48,7 +48,7 @@ class Batch {
   BatchKernel kernel_{};
   /// The last item's, and its walk's blocks.
   Problem problem_{};
-  int64_t alignment_ = 0;
+  Alignment pointers_{0, 0};
   BatchItem last_{nullptr, nullptr, 0, sizeof(kernel_.room), 0};
   uint32_t last_blocks_ = 0;
 };

@@ -168,15 +168,16 @@ constexpr bool is_among = (std::is_same_v<Format, Formats> || ...);
 template <class Format>
 constexpr bool is_usual_float = is_among<Format, Native<float>, Half, Bfloat>;
 
-/// The conversions that get kernels of their own: those of models' tensors and of pixels. Each adds about 25 KB to the
-/// library for each architecture.
+/// The conversions that get kernels of their own: those of models' tensors, pixels and samples. Each adds about 25 KB
+/// to the library for each architecture.
 template <class From, class To, bool Accumulates>
 constexpr bool is_common = [] {
   if (Accumulates)
     return (is_usual_float<From> && is_among<To, From, Native<float>>) ||
            (std::is_same_v<From, Native<double>> && std::is_same_v<To, From>);
   if (is_usual_float<From>) return is_usual_float<To> || is_among<To, E4m3, SaturatedE4m3, Native<uint8_t>>;
-  return is_among<From, E4m3, Native<uint8_t>> && is_usual_float<To>;
+  if (is_among<From, E4m3, Native<uint8_t>, Native<int8_t>>) return is_usual_float<To>;
+  return is_among<From, Native<int16_t>, Native<int32_t>, Native<double>> && std::is_same_v<To, Native<float>>;
 }();
 
 /// Calls `use` with a common conversion, or returns false.

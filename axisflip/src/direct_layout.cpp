@@ -7,6 +7,7 @@
 #include "gather.hpp"
 #include "patch.hpp"
 #include "square.hpp"
+#include "tile.hpp"
 
 namespace axisflip::detail {
 namespace {
@@ -119,15 +120,27 @@ Spot cut_slabs(const Groups& groups, const Spread& spread, int64_t size, int wid
   return slab;
 }
 
+/// The contiguous runs of the output that the first of some axes make.
+struct OutputRuns {
+  int64_t bytes;
+  /// Of where they start and end. It is 0 if the first axis is not contiguous.
+  int64_t alignment;
+};
+
+OutputRuns output_runs(std::span<const Axis> axes, size_t most_axes, int64_t size, int64_t pointer_alignment) {
+  size_t run_axes = 0;
+  int64_t bytes = size;
+  for (; run_axes < most_axes && axes[run_axes].out == bytes; ++run_axes) bytes *= axes[run_axes].extent;
+  int64_t places = pointer_alignment | (run_axes < axes.size() ? bytes : 0);
+  for (const Axis& axis : axes.subspan(run_axes)) places |= axis.out;
+  return {bytes, run_axes == 0 ? 0 : places & -places};
+}
+
 /// Whether the output's words are aligned, and few of them are broken.
 bool has_words(const Groups& groups, int64_t pointer_alignment, int64_t size, int width, const Spread& spread) {
   const auto& axes = groups.axes;
-  int run_axes = 0;
-  int64_t run = size;
-  for (; run_axes < groups.across_axes && axes[run_axes].out == run; ++run_axes) run *= axes[run_axes].extent;
-  int64_t starts = pointer_alignment | (run_axes < groups.rank ? run : 0);
-  for (int place = run_axes; place < groups.rank; ++place) starts |= axes[place].out;
-  if (run_axes == 0 || starts % (width * size) != 0) return false;
+  const auto runs = output_runs(std::span(axes).first(groups.rank), groups.across_axes, size, pointer_alignment);
+  if (runs.alignment < width * size) return false;
   if (axes[0].extent % width == 0) return true;
   if (!spread.wraps_words) return false;
   const int64_t row = axes[0].extent * (groups.rank > 1 ? axes[1].extent : 1);
@@ -141,6 +154,16 @@ bool fits_a_walk(const Problem& problem) {
   return is_near(problem.input) && is_near(problem.output);
 }
 
+int64_t gapped_row_of(const Problem& problem, const Setting& setting) {
+  const int64_t size = problem.element_bytes;
+  const int64_t output_bytes = output_bytes_of(problem, setting);
+  if (setting.device.caches(problem.mean_bytes(output_bytes))) return 0;
+  const auto axes = std::span(problem.axes).first(problem.rank);
+  const auto runs = output_runs(axes, axes.size(), size, output_alignment_of(problem, setting));
+  const bool splits_sectors = runs.alignment > 0 && runs.alignment * output_bytes < sector_bytes * size;
+  return splits_sectors && runs.bytes < problem.bytes() ? runs.bytes / size : 0;
+}
+
 void lay_out_gather(const Problem& problem, const Setting& setting, const Spread& spread, DirectKernel& kernel) {
   const int64_t size = problem.element_bytes;
   const auto groups = group_axes(problem, spread.down_axis);
@@ -149,6 +172,8 @@ void lay_out_gather(const Problem& problem, const Setting& setting, const Spread
   const Direct kind = width > 1 ? Direct::words : Direct::elements;
   start_anew(kernel, spread.vectors ? Direct::vectors : kind);
   describe_walk(groups, spread, size, cut_slabs(groups, spread, size, width, kernel), width, kernel);
+  if (const int64_t row = gapped_row_of(problem, setting); row > 0 && groups.across % row == 0)
+    kernel.gapped_row = Divisor::of(row);
   if (width == 1) return;
   const auto& first = groups.axes[0];
   kernel.step.in = in_elements(first.in, size);

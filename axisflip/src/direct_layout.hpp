@@ -20,6 +20,10 @@ inline int64_t output_alignment_of(const Problem& problem, const Setting& settin
   return setting.pointers.output * problem.element_bytes / output_bytes_of(problem, setting);
 }
 
+/// The elements of each contiguous run of the output, if L2 should fetch the sectors at both ends of every run;
+/// otherwise 0. A store to part of a sector is slow if it finds that sector in DRAM.
+int64_t gapped_row_of(const Problem& problem, const Setting& setting);
+
 /// How a launch's threads are spread.
 struct Spread {
   /// The place of the axis that starts the second group; -1 for none, so that threads follow the output's order.

@@ -28,13 +28,18 @@ struct DirectTuning {
   /// place dearer.
   int64_t few_square_places = 49152, few_converted_square_places = 28672;
   /// The share of a square's places that must be busy, in a small tensor and in a large one.
-  double least_square_fill = 0.6, least_large_square_fill = 0.85;
+  double least_square_fill = 0.53, least_large_square_fill = 0.85;
   /// Patches are faster up to this multiple of the L2 cache, and up to the cache's own size for single bytes.
   int64_t patch_caches = 2;
   /// A tile loads the ends of a row with gaps an element at a time, so such rows must have this many bytes.
   int64_t shortest_gapped_row_bytes = 128;
   /// A tensor that could be read in order needs an input run of this many bytes.
   int64_t shortest_in_order_run_bytes = 1024;
+  /// If its output has gaps that start inside sectors, each row between them needs this many bytes. Narrow elements
+  /// count as 4 bytes, because a gather is no faster for them.
+  int64_t shortest_gapped_output_bytes = 192;
+  /// An axis that stays the fastest counts as a pixel if it has fewer bytes than this.
+  int64_t pixel_bytes = 8;
   /// Rows of 16-byte units are gathered faster from this many bytes.
   int64_t long_row_bytes = 256;
 
@@ -53,11 +58,11 @@ struct DirectTuning {
 
   // The threads of a warp, and of a block, that lie along the output's run.
 
-  /// For patches: in a tiny tensor, one that stays in the L2 cache with room to spare, and a larger one.
+  /// For patches: in a tiny tensor, in most, and in one of wide elements that does not stay in the L2 cache.
   struct PatchBlock {
     uint32_t thread_bits, lane_bits, across_bits;
   };
-  PatchBlock tiny_patches{6, 2, 3}, small_patches{7, 2, 4}, large_patches{8, 3, 5};
+  PatchBlock tiny_patches{6, 2, 3}, usual_patches{7, 2, 4}, large_patches{8, 3, 5};
   /// A warp stores a sector of aligned words to each row, or a longer piece where the rows may be unaligned.
   uint32_t word_lane_bits = 2, wide_element_lane_bits = 3, kept_axis_lane_bits = 4, plane_lane_bits = 4;
   uint32_t element_lane_bits = 5, small_element_lane_bits = 4;

@@ -56,12 +56,23 @@ class Gather {
       AXISFLIP_UNROLL(1)
       for (uint32_t turn = whole; turn < kernel_.turns; ++turn) move_broken_word(start, turn, operation);
     }
+    if (kernel_.gapped_row.value != 0) [[unlikely]]
+      prefetch_row_ends(start.number, at.out, whole);
     if (whole > 0) move_words(places, at.out, whole, operation);
   }
 
  private:
   AXISFLIP_INLINE Spot spot_at(Spot first, uint32_t turn, uint32_t element) const {
     return {first.across + turn * kernel_.turn_step.across + element, first.down + turn * kernel_.turn_step.down};
+  }
+
+  /// A thread's further words are usually at the same place in their rows as its first.
+  AXISFLIP_INLINE void prefetch_row_ends(uint32_t number, uint32_t output_place, uint32_t words) const {
+    const uint32_t index = kernel_.gapped_row.remainder(number);
+    if (index > 0 && index + Width < kernel_.gapped_row.value) return;
+    AXISFLIP_UNROLL(1)
+    for (uint32_t word = 0; word < words; ++word)
+      prefetch(at_offset(output_, output_place + word * kernel_.turn_strides.out));
   }
 
   AXISFLIP_INLINE void move_words(const uint32_t (&places)[Width], uint32_t output_place, uint32_t words,

@@ -21,6 +21,13 @@ AXISFLIP_INLINE constexpr int resident_blocks([[maybe_unused]] bool lean) {
 #endif
 }
 
+/// The same for a direct kernel; 0 leaves it to the compiler. That would spill the registers of a gather that holds
+/// whole words of both tensors.
+template <class Body>
+constexpr int resident_direct_blocks = 0;
+template <int Width, holds_overwritten Operation>
+constexpr int resident_direct_blocks<Gather<Width, Operation>> = Width > 1 ? 4 : 0;
+
 // The pointers come first, so that they share a line of the constant cache with what is read first.
 template <class Operation, TileStore Store>
 __global__ void __launch_bounds__(max_threads, resident_blocks(is_move<Operation>&& Store == TileStore::gather))
@@ -38,7 +45,7 @@ __global__ void __launch_bounds__(max_threads, resident_blocks(is_move<Operation
 }
 
 template <class Body, class Operation>
-__global__ void __launch_bounds__(most_walk_threads)
+__global__ void __launch_bounds__(most_walk_threads, resident_direct_blocks<Body>)
     direct_kernel(const char* input, char* output, const __grid_constant__ DirectKernel kernel,
                   const Operation operation) {
   Body(kernel, input, output).run(blockIdx.x, threadIdx.x, operation);

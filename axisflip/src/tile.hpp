@@ -132,6 +132,8 @@ struct TileKernel {
   /// Where the bulk copy engine loads whole rows instead, the rows that each warp asks for; otherwise 0.
   uint32_t bulk_rows;
   bool dense_input;
+  /// Whether L2 fetches the sectors that an output row writes only in part. See gapped_row_of.
+  bool gapped_output;
   /// Addresses in shared memory equal the input's modulo this: a chunk, or a sector.
   uint32_t congruence;
   int64_t input_begin, input_end;

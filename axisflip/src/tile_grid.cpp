@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "direct_choice.hpp"
+#include "traits.hpp"
 
 namespace axisflip::detail {
 namespace {

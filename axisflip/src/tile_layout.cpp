@@ -139,6 +139,7 @@ bool lay_out_tile(const TileSpace& space, const TileShape& shape, const Device& 
   kernel.run_bytes = static_cast<int32_t>(shape.input_run_bytes);
   kernel.loads = share_rows(shape.threads, shape.input_rows, shape.chunks_per_row * chunk_bytes, chunk_bytes, 0);
   kernel.dense_input = problem.dense_input;
+  kernel.gapped_output = space.gapped_output;
   kernel.input_begin = problem.input.begin;
   kernel.input_end = problem.input.end;
   kernel.row_length = static_cast<int32_t>(shape.row_length);

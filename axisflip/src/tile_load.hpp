@@ -203,6 +203,7 @@ class TileLoad : TileMemory {
           kernel.table_columns == 0 ? source + column * kernel.row_axis_shared : (source & 0xffffU) | entry << 16U,
           static_cast<uint32_t>(lead * output_size | (lead + count) * output_size << 16)};
       if (reads_output) prefetch_output(global + begin * output_size, count * output_size);
+      if (kernel.gapped_output && count > 0) prefetch_ends(global + begin * output_size, count * output_size);
     }
   }
 
@@ -217,6 +218,11 @@ class TileLoad : TileMemory {
   AXISFLIP_INLINE static void prefetch_output(const char* first, int32_t bytes) {
     const auto skipped = static_cast<int32_t>((0U - low_bits(first, chunk_bytes)) % chunk_bytes);
     if (bytes - skipped >= chunk_bytes) prefetch(first + skipped, (bytes - skipped) & -chunk_bytes);
+  }
+
+  AXISFLIP_INLINE static void prefetch_ends(const char* first, int32_t bytes) {
+    if (low_bits(first, sector_bytes) != 0) prefetch(first);
+    if (low_bits(first + bytes, sector_bytes) != 0) prefetch(first + bytes - 1);
   }
 
   AXISFLIP_INLINE uint32_t column_offset(uint32_t column) const {

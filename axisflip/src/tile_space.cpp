@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "direct_layout.hpp"
+
 namespace axisflip::detail {
 namespace {
 
@@ -21,7 +23,11 @@ bool ends_cost_more(int64_t output_run_bytes, int64_t input_run_bytes) {
 
 TileSpace box_space(const Problem& problem, const Setting& setting) {
   const int64_t size = problem.element_bytes;
-  TileSpace space{problem, setting.pointers, setting.output_bytes_for(size), setting.moves_bits(),
+  TileSpace space{problem,
+                  setting.pointers,
+                  setting.output_bytes_for(size),
+                  setting.moves_bits(),
+                  gapped_row_of(problem, setting) > 0,
                   input_order(problem)};
   auto& axes = space.problem.axes;
   for (int place = 0; space.output_bytes != size && place < problem.rank; ++place)
@@ -63,7 +69,7 @@ std::optional<TileSpace> merged_space(const TileSpace& box) {
   const bool merges_output = out.axes > 1 || box.moves_bytes();
   if (in.axes == 0 || out.axes == 0 || (in.axes == 1 && !merges_output)) return std::nullopt;
 
-  TileSpace space{real, box.pointers, box.output_bytes, box.moves_bits, {1, 0}, 1, 1};
+  TileSpace space{real, box.pointers, box.output_bytes, box.moves_bits, box.gapped_output, {1, 0}, 1, 1};
   auto& axes = space.problem.axes;
   axes[0] = {out.elements, real.axes[0].in, box.output_bytes};
   axes[1] = {in.elements, real.element_bytes, real.axes[box.by_input[0]].out};

@@ -16,6 +16,8 @@ struct TileSpace {
   Alignment pointers;
   int64_t output_bytes;
   bool moves_bits;
+  /// As in TileKernel.
+  bool gapped_output;
   /// The axes in the input's order, and how many leading axes are contiguous on each side. The input's may overlap.
   std::array<int, max_axes> by_input;
   int input_run_axes = 0, output_run_axes = 0;

@@ -82,6 +82,8 @@ struct DirectKernel {
   Offsets turn_strides;
   uint32_t turns;
   Wraps wraps;
+  /// For a gather: as gapped_row_of in direct_layout.hpp says.
+  Divisor gapped_row;
   /// For the squares: how many there are, and the strides between a warp's lanes. Their walk and axes count
   /// squares.
   uint32_t squares;

@@ -35,9 +35,10 @@ class ConversionTrial {
     return is(type, detail::Kind::complex) ? AXISFLIP_F32 : type;
   }
 
-  /// Most pairs of these have kernels of their own.
+  /// Many pairs of these have kernels of their own, most of them with FP32.
   int common_type() {
-    constexpr std::array types{AXISFLIP_F32, AXISFLIP_F16, AXISFLIP_BF16, AXISFLIP_F8_E4M3, AXISFLIP_U8};
+    constexpr std::array types{AXISFLIP_F32, AXISFLIP_F32, AXISFLIP_F32, AXISFLIP_F16, AXISFLIP_BF16, AXISFLIP_F8_E4M3,
+                               AXISFLIP_U8,  AXISFLIP_I8,  AXISFLIP_I16, AXISFLIP_I32, AXISFLIP_F64};
     return types[below(types.size())];
   }
 

@@ -89,6 +89,7 @@ inline Schedule plan_by(Route route, const Problem& given, const Scaling& scalin
   if (tiled.element_bytes == 1 && tile.swizzle_shift == no_swizzle) tile.byte_order.rotation = given.elements % 15 % 8;
   if (tile.swizzle_shift == no_swizzle && given.elements % 7 < 4)
     tile.bulk_rows = divide_up(tile.input_rows.volume, tile.threads / warp_threads);
+  tile.gapped_output = given.elements % 5 == 0;
   if (given.dense_input && given.elements % 3 == 0)
     tile.pace = {.hint = CacheHint::evict_last, .first_waiting = 1, .wave = 4, .cycles_apart = 100, .ahead = 1};
   return tiled;

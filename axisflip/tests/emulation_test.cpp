@@ -25,7 +25,9 @@ void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, st
       seen["rows apart"] += tile.byte_order.rows_apart && tile.output_rows.volume >= 16 ? 1 : 0;
       seen[tile.table_columns > 0 ? "rotated table" : "rotated stride"] += tile.byte_order.rotation > 0 ? 1 : 0;
       seen["prefetched"] += tile.pace.ahead > 0 && tile.blocks > 1 ? 1 : 0;
+      seen["gapped tile"] += tile.gapped_output ? 1 : 0;
     }
+    seen["gapped gather"] += schedule.kind == KernelKind::direct && schedule.direct.gapped_row.value > 0 ? 1 : 0;
     for (const char* feature : {"tiles", "merged", "cut", "bulk", "gather", "words", "plain copy"}) {
       seen[feature] += describe(schedule).find(feature) != std::string::npos ? 1 : 0;
     }

@@ -39,7 +39,13 @@ TEST(Planner, EachKindOfProblemGetsItsKernel) {
       {planned({{64, 512, 32, 128}, {0, 2, 1, 3}, AXISFLIP_BF16}, narrowing), "vectors"},
       {planned({{2048, 16, 8, 128}, {0, 2, 3, 1}, AXISFLIP_BF16}, narrowing), "tiles"},
       {planned({{2, 511, 50'257}, {0, 1, 2}, AXISFLIP_BF16, 0, {512 * 50'257, 50'257, 1}}, {.output_bytes = 4}),
-       "tiles"},
+       "words of 4"},
+      {planned({{2, 480, 640, 3}, {0, 2, 1, 3}, AXISFLIP_U8}), "words of 8"},
+      {planned({{7, 3, 720, 1280}, {0, 2, 3, 1}, AXISFLIP_U8}), "words of 8"},
+      {planned({{70, 3, 720, 1280}, {0, 2, 3, 1}, AXISFLIP_U8}), "tiles"},
+      {planned({{2, 720, 1280, 3}, {0, 3, 1, 2}, AXISFLIP_U8}, {.output_bytes = 4}), "words of 4"},
+      {planned({{969, 16, 4, 128}, {0, 2, 3, 1}, AXISFLIP_BF16}, narrowing), "words of 4"},
+      {planned({{97, 3, 14, 16, 14, 16}, {0, 2, 4, 1, 3, 5}, AXISFLIP_BF16}, narrowing), "vectors"},
       {planned({{32, 64, 56, 56, 3, 3}, {0, 2, 3, 1, 4, 5}, AXISFLIP_F16, 0, {64 * 3364, 3364, 58, 1, 58, 1}}),
        "tiles"},
   };
@@ -98,6 +104,24 @@ TEST(Planner, OnlyLargeDenseTensorsArePrefetched) {
     ASSERT_EQ(schedule.kind, KernelKind::tile);
     EXPECT_EQ(schedule.tile.pace.ahead, 0) << describe(schedule);
   }
+}
+
+TEST(Planner, OnlyLargeOutputsWithGapsInsideSectorsHaveTheirRowEndsPrefetched) {
+  const auto padded = [](int64_t planes, int64_t side, int64_t pitch) {
+    return planned({{planes, side, side}, {0, 1, 2}, AXISFLIP_F32, 0, {}, {(side + 2) * pitch, pitch, 1}});
+  };
+  const auto prefetches = [](const Schedule& schedule) {
+    return schedule.kind == KernelKind::tile ? schedule.tile.gapped_output : schedule.direct.gapped_row.value > 0;
+  };
+  const auto short_rows = padded(100'000, 13, 15);
+  const auto long_rows = padded(1000, 113, 115);
+  ASSERT_EQ(short_rows.kind, KernelKind::direct);
+  EXPECT_EQ(short_rows.direct.gapped_row.value, 13);
+  ASSERT_EQ(long_rows.kind, KernelKind::tile);
+  EXPECT_TRUE(prefetches(long_rows));
+  EXPECT_FALSE(prefetches(padded(100, 113, 115)));
+  EXPECT_FALSE(prefetches(padded(1000, 112, 120)));
+  EXPECT_FALSE(prefetches(planned({{8191, 8193}, {1, 0}, AXISFLIP_U8})));
 }
 
 TEST(Planner, TheModelFollowsTheDevicesProperties) {
