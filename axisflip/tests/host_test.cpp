@@ -80,6 +80,15 @@ TEST(Host, RowsThatStayContiguousAreNeverGatheredInSmallPieces) {
   }
 }
 
+TEST(Host, InputThatWouldCrowdAFewSetsOfTheCacheIsNotPrefetched) {
+  const auto prefetches = [](int64_t columns) {
+    const auto problem = make_problem(Layout{{900, columns}, {1, 0}, AXISFLIP_F32}.problem());
+    return !host::plan_tiling(problem, 4, {.lines_ahead = 192}).input_lines.empty();
+  };
+  EXPECT_TRUE(prefetches(4000));
+  EXPECT_FALSE(prefetches(4096));
+}
+
 TEST(Host, LargeElementsMoveWhole) {
   for (const size_t size : {100U, 513U, 70'000U}) {
     std::string input;

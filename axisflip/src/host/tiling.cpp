@@ -76,6 +76,12 @@ void add_input_lines(const Problem& problem, const Box& box, Tiling& tiling) {
   for (size_t line = 0; line < offsets.size(); ++line) tiling.input_lines[starts[rows[line]]++] = offsets[line];
 }
 
+/// Lines that lie a large power of two apart share a few sets of the cache, so prefetched ones would evict each other.
+bool crowds_the_cache(const Problem& problem, const Box& box) {
+  constexpr int64_t way_bytes = 128 << 10, crowded_bytes = 1 << 20;
+  return box.column_axes > 0 && box.counts[0] * alignment_of(problem.axes[0].in, way_bytes) >= crowded_bytes;
+}
+
 void add_loops(const Problem& problem, const Box& box, Tiling& tiling) {
   for (int place = 0; place < problem.rank; ++place) {
     const auto& axis = problem.axes[place];
@@ -149,7 +155,8 @@ Tiling plan_tiling(const Problem& given, int64_t output_bytes, const Tuning& tun
     if (place >= box.stream_axes) tiling.streams *= box.counts[place];
   }
   // The hardware prefetches whole rows well enough, unless streaming stores compete with it.
-  if (tuning.lines_ahead > 0 && (tuning.streams || box.gather != Gather::rows)) add_input_lines(problem, box, tiling);
+  const bool needs_prefetches = tuning.streams || (box.gather != Gather::rows && !crowds_the_cache(problem, box));
+  if (tuning.lines_ahead > 0 && needs_prefetches) add_input_lines(problem, box, tiling);
   add_loops(problem, box, tiling);
   if (box.gather == Gather::shuffles) add_shuffles(tiling);
   if (output_bytes != given.element_bytes) resize_output(tiling, given.element_bytes, output_bytes);
