@@ -40,7 +40,7 @@ int turns_for(const Problem& problem, const Setting& setting, int width, const R
   if (launch == Launch::batched) return words_per_sm <= direct_tuning.one_turn_batched_words ? 1 : 4;
   if (words_per_sm <= (single ? direct_tuning.one_turn_elements : direct_tuning.one_turn_words)) return 1;
   if (words_per_sm <= (single ? direct_tuning.two_turn_elements : direct_tuning.two_turn_words)) return 2;
-  if (!reading.in_order || word_bytes < chunk_bytes || reading.broadcast >= 0) return 4;
+  if (!reading.in_order || word_bytes < chunk_bytes || reading.broadcast >= 0 || setting.has_terms) return 4;
   // More loads in flight than memory needs only scatter its accesses.
   if (is_small(problem, setting)) return 2;
   return !setting.device.has_fast_memory() || (width == 1 && setting.moves_bits() && is_huge(problem, setting)) ? 1 : 2;

@@ -34,7 +34,9 @@ Setting setting_for(const Problem& problem, const Scaling& scaling, Tensors tens
   if (of(tensors.input) < problem.element_bytes || of(tensors.output) < output_bytes) {
     throw Failure(AXISFLIP_BAD_ARGUMENT, "to scale or convert, both pointers must be aligned to their element's size");
   }
-  return {.pointers = {of(tensors.input), of(tensors.output)}, .output_bytes = output_bytes};
+  return {.pointers = {of(tensors.input), of(tensors.output)},
+          .output_bytes = output_bytes,
+          .has_terms = scaling.has_terms};
 }
 
 const Schedule* KeptSchedule::get(const Problem& problem, const Setting& setting) const {

@@ -45,6 +45,8 @@ struct Setting {
   /// planner may split and join.
   int64_t output_bytes = 0;
   Device device;
+  /// As in Scaling. Each store then waits for entries of the arrays too.
+  bool has_terms = false;
 
   bool moves_bits() const { return output_bytes == 0; }
   int64_t output_bytes_for(int64_t input_bytes) const { return moves_bits() ? input_bytes : output_bytes; }

@@ -124,6 +124,12 @@ TEST(Planner, OnlyLargeOutputsWithGapsInsideSectorsHaveTheirRowEndsPrefetched) {
   EXPECT_FALSE(prefetches(planned({{8191, 8193}, {1, 0}, AXISFLIP_U8})));
 }
 
+TEST(Planner, AThreadThatAppliesArraysKeepsSeveralLoadsInFlight) {
+  const Layout rows{{14336, 4096}, {0, 1}, AXISFLIP_F8_E4M3};
+  EXPECT_EQ(planned(rows, {.output_bytes = 2}).direct.turns, 1);
+  EXPECT_EQ(planned(rows, {.output_bytes = 2, .has_terms = true}).direct.turns, 4);
+}
+
 TEST(Planner, TheModelFollowsTheDevicesProperties) {
   const Layout bytes{{109, 105, 131, 81}, {3, 2, 1, 0}, AXISFLIP_U8};
   const double usual = planned(bytes).cost;
