@@ -40,6 +40,7 @@ TEST(Planner, EachKindOfProblemGetsItsKernel) {
       {planned({{2048, 16, 8, 128}, {0, 2, 3, 1}, AXISFLIP_BF16}, narrowing), "tiles"},
       {planned({{2, 511, 50'257}, {0, 1, 2}, AXISFLIP_BF16, 0, {512 * 50'257, 50'257, 1}}, {.output_bytes = 4}),
        "words of 4"},
+      {planned({{60'000, 1000}, {0, 1}, AXISFLIP_BF16, 0, {1003, 1}}, narrowing), "words of 4"},
       {planned({{2, 480, 640, 3}, {0, 2, 1, 3}, AXISFLIP_U8}), "words of 8"},
       {planned({{7, 3, 720, 1280}, {0, 2, 3, 1}, AXISFLIP_U8}), "words of 8"},
       {planned({{70, 3, 720, 1280}, {0, 2, 3, 1}, AXISFLIP_U8}), "tiles"},
