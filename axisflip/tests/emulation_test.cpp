@@ -28,7 +28,7 @@ void check_trials(unsigned first_seed, unsigned count, int64_t most_elements, st
       seen["gapped tile"] += tile.gapped_output ? 1 : 0;
     }
     seen["gapped gather"] += schedule.kind == KernelKind::direct && schedule.direct.gapped_row.value > 0 ? 1 : 0;
-    for (const char* feature : {"tiles", "merged", "cut", "bulk", "gather", "words", "plain copy"}) {
+    for (const char* feature : {"tiles", "merged", "cut", "bulk", "gather", "words", "squares", "plain copy"}) {
       seen[feature] += describe(schedule).find(feature) != std::string::npos ? 1 : 0;
     }
   }
