@@ -27,6 +27,8 @@
 namespace axisflip::test {
 namespace {
 
+using namespace detail;
+
 namespace host = detail::host;
 
 bool transposes_correctly(int threads, int64_t side = 700) {

@@ -5,6 +5,7 @@
 // shrunk.
 #include "base/text.hpp"
 #include "verdict/compare/timeline.hpp"
+#include "verdict/rules/measurements/expectations.hpp"
 #include "verdict/rules/rules.hpp"
 #include "verdict/rules/time/run_summary.hpp"
 
