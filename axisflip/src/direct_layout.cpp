@@ -8,6 +8,7 @@
 #include "patch.hpp"
 #include "square.hpp"
 #include "tile.hpp"
+#include "traits.hpp"
 
 namespace axisflip::detail {
 namespace {
@@ -157,7 +158,7 @@ bool fits_a_walk(const Problem& problem) {
 int64_t gapped_row_of(const Problem& problem, const Setting& setting) {
   const int64_t size = problem.element_bytes;
   const int64_t output_bytes = output_bytes_of(problem, setting);
-  if (setting.device.caches(problem.mean_bytes(output_bytes))) return 0;
+  if (is_small(problem, setting)) return 0;
   const auto axes = std::span(problem.axes).first(problem.rank);
   const auto runs = output_runs(axes, axes.size(), size, output_alignment_of(problem, setting));
   const bool splits_sectors = runs.alignment > 0 && runs.alignment * output_bytes < sector_bytes * size;
