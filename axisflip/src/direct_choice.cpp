@@ -89,12 +89,13 @@ bool wants_tiles_in_order(const Problem& problem, const Setting& setting, const 
   if (reading.output_run < std::min(problem.bytes(), direct_tuning.shortest_in_order_run_bytes)) return false;
   // A gather finds the repeats of overlapping windows in the L1 cache.
   if (size > 1 && problem.input.end - problem.input.begin < problem.bytes()) return false;
-  if (same_fastest && !problem.dense_input && reading.input_run < direct_tuning.long_gapped_row_bytes &&
-      gathers_words(problem, setting, reading))
-    return false;
+  const int64_t output_bytes = output_bytes_of(problem, setting);
+  const bool has_short_sliced_rows =
+      same_fastest && !problem.dense_input && reading.input_run < direct_tuning.long_gapped_row_bytes;
+  if (has_short_sliced_rows && output_bytes < size && gathers_words(problem, setting, reading)) return false;
   if (size < 4) {
     // Words keep up with DRAM only if they are widened to whole vectors.
-    const bool keeps_up = same_fastest ? output_bytes_of(problem, setting) == 4 : is_small(problem, setting);
+    const bool keeps_up = same_fastest ? output_bytes == 4 : is_small(problem, setting);
     return !keeps_up || !gathers_words(problem, setting, reading);
   }
   if (is_small(problem, setting) || (!setting.moves_bits() && !same_fastest)) return false;

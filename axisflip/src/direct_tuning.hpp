@@ -32,7 +32,7 @@ struct DirectTuning {
   /// Patches are faster up to this multiple of the L2 cache, and up to the cache's own size for single bytes.
   int64_t patch_caches = 2;
   /// A tile loads the ends of a row with gaps an element at a time, so such rows must have this many bytes.
-  /// They need the second number if a gather could read them in order and store words.
+  /// They need the second number if they are narrowed, and a gather could read them in order and store words.
   int64_t shortest_gapped_row_bytes = 128, long_gapped_row_bytes = 8192;
   /// A tensor that could be read in order needs an input run of this many bytes.
   int64_t shortest_in_order_run_bytes = 1024;
